@@ -1,0 +1,58 @@
+# How every part is compiled, linked and laid out.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
+                    -ffunction-sections -fdata-sections $<$<BOOL:${CROSSWARP_DEVELOP}>:-Werror>)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+
+# The build tree holds the product as it is installed, so its parts find each other the same way in both.
+set(CROSSWARP_PRODUCT ${PROJECT_BINARY_DIR}/site/crosswarp)
+
+# A program or library that runs on any machine with glibc 2.28: it brings its own C++ runtime.
+function(crosswarp_self_contained target)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+endfunction()
+
+# Puts `target` in `folder` of the product. A library names its version script after EXPORTS.
+function(crosswarp_ship target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" EXPORTS "")
+  crosswarp_self_contained(${target})
+  file(RELATIVE_PATH to_lib /${folder} /lib)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CROSSWARP_PRODUCT}/${folder}
+    LIBRARY_OUTPUT_DIRECTORY ${CROSSWARP_PRODUCT}/${folder}
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN/${to_lib}")
+  if(arg_EXPORTS)
+    set(script ${CMAKE_CURRENT_SOURCE_DIR}/${arg_EXPORTS})
+    target_link_options(${target} PRIVATE -Wl,--version-script=${script})
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  endif()
+  install(TARGETS ${target} DESTINATION ${folder})
+endfunction()
+
+# Puts source files or folders in `folder` of the product. The build tree links to them.
+function(crosswarp_ship_files folder)
+  file(MAKE_DIRECTORY ${CROSSWARP_PRODUCT}/${folder})
+  foreach(path IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH path)
+    cmake_path(GET path FILENAME name)
+    file(CREATE_LINK ${path} ${CROSSWARP_PRODUCT}/${folder}/${name} SYMBOLIC)
+    if(IS_DIRECTORY ${path})
+      install(DIRECTORY ${path} DESTINATION ${folder} PATTERN __pycache__ EXCLUDE PATTERN target EXCLUDE)
+    else()
+      install(FILES ${path} DESTINATION ${folder})
+    endif()
+  endforeach()
+endfunction()
