@@ -1,0 +1,47 @@
+#include "abi/features.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "abi/format.h"
+
+namespace crosswarp {
+namespace {
+
+struct Feature {
+  std::string_view name;
+  bool implemented;
+  bool (*is_used)(const Variant&);
+};
+
+constexpr std::array<Feature, 5> kFeatures{{
+    {"cluster", false, [](const Variant& variant) { return !variant.cluster.empty(); }},
+    {"cooperative", false, [](const Variant& variant) { return variant.cooperative; }},
+    {"globals", false, [](const Variant& variant) { return !variant.globals.empty(); }},
+    {"scratch", false, [](const Variant& variant) { return !variant.scratch.empty(); }},
+    {"tensormap", false, [](const Variant& variant) { return !variant.tensor_maps.empty(); }},
+}};
+
+}  // namespace
+
+std::vector<std::string> features_used(const Kernel& kernel) {
+  std::vector<std::string> used;
+  for (const Feature& feature : kFeatures) {
+    if (std::ranges::any_of(kernel.variants, feature.is_used)) used.emplace_back(feature.name);
+  }
+  return used;
+}
+
+std::optional<std::string> missing_features(const Kernel& kernel) {
+  std::vector<std::string_view> missing;
+  for (const std::string& name : kernel.required_features) {
+    const auto* feature = std::ranges::find(kFeatures, name, &Feature::name);
+    if (feature == kFeatures.end() || !feature->implemented) missing.push_back(name);
+  }
+  if (missing.empty()) return std::nullopt;
+  return formatted("it requires the feature '{}', which Crosswarp {} does not have; upgrade Crosswarp",
+                   joined(missing, "', '"), CROSSWARP_VERSION);
+}
+
+}  // namespace crosswarp

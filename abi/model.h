@@ -1,0 +1,43 @@
+// The contract model. Its types are generated from manifest.fbs, which documents them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "abi/manifest_generated.h"
+
+namespace crosswarp {
+
+using fb::Default;
+using fb::Digest;
+using fb::DType;
+using fb::Extent;
+using fb::ImageKind;
+using fb::Layout;
+using fb::Mode;
+using fb::Node;
+using fb::Op;
+using fb::Pair;
+using fb::Source;
+using fb::Span;
+
+using Argument = fb::ArgumentT;
+using Expr = fb::ExprT;
+using Field = fb::FieldT;
+using Global = fb::GlobalT;
+using Hint = fb::HintT;
+using Image = fb::ImageT;
+using Kernel = fb::KernelT;
+using Manifest = fb::ManifestT;
+using Name = fb::NameT;
+using Parameter = fb::ParameterT;
+using Scratch = fb::ScratchT;
+using TensorMap = fb::TensorMapT;
+using Variant = fb::VariantT;
+
+using NodeId = uint16_t;
+
+inline bool is_tensor(const Parameter& parameter) { return parameter.mode != Mode::Scalar; }
+inline bool is_written(Mode mode) { return mode > Mode::In; }
+
+}  // namespace crosswarp

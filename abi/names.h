@@ -1,0 +1,20 @@
+// What packages, their versions, kernels and parameters may be called.
+#pragma once
+
+#include <string_view>
+
+namespace crosswarp {
+
+// ASCII letters, digits and '_', not starting with a digit.
+bool is_identifier(std::string_view text);
+
+// An identifier, but not `stream` or `launch`, which bindings keep for themselves.
+bool is_parameter_name(std::string_view text);
+
+// Lower-case ASCII letters, digits, '_' and '-', starting with a letter: safe as a file's name.
+bool is_package_name(std::string_view text);
+
+// A semantic version: 1.2.3, 1.2.3-rc.1, 1.2.3+build.
+bool is_version(std::string_view text);
+
+}  // namespace crosswarp

@@ -1,0 +1,19 @@
+// The meaning of a manifest. What passes here, the runtime indexes without further checks.
+#pragma once
+
+#include "abi/model.h"
+#include "abi/ptx_reader.h"
+
+namespace crosswarp {
+
+// Throws a kPackage error that gives the place: "kernels[3]: saxpy: variants[0]: fields[2]: ...".
+// A kernel that requires an unknown feature is passed over, to be refused when it is asked for.
+void validate(const Manifest& manifest);
+
+// The PTX is the version and target that `image` says.
+void check_image(const Image& image, const ptx::Outline& outline);
+
+// The PTX has the variant's entry, with the same parameter layout.
+void check_entry(const Variant& variant, const ptx::Outline& outline);
+
+}  // namespace crosswarp
