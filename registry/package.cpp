@@ -1,0 +1,152 @@
+#include "registry/package.h"
+
+#include <flatbuffers/minireflect.h>
+
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "abi/error.h"
+#include "abi/features.h"
+#include "abi/limits.h"
+#include "abi/validate.h"
+#include "registry/files.h"
+#include "registry/package_header.h"
+
+namespace crosswarp {
+namespace {
+
+PackageHeader read_header(std::string_view bytes) {
+  const std::string_view magic(kPackageMagic.data(), kPackageMagic.size());
+  if (bytes.empty()) fail(Code::kPackage, "it is empty");
+  if (!magic.starts_with(bytes.substr(0, magic.size()))) {
+    if (bytes.substr(0, 16).find("CWK") == std::string_view::npos)
+      fail(Code::kPackage, "it is not a Crosswarp package");
+    fail(Code::kPackage, "its first bytes are damaged, as when a binary file is copied as text");
+  }
+  PackageHeader header;
+  if (bytes.size() < sizeof header)
+    fail(Code::kPackage, "it is truncated: {} bytes do not hold a header", bytes.size());
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.format_version != kFormatVersion || header.reserved != 0) {
+    fail(Code::kPackage, "it has format version {}, but Crosswarp {} reads version {}; it is newer, or damaged",
+         header.format_version | (uint64_t{header.reserved} << 32), CROSSWARP_VERSION, kFormatVersion);
+  }
+  if (header.file_size != bytes.size()) {
+    fail(Code::kPackage, "it is {}: it has {} bytes, but its header says {}",
+         bytes.size() < header.file_size ? "truncated" : "damaged", bytes.size(), header.file_size);
+  }
+  if (header.manifest_size > std::min(kMaxManifestBytes, bytes.size() - sizeof header)) {
+    fail(Code::kPackage, "its manifest claims {} bytes, but the file has {} and the limit is {}", header.manifest_size,
+         bytes.size(), kMaxManifestBytes);
+  }
+  return header;
+}
+
+// FlatBuffers lets many offsets lead to one object, so a small buffer could unpack into a huge model.
+// This counts the least that the model would take written as a tree, which the writer always does.
+class SharingGuard : public flatbuffers::IterationVisitor {
+ public:
+  explicit SharingGuard(size_t size) : left_(size) {}
+
+  void String(const flatbuffers::String* text) override { spend(text->size()); }
+  void Element(size_t, flatbuffers::ElementaryType type, const flatbuffers::TypeTable*, const uint8_t*) override {
+    spend(type >= flatbuffers::ET_STRING ? 4 : 1);
+  }
+
+ private:
+  void spend(size_t bytes) {
+    if (bytes > left_) fail(Code::kPackage, "its manifest unpacks to more than its own size");
+    left_ -= bytes;
+  }
+
+  size_t left_;
+};
+
+Manifest decode_manifest(std::string_view encoded) {
+  const auto* data = reinterpret_cast<const uint8_t*>(encoded.data());
+  flatbuffers::Verifier::Options options;
+  options.max_tables = static_cast<flatbuffers::uoffset_t>(encoded.size() / 4);
+  flatbuffers::Verifier verifier(data, encoded.size(), options);
+  if (!fb::VerifyManifestBuffer(verifier)) fail(Code::kPackage, "its manifest is malformed");
+  SharingGuard guard(encoded.size());
+  flatbuffers::IterateFlatBuffer(data, fb::ManifestTypeTable(), &guard);
+  Manifest manifest;
+  fb::GetManifest(data)->UnPackTo(&manifest);
+  return manifest;
+}
+
+ptx::Outline checked_outline(const Image& image, std::string_view text) {
+  ptx::Outline outline = ptx::read_outline(text);
+  check_image(image, outline);
+  return outline;
+}
+
+}  // namespace
+
+Package::Package(std::string bytes, std::string origin) : bytes_(std::move(bytes)), origin_(std::move(origin)) {
+  within([&] { return origin_; }, [&] { open(); });
+}
+
+Package Package::read(const std::filesystem::path& path) { return {read_file(path, kMaxPackageBytes), path.native()}; }
+
+void Package::open() {
+  const PackageHeader header = read_header(bytes_);
+  const std::string_view encoded = bytes().substr(sizeof header, header.manifest_size);
+  digest_ = digest_of(header, encoded);
+  if (digest_ != header.digest) fail(Code::kPackage, "it is damaged: its manifest does not match its digest");
+  manifest_ = decode_manifest(encoded);
+  validate(manifest_);
+
+  size_t offset = sizeof header + encoded.size();
+  for (const Image& image : manifest_.images) {
+    if (image.size > bytes_.size() - offset)
+      fail(Code::kPackage, "images[{}] ends past the file", image_offsets_.size());
+    image_offsets_.push_back(offset);
+    offset += image.size;
+  }
+  if (offset != bytes_.size()) fail(Code::kPackage, "its last {} bytes belong to no image", bytes_.size() - offset);
+}
+
+std::string Package::image_place(size_t index) const { return formatted("{}: images[{}]", origin_, index); }
+
+std::string_view Package::image(size_t index) const {
+  const Image& image = manifest_.images[index];
+  const std::string_view contents = bytes().substr(image_offsets_[index], image.size);
+  if (sha256({contents}) != image.digest) {
+    fail(Code::kPackage, "{} is damaged: it does not match its digest", image_place(index));
+  }
+  return contents;
+}
+
+std::string_view Package::image_for(const Variant& variant, size_t index) const {
+  const std::string_view contents = image(index);
+  if (manifest_.images[index].kind == ImageKind::Ptx) {
+    within([&] { return image_place(index); },
+           [&] { check_entry(variant, checked_outline(manifest_.images[index], contents)); });
+  }
+  return contents;
+}
+
+void Package::verify() const {
+  std::vector<std::vector<const Variant*>> users(manifest_.images.size());
+  for (const Kernel& kernel : manifest_.kernels) {
+    if (const auto reason = missing_features(kernel)) {
+      fail(Code::kPackage, "{}: {} cannot be verified: {}", origin_, kernel.name, *reason);
+    }
+    for (const Variant& variant : kernel.variants) {
+      for (const uint32_t index : variant.images) users[index].push_back(&variant);
+    }
+  }
+  for (size_t index = 0; index < users.size(); ++index) {
+    const std::string_view contents = image(index);
+    if (users[index].empty() || manifest_.images[index].kind != ImageKind::Ptx) continue;
+    within([&] { return image_place(index); },
+           [&] {
+             const ptx::Outline outline = checked_outline(manifest_.images[index], contents);
+             for (const Variant* variant : users[index]) check_entry(*variant, outline);
+           });
+  }
+}
+
+}  // namespace crosswarp
