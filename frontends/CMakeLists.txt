@@ -1,0 +1,12 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# What every front end stands on.
+add_library(crosswarp_frontend STATIC process.cpp toolchain.cpp)
+target_link_libraries(crosswarp_frontend PUBLIC crosswarp_registry)
+
+add_subdirectory(contract)
+add_subdirectory(cuda)
+add_subdirectory(llvm)
+add_subdirectory(ptx)
+add_subdirectory(python)
+add_subdirectory(rust)

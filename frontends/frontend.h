@@ -1,0 +1,152 @@
+// What a source language gives the build: PTX, and each entry's parameters described as data.
+// A front end never sees an expression, and the build never sees a language's types.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "abi/model.h"
+#include "abi/target.h"
+#include "frontends/value.h"
+
+namespace crosswarp {
+
+// A value known at build time: from `types`, from `constants`, or a literal.
+using Constant = std::variant<bool, int64_t, double, std::string, DType>;
+
+// One thing that a contract's `entry` passes. Languages that take their types from the call need it.
+struct Passed {
+  enum class Kind : uint8_t {
+    kTensor,
+    kScalar,    // A scalar of the signature, by its bare name.
+    kInteger,   // Any other expression that is known only at launch.
+    kConstant,  // Known now. It may fill a compile-time parameter or an ordinary one.
+    kNull,
+  };
+
+  Kind kind = Kind::kInteger;
+  std::string keyword;  // Empty if it is passed by position.
+  std::string text;     // As written.
+  Location where;
+  DType dtype = DType::I64;  // Of a tensor's elements, or of a scalar.
+  Constant constant;
+  // A power of two that the contract makes sure divides an address (in bytes) or an integer.
+  uint32_t divisor = 1;
+
+  // Of a tensor.
+  Mode mode = Mode::Scalar;
+  Layout layout = Layout::Contiguous;
+  int rank = 0;  // Without the batch axes.
+  bool batch = false;
+  bool optional = false;
+};
+
+// One variant to compile.
+struct Request {
+  std::string kernel;  // The signature's name, for messages.
+  std::string function;
+  Location where;  // Of `entry`, or of the signature where that is left out.
+  std::vector<Constant> template_arguments;
+  std::vector<Passed> arguments;
+  std::vector<Target> targets;                // Ascending.
+  std::map<std::string, Constant> constants;  // This variant's row of `types` and `constants`.
+  // As written, except that a string which names a constant has been replaced by its value.
+  // The front end refuses keys that it does not know.
+  Value::Table options;
+};
+
+// A run of bytes in an entry's parameters, and what fills it.
+struct Word {
+  enum class Role : uint8_t {
+    kValue,  // The scalar itself.
+    kAddress,
+    kSize,  // The element count.
+    kShape,
+    kStride,  // In elements.
+    kStrideBytes,
+    kItemSize,
+    kZero,
+  };
+
+  Role role = Role::kValue;
+  DType dtype = DType::U64;
+  int axis = 0;          // Of kShape and the strides.
+  size_t parameter = 0;  // Among the PTX entry's.
+  uint32_t offset = 0;   // Inside that parameter.
+};
+
+// A parameter as the source declares it.
+struct SourceParameter {
+  enum class Kind : uint8_t {
+    kScalar,
+    kTensor,       // A pointer, a slice or an array.
+    kCompileTime,  // Takes a constant, and has no words.
+    kHidden,       // Added by the compiler; the contract passes nothing for it, and it is zero.
+    kUnsupported,  // Nothing that a contract can pass.
+  };
+
+  Kind kind = Kind::kScalar;
+  std::string name;      // Empty if unknown.
+  std::string spelling;  // The type, for messages: "const float*", "&[f32]".
+  // Of the scalar or the elements. Nothing where the source does not say: void*, or PTX's .b32.
+  std::optional<DType> dtype;
+  std::vector<Word> words;
+  bool has_default = false;  // A compile-time parameter that the contract may leave out.
+
+  // What the code assumes of a tensor. The build holds the contract to it.
+  bool writable = true;
+  bool exclusive = false;   // Nothing else reaches its memory: it must be `out` or `inout`, and not `inplace`.
+  bool contiguous = false;  // It is read as one run of kSize elements.
+  bool nullable = true;
+  uint32_t lanes = 1;      // Elements in each unit that it points to: 4 for float4.
+  uint32_t alignment = 1;  // In bytes.
+};
+
+// PTX for one target. The build assembles it, unless its compiler has done that already.
+struct Module {
+  Target target;  // May be the `a` form of the one that was asked for.
+  std::string ptx;
+  std::string cubin;
+  int cubin_toolkit = 0;  // With a cubin: the CUDA version of its assembler, 130 for 13.0.
+};
+
+// One request, compiled for one target. A fixed block is read from the PTX's .reqntid.
+struct CompiledEntry {
+  std::shared_ptr<const Module> module;
+  std::string name;  // In the PTX.
+  std::vector<SourceParameter> parameters;
+  std::optional<int64_t> shared_bytes;  // Dynamic, where the compiler fixes it.
+};
+
+// One source, for the length of one build. Failures are BuildErrors.
+class Frontend {
+ public:
+  virtual ~Frontend() = default;
+
+  // The contracts written in the source itself, each a table with the keys of a [[kernel]] but `source`.
+  virtual std::vector<Value> contracts() { return {}; }
+
+  // All of the source's requests come in one call, so that it is compiled no more often than
+  // targets and options demand. The result has an entry for each request, for each of its targets.
+  virtual std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) = 0;
+};
+
+struct SourceFile {
+  std::filesystem::path path;     // Absolute; it exists.
+  std::string shown;              // What messages call it.
+  std::filesystem::path project;  // The folder that paths in options are relative to.
+  std::filesystem::path work;     // An empty folder, removed after the build.
+};
+
+std::unique_ptr<Frontend> make_cuda_frontend(SourceFile source);
+std::unique_ptr<Frontend> make_ptx_frontend(SourceFile source);
+std::unique_ptr<Frontend> make_python_frontend(SourceFile source);
+std::unique_ptr<Frontend> make_rust_frontend(SourceFile source);
+
+}  // namespace crosswarp

@@ -1,0 +1,27 @@
+// Where the compilers, and the product's own files, are.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace crosswarp {
+
+enum class Tool : uint8_t { kNvcc, kPtxas, kRustc, kPython, kLibdevice };
+
+std::string_view name_of(Tool tool);
+
+// Its own variable (CROSSWARP_NVCC, CROSSWARP_RUSTC, ...) if that is set, else PATH and CUDA's usual folders.
+std::optional<std::filesystem::path> find_tool(Tool tool);
+
+// What to do about it when it is missing.
+std::string install_advice(Tool tool);
+
+// Throws a BuildError with that advice. `purpose` completes "it is needed to ...".
+std::filesystem::path require_tool(Tool tool, std::string_view purpose);
+
+// The folder that holds the running program's bin/, lib/ and share/.
+std::filesystem::path product_directory();
+
+}  // namespace crosswarp
