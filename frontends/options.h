@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/frontend.h"
+
+namespace crosswarp {
+
+// A request's `options`, read by type. Failures are BuildErrors at the key or the value.
+class Options {
+ public:
+  struct Text {
+    std::string text;
+    Location where;
+  };
+
+  // Refuses any key but those that are `known`. `language` is for that message: "CUDA C++".
+  Options(const Request& request, std::string_view language, const std::vector<std::string_view>& known);
+
+  const Value* find(std::string_view key) const;
+
+  std::optional<bool> boolean(std::string_view key) const;
+  std::optional<int64_t> integer(std::string_view key, int64_t min, int64_t max) const;
+  // One string or a list of them; empty if the key is absent.
+  std::vector<Text> texts(std::string_view key) const;
+
+  // "option KEY is <what `found` is>, but it must be WANTED"
+  [[noreturn]] void refuse(std::string_view key, const Value& found, std::string_view wanted) const;
+
+ private:
+  const Request& request_;
+};
+
+}  // namespace crosswarp

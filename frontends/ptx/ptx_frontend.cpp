@@ -1,0 +1,134 @@
+// A .ptx file from any compiler.
+#include <algorithm>
+#include <utility>
+
+#include "abi/dtype.h"
+#include "abi/error.h"
+#include "abi/ptx_reader.h"
+#include "frontends/cpp_spelling.h"
+#include "frontends/frontend.h"
+#include "frontends/options.h"
+#include "frontends/ptx_text.h"
+#include "registry/files.h"
+
+namespace crosswarp {
+namespace {
+
+constexpr size_t kMaxPtxBytes = size_t{1} << 28;
+constexpr int kOldestVersion = 70;
+constexpr int kOldestCapability = 70;
+
+bool can_assemble(Target written, Target wanted) {
+  if (written.scope == Target::Scope::kExact) return wanted.capability == written.capability;
+  const bool same_family = wanted.capability / 10 == written.capability / 10;
+  return wanted.capability >= written.capability && (written.scope == Target::Scope::kPortable || same_family);
+}
+
+SourceParameter describe_parameter(const ptx::EntryParameter& declared, size_t index) {
+  SourceParameter parameter{.name = declared.name, .spelling = "." + declared.type};
+  const char family = declared.type.front();
+  const auto dtype = declared.type == "bf16" ? DType::BF16
+                                             : dtype_named(formatted("{}{}",
+                                                                     family == 's'   ? 'i'
+                                                                     : family == 'b' ? 'u'
+                                                                                     : family,
+                                                                     declared.type.substr(1)));
+  if (declared.is_array || !dtype) {
+    parameter.kind = SourceParameter::Kind::kUnsupported;
+    parameter.spelling += formatted(" of {} bytes", declared.size);
+    return parameter;
+  }
+  // Compilers write .u32 for an int and .b32 for a float, so those say only how wide it is.
+  if (is_signed(*dtype) || is_float(*dtype)) parameter.dtype = dtype;
+  parameter.words.push_back({.dtype = *dtype, .parameter = index});
+  return parameter;
+}
+
+std::string show_entry(const ptx::Entry* entry) {
+  const std::string readable = demangled(entry->name);
+  return readable == entry->name ? readable : formatted("{}, which is {}", entry->name, readable);
+}
+
+// Whether `wanted` is the entry's C++ name, with or without its namespaces and template arguments.
+bool answers_to(const ptx::Entry& entry, const std::string& wanted) {
+  std::string name = function_name(demangled(entry.name));
+  if (!wanted.ends_with('>')) name.resize(std::min(name.find('<'), name.size()));
+  return name == wanted || name.ends_with("::" + wanted);
+}
+
+class PtxFrontend final : public Frontend {
+ public:
+  explicit PtxFrontend(SourceFile source) : source_(std::move(source)) {}
+
+  std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    read();
+    std::vector<std::vector<CompiledEntry>> compiled;
+    for (const Request& request : requests) compiled.push_back(entries_for(request));
+    return compiled;
+  }
+
+ private:
+  void read() {
+    const std::string text = read_file(source_.path, kMaxPtxBytes);
+    try {
+      std::string ptx = tidy_ptx(text);
+      outline_ = ptx::read_outline(ptx);
+      module_ = std::make_shared<Module>(Module{.target = outline_.target, .ptx = std::move(ptx)});
+    } catch (const Error& error) {
+      throw BuildError(formatted("{}:{}", source_.shown, error.message.substr(std::string_view("line ").size())));
+    }
+    if (outline_.version < kOldestVersion || outline_.target.capability < kOldestCapability) {
+      fail_at({source_.shown}, "this is PTX {} for {}, but the oldest supported is PTX {} for sm_{}",
+              dotted(outline_.version), name_of(outline_.target), dotted(kOldestVersion), kOldestCapability);
+    }
+  }
+
+  const ptx::Entry& find_entry(const Request& request) const {
+    const std::string wanted = cpp_name(request);
+    if (const ptx::Entry* exact = outline_.find(wanted)) return *exact;
+    std::vector<const ptx::Entry*> all;
+    std::vector<const ptx::Entry*> matches;
+    for (const ptx::Entry& entry : outline_.entries) {
+      all.push_back(&entry);
+      if (answers_to(entry, wanted)) matches.push_back(&entry);
+    }
+    if (matches.size() == 1) return *matches.front();
+    if (all.empty()) fail_at(request.where, "{}: {} has no .entry at all", request.kernel, source_.shown);
+    if (matches.empty()) {
+      fail_at(request.where, "{}: {} has no entry named {}. Its entries are:\n  {}", request.kernel, source_.shown,
+              wanted, joined(all, "\n  ", show_entry));
+    }
+    fail_at(request.where, "{}: {} has {} entries named {}. Use the mangled name of one:\n  {}", request.kernel,
+            source_.shown, matches.size(), wanted, joined(matches, "\n  ", show_entry));
+  }
+
+  std::vector<CompiledEntry> entries_for(const Request& request) const {
+    const Options options(request, "PTX", {});
+    const ptx::Entry& entry = find_entry(request);
+    CompiledEntry compiled{.name = entry.name};
+    for (const ptx::EntryParameter& declared : entry.parameters) {
+      compiled.parameters.push_back(describe_parameter(declared, compiled.parameters.size()));
+    }
+    std::vector<CompiledEntry> entries;
+    for (const Target target : request.targets) {
+      entries.emplace_back(compiled).module = can_assemble(module_->target, target) ? module_ : nullptr;
+    }
+    // A file for none of the targets is still built, for its own.
+    if (std::ranges::none_of(entries, [](const CompiledEntry& each) { return each.module != nullptr; })) {
+      entries.front().module = module_;
+    }
+    return entries;
+  }
+
+  SourceFile source_;
+  ptx::Outline outline_;
+  std::shared_ptr<const Module> module_;
+};
+
+}  // namespace
+
+std::unique_ptr<Frontend> make_ptx_frontend(SourceFile source) {
+  return std::make_unique<PtxFrontend>(std::move(source));
+}
+
+}  // namespace crosswarp
