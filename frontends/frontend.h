@@ -122,6 +122,8 @@ struct CompiledEntry {
   std::string name;  // In the PTX.
   std::vector<SourceParameter> parameters;
   std::optional<int64_t> shared_bytes;  // Dynamic, where the compiler fixes it.
+  // The code races unless the grid and the block are 1 on every later axis. The build holds the contract to it.
+  size_t launch_rank = 3;
 };
 
 // One source, for the length of one build. Failures are BuildErrors.
