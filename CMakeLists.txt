@@ -7,6 +7,7 @@ project(crosswarp VERSION ${version} LANGUAGES C CXX)
 option(CROSSWARP_DEVELOP "Build the tests, examples and benchmarks, with warnings as errors" OFF)
 
 include(cmake/conventions.cmake)
+include(cmake/llvm.cmake)
 
 add_subdirectory(abi)
 add_subdirectory(registry)

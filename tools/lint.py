@@ -13,7 +13,7 @@ from tools.checkout import BUILD, run
 from tools.toolchain import HOST, ROOT, cache_folder
 
 C_FAMILY = (".c", ".cpp", ".h", ".hpp", ".cu", ".cuh")
-RUST_WORKSPACE = "frontends/rust/crates/Cargo.toml"
+RUST_CRATES = "frontends/rust/crates/"
 
 
 def project_files(paths: list[str], *suffixes: str) -> list[str]:
@@ -68,22 +68,27 @@ def check_c_family(paths: list[str]) -> None:
             raise subprocess.CalledProcessError(1, ["clang-tidy"])
 
 
+def check_rust(paths: list[str]) -> None:
+    files = project_files(paths, ".rs")
+    if not files:
+        return
+    run("rustfmt", "--edition=2024", "--check", *files)
+    workspace = ["--quiet", "--offline", "--workspace", f"--manifest-path={RUST_CRATES}Cargo.toml"]
+    run("cargo", "clippy", *workspace, "--", "-Dwarnings")
+    # Every other file is a crate of kernels, which needs only to be checked, and so can be on the host.
+    run("cargo", "build", *workspace)
+    built = Path(os.environ["CARGO_TARGET_DIR"], "debug")
+    crate = ["--edition=2024", "--crate-type=lib", "--crate-name=kernels", "--emit=metadata", f"--out-dir={built}"]
+    imports = [f"--extern=crosswarp={built}/libcrosswarp.rlib", f"-Ldependency={built}/deps"]
+    for name in files:
+        if not name.startswith(RUST_CRATES):
+            run("clippy-driver", *crate, *imports, "-Dwarnings", name)
+
+
 def check(paths: list[str]) -> None:
     if python := project_files(paths, ".py", ".pyi"):
         run_on(python, "ruff", "check", "--quiet", "--force-exclude")
         run_on(python, "ruff", "format", "--quiet", "--force-exclude", "--check")
         run("mypy", "--no-error-summary")
-    if rust := project_files(paths, ".rs"):
-        run_on(rust, "rustfmt", "--edition=2024", "--check")
-        run(
-            "cargo",
-            "clippy",
-            "--quiet",
-            "--offline",
-            "--workspace",
-            "--manifest-path",
-            RUST_WORKSPACE,
-            "--",
-            "-Dwarnings",
-        )
+    check_rust(paths)
     check_c_family(paths)

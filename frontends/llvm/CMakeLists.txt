@@ -1,0 +1,7 @@
+# The compiler's side, which holds no LLVM.
+add_library(crosswarp_llvm_stage STATIC stage.cpp)
+target_link_libraries(crosswarp_llvm_stage PUBLIC crosswarp_frontend PRIVATE ${CMAKE_DL_LIBS})
+
+if(CROSSWARP_LLVM)
+  target_sources(crosswarp_llvm PRIVATE interface.cpp link.cpp lower.cpp machine.cpp session.cpp)
+endif()

@@ -1,0 +1,101 @@
+#include "frontends/llvm/interface.h"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfo.h>
+
+#include "frontends/llvm/link.h"
+#include "frontends/llvm/lower.h"
+#include "frontends/llvm/machine.h"
+#include "frontends/llvm/session.h"
+
+namespace crosswarp::ir {
+namespace {
+
+void put(cw_llvm_sink sink, llvm::StringRef key, llvm::StringRef bytes) {
+  sink.put(sink.context, key.str().c_str(), bytes.data(), bytes.size());
+}
+
+std::span<const char* const> listed(const char* const* paths) {
+  size_t count = 0;
+  while (paths[count] != nullptr) ++count;
+  return {paths, count};
+}
+
+void read_constants(const llvm::Module& module, llvm::StringRef prefix, cw_llvm_sink sink) {
+  for (const llvm::GlobalVariable& variable : module.globals()) {
+    if (!variable.getName().starts_with(prefix) || !variable.hasInitializer()) continue;
+    const llvm::Constant* value = variable.getInitializer();
+    // Some versions of rustc wrap the array in a struct.
+    if (llvm::isa<llvm::ConstantStruct>(value)) value = value->getAggregateElement(0U);
+    const auto* array = llvm::dyn_cast<llvm::ConstantDataArray>(value);
+    if (array != nullptr) put(sink, variable.getName(), array->getRawDataValues());
+  }
+}
+
+void report_markers(const llvm::Function& kernel, cw_llvm_sink sink) {
+  for (llvm::StringRef name : undefined_in(kernel)) {
+    if (name.consume_front(kMarkerPrefix)) put(sink, kernel.getName(), name);
+  }
+}
+
+bool needs_libdevice(const llvm::Module& module) {
+  return llvm::any_of(module, [](const llvm::Function& function) {
+    return function.isDeclaration() && function.getName().starts_with("__nv_");
+  });
+}
+
+void check_defined(const llvm::Function& kernel) {
+  for (const std::string& name : undefined_in(kernel)) {
+    fail("kernel " + kernel.getName() + " uses " + llvm::demangle(name) + ", which is not defined");
+  }
+}
+
+cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_llvm_sink sink) {
+  const Machine machine(job.target, job.capability);
+  llvm::Module module("kernels", context);
+  machine.adopt(module);
+  for (const char* path : listed(job.program)) link_whole(module, path);
+  link_needed(module, listed(job.libraries));
+
+  std::vector<const llvm::Function*> kernels;
+  for (const cw_llvm_kernel& kernel : std::span(job.kernels, job.kernel_count)) {
+    kernels.push_back(&make_kernel(module, kernel));
+    report_markers(*kernels.back(), sink);
+  }
+  internalize(module);
+  machine.run(module, "globaldce");
+  resolve_declarations(module);
+  make_remainders_exact(module);
+  if (needs_libdevice(module)) {
+    if (job.libdevice == nullptr) return CW_LLVM_NEEDS_LIBDEVICE;
+    link_needed(module, {&job.libdevice, 1});
+    internalize(module);
+    choose_precise_libdevice(module);
+  }
+  set_device_attributes(module);
+  llvm::StripDebugInfo(module);
+  machine.run(module, "verify,default<O3>");
+  for (const llvm::Function* kernel : kernels) check_defined(*kernel);
+  put(sink, "", machine.emit_ptx(module));
+  return CW_LLVM_OK;
+}
+
+}  // namespace
+}  // namespace crosswarp::ir
+
+int cw_llvm_version() { return LLVM_VERSION_MAJOR; }
+
+cw_llvm_status cw_llvm_read_constants(const char* bitcode, const char* prefix, cw_llvm_sink sink) {
+  return crosswarp::ir::run_session(sink, [&](llvm::LLVMContext& context) {
+    llvm::Module module("constants", context);
+    crosswarp::ir::link_whole(module, bitcode);
+    crosswarp::ir::read_constants(module, prefix, sink);
+    return CW_LLVM_OK;
+  });
+}
+
+cw_llvm_status cw_llvm_emit_ptx(const cw_llvm_job* job, cw_llvm_sink sink) {
+  return crosswarp::ir::run_session(
+      sink, [&](llvm::LLVMContext& context) { return crosswarp::ir::emit_ptx(context, *job, sink); });
+}

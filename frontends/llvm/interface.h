@@ -1,0 +1,46 @@
+// What the compiler calls in libcrosswarp_llvm.so. The two are shipped together, so this may change.
+// Each has a C++ runtime of its own: nothing but plain data crosses.
+#pragma once
+
+#include <cstddef>
+
+extern "C" {
+
+enum cw_llvm_status { CW_LLVM_OK, CW_LLVM_FAILED, CW_LLVM_NEEDS_LIBDEVICE };
+
+// Takes results as pairs of a key and its bytes. A failure gives one pair, whose bytes are the message.
+struct cw_llvm_sink {
+  void* context;
+  void (*put)(void* context, const char* key, const char* bytes, size_t size);
+};
+
+struct cw_llvm_kernel {
+  const char* name;
+  // The pointer parameters whose memory nothing writes while the kernel runs.
+  const size_t* frozen;
+  size_t frozen_count;
+};
+
+// Each file is bitcode, or an archive of it. Lists of paths end with null.
+struct cw_llvm_job {
+  const char* const* program;    // Linked whole.
+  const char* const* libraries;  // Linked as far as they are used.
+  const char* libdevice;         // May be null.
+  const cw_llvm_kernel* kernels;
+  size_t kernel_count;
+  const char* target;  // "sm_80"
+  int capability;      // 80
+};
+
+// LLVM's major version.
+int cw_llvm_version();
+
+// Gives the name and the bytes of each constant byte array whose name begins with `prefix`.
+cw_llvm_status cw_llvm_read_constants(const char* bitcode, const char* prefix, cw_llvm_sink sink);
+
+// Gives the PTX under the empty key, and under each kernel's name, every marker that it can reach.
+// Two kinds of declaration are resolved here, so that a compiler need not know of NVPTX:
+//   crosswarp.intrinsic.NAME  is llvm.NAME;
+//   crosswarp.marker.NAME     does nothing, and is reported as NAME.
+cw_llvm_status cw_llvm_emit_ptx(const cw_llvm_job* job, cw_llvm_sink sink);
+}

@@ -1,0 +1,146 @@
+#include "frontends/llvm/lower.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Intrinsics.h>
+
+#include <span>
+
+#include "frontends/llvm/session.h"
+
+namespace crosswarp::ir {
+namespace {
+
+using llvm::Attribute;
+
+bool is_kernel(const llvm::GlobalValue& value) {
+  const auto* function = llvm::dyn_cast<llvm::Function>(&value);
+  return function != nullptr && function->getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+void replace(llvm::Instruction& old, llvm::Value* replacement) {
+  old.replaceAllUsesWith(replacement);
+  old.eraseFromParent();
+}
+
+void resolve_intrinsic(llvm::Function& declaration, const std::string& name) {
+  const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(name);
+  llvm::SmallVector<llvm::Type*> overloads;
+  if (!llvm::Intrinsic::getIntrinsicSignature(id, declaration.getFunctionType(), overloads)) {
+    fail("LLVM has no intrinsic " + name + " of the declared type");
+  }
+  declaration.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(declaration.getParent(), id, overloads));
+  declaration.eraseFromParent();
+}
+
+void define_as_empty(llvm::Function& declaration) {
+  llvm::LLVMContext& context = declaration.getContext();
+  llvm::ReturnInst::Create(context, llvm::BasicBlock::Create(context, "", &declaration));
+  declaration.setLinkage(llvm::GlobalValue::InternalLinkage);
+}
+
+}  // namespace
+
+llvm::Function& make_kernel(llvm::Module& module, const cw_llvm_kernel& kernel) {
+  llvm::Function* function = module.getFunction(kernel.name);
+  if (function == nullptr || function->isDeclaration()) fail(llvm::Twine("no function is named ") + kernel.name);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  // Together these allow ld.global.nc. A written pointer gets no noalias: other threads reach its
+  // memory, and LLVM would move its loads and stores across barriers.
+  for (const size_t index : std::span(kernel.frozen, kernel.frozen_count)) {
+    function->addParamAttr(index, Attribute::NoAlias);
+    function->addParamAttr(index, Attribute::ReadOnly);
+  }
+  return *function;
+}
+
+void internalize(llvm::Module& module) {
+  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    if (variable.hasAppendingLinkage()) variable.eraseFromParent();  // llvm.used and its like.
+  }
+  for (llvm::GlobalValue& value : module.global_values()) {
+    if (!value.isDeclaration() && !is_kernel(value)) value.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+}
+
+std::vector<std::string> undefined_in(const llvm::Function& kernel) {
+  llvm::SetVector<const llvm::Constant*> reached;
+  const auto reach_operands = [&](const llvm::User& user) {
+    for (const llvm::Value* operand : user.operand_values()) {
+      if (const auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(operand)) reached.insert(constant);
+    }
+  };
+  std::vector<std::string> names;
+  reached.insert(&kernel);
+  for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    const llvm::Constant* constant = reached[next];
+    reach_operands(*constant);
+    if (const auto* function = llvm::dyn_cast<llvm::Function>(constant)) {
+      if (function->isIntrinsic()) continue;
+      llvm::for_each(llvm::instructions(function), reach_operands);
+    }
+    const auto* global = llvm::dyn_cast<llvm::GlobalValue>(constant);
+    if (global != nullptr && global->isDeclaration()) names.push_back(global->getName().str());
+  }
+  return names;
+}
+
+void resolve_declarations(llvm::Module& module) {
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (!function.isDeclaration()) continue;
+    llvm::StringRef name = function.getName();
+    if (name.starts_with(kMarkerPrefix)) define_as_empty(function);
+    if (name.consume_front("crosswarp.intrinsic.")) resolve_intrinsic(function, "llvm." + name.str());
+  }
+}
+
+void make_remainders_exact(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      llvm::Type* type = instruction.getType();
+      if (instruction.getOpcode() != llvm::Instruction::FRem || !(type->isFloatTy() || type->isDoubleTy())) continue;
+      const auto fmod = module.getOrInsertFunction(type->isFloatTy() ? "__nv_fmodf" : "__nv_fmod", type, type, type);
+      replace(instruction, llvm::CallInst::Create(fmod, {instruction.getOperand(0), instruction.getOperand(1)}, "",
+                                                  instruction.getIterator()));
+    }
+  }
+}
+
+void choose_precise_libdevice(llvm::Module& module) {
+  llvm::Function* reflect = module.getFunction("__nvvm_reflect");
+  if (reflect == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(reflect->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    llvm::StringRef question;
+    if (llvm::getConstantStringInfo(call->getArgOperand(0), question) && question.starts_with("__CUDA_PREC_")) {
+      replace(*call, llvm::ConstantInt::get(call->getType(), 1));
+    }
+  }
+}
+
+void set_device_attributes(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    // The target is chosen here, and functions that disagree on it are not inlined.
+    function.removeFnAttr("target-cpu");
+    function.removeFnAttr("target-features");
+    // Any function may hold a barrier, so no call may be duplicated into branches until LLVM has proved otherwise.
+    function.setConvergent();
+    // Once a panic is inlined down to its trap, its message is dead, and needs no stack.
+    if (function.doesNotReturn()) {
+      function.removeFnAttr(Attribute::NoInline);
+      function.addFnAttr(Attribute::AlwaysInline);
+    }
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call == nullptr) continue;
+      if (call->getCalledFunction() == nullptr) call->setConvergent();
+      if (call->doesNotReturn()) call->removeFnAttr(Attribute::NoInline);
+    }
+  }
+}
+
+}  // namespace crosswarp::ir

@@ -1,0 +1,34 @@
+// The steps that turn ordinary IR, from a compiler that knows nothing of kernels, into device code.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <string>
+#include <vector>
+
+#include "frontends/llvm/interface.h"
+
+namespace crosswarp::ir {
+
+llvm::Function& make_kernel(llvm::Module& module, const cw_llvm_kernel& kernel);
+
+// Gives everything but the kernels internal linkage.
+void internalize(llvm::Module& module);
+
+// What `kernel` can reach, by calls or through addresses, that the module does not define. Intrinsics aside.
+std::vector<std::string> undefined_in(const llvm::Function& kernel);
+
+inline constexpr llvm::StringLiteral kMarkerPrefix = "crosswarp.marker.";
+
+// Resolves the declarations that interface.h lists.
+void resolve_declarations(llvm::Module& module);
+
+// NVPTX computes x - trunc(x / y) * y, which is far from exact. This calls libdevice instead.
+void make_remainders_exact(llvm::Module& module);
+
+// Has libdevice round square roots and quotients correctly, as nvcc does by default.
+void choose_precise_libdevice(llvm::Module& module);
+
+void set_device_attributes(llvm::Module& module);
+
+}  // namespace crosswarp::ir

@@ -1,0 +1,95 @@
+#include "frontends/llvm/stage.h"
+
+#include <dlfcn.h>
+
+#include "frontends/llvm/interface.h"
+#include "frontends/toolchain.h"
+
+namespace crosswarp {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Results {
+  cw_llvm_sink sink() {
+    return {this, [](void* self, const char* key, const char* bytes, size_t size) noexcept {
+              static_cast<Results*>(self)->pairs.emplace_back(key, std::string(bytes, size));
+            }};
+  }
+
+  void check(cw_llvm_status status, const Location& where) const {
+    if (status == CW_LLVM_NEEDS_LIBDEVICE) {
+      fail_at(where, "libdevice was not found, and it is needed for this code's maths. {}",
+              install_advice(Tool::kLibdevice));
+    }
+    if (status != CW_LLVM_OK) fail_at(where, "{}", pairs.back().second);
+  }
+
+  std::vector<std::pair<std::string, std::string>> pairs;
+};
+
+std::vector<const char*> list_of(const std::vector<fs::path>& paths) {
+  std::vector<const char*> list(paths.size() + 1);
+  for (size_t i = 0; i < paths.size(); ++i) list[i] = paths[i].c_str();
+  return list;
+}
+
+}  // namespace
+
+LlvmStage::LlvmStage(Location where)
+    : where_(std::move(where)),
+      library_(::dlopen((product_directory() / "lib/libcrosswarp_llvm.so").c_str(), RTLD_NOW)) {
+  if (library_ == nullptr) {
+    fail_at(where_,
+            "this needs Crosswarp's LLVM library: {}. Install a Crosswarp that was built with CROSSWARP_LLVM=ON.",
+            ::dlerror());
+  }
+}
+
+template <class Function>
+Function* LlvmStage::find(const char* name) const {
+  void* address = ::dlsym(library_, name);
+  if (address == nullptr) fail_at(where_, "{}. Install Crosswarp again.", ::dlerror());
+  return reinterpret_cast<Function*>(address);
+}
+
+int LlvmStage::major_version() const { return find<decltype(cw_llvm_version)>("cw_llvm_version")(); }
+
+std::vector<std::string> LlvmStage::read_constants(const fs::path& bitcode, const std::string& prefix) const {
+  Results results;
+  const auto read = find<decltype(cw_llvm_read_constants)>("cw_llvm_read_constants");
+  results.check(read(bitcode.c_str(), prefix.c_str(), results.sink()), where_);
+  std::vector<std::string> constants;
+  constants.reserve(results.pairs.size());
+  for (auto& [name, bytes] : results.pairs) constants.push_back(std::move(bytes));
+  return constants;
+}
+
+EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const {
+  std::vector<cw_llvm_kernel> entries;
+  for (const auto& [name, frozen] : kernels) entries.push_back({name.c_str(), frozen.data(), frozen.size()});
+  const std::vector<const char*> files = list_of(program.files);
+  const std::vector<const char*> libraries = list_of(program.libraries);
+  const std::optional<fs::path> libdevice = find_tool(Tool::kLibdevice);
+  const std::string target_name = name_of(target);
+  const cw_llvm_job job{.program = files.data(),
+                        .libraries = libraries.data(),
+                        .libdevice = libdevice ? libdevice->c_str() : nullptr,
+                        .kernels = entries.data(),
+                        .kernel_count = entries.size(),
+                        .target = target_name.c_str(),
+                        .capability = target.capability};
+  Results results;
+  results.check(find<decltype(cw_llvm_emit_ptx)>("cw_llvm_emit_ptx")(&job, results.sink()), where_);
+  EmittedPtx emitted;
+  for (auto& [kernel, bytes] : results.pairs) {
+    if (kernel.empty()) {
+      emitted.ptx = std::move(bytes);
+    } else {
+      emitted.markers[kernel].insert(bytes);
+    }
+  }
+  return emitted;
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,47 @@
+// LLVM IR to PTX, as the compiler sees it. The work is done in libcrosswarp_llvm.so.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "abi/target.h"
+#include "frontends/diagnostic.h"
+
+namespace crosswarp {
+
+// Each file is bitcode, or an archive of it.
+struct IrProgram {
+  std::vector<std::filesystem::path> files;      // Linked whole.
+  std::vector<std::filesystem::path> libraries;  // Linked as far as they are used.
+};
+
+// For each kernel, the pointer parameters whose memory nothing writes while it runs.
+using IrKernels = std::map<std::string, std::vector<size_t>>;
+
+struct EmittedPtx {
+  std::string ptx;
+  std::map<std::string, std::set<std::string>> markers;  // Those that each kernel can reach: see interface.h.
+};
+
+class LlvmStage {
+ public:
+  // Loads the library, for good. Every error is reported at `where`.
+  explicit LlvmStage(Location where);
+
+  int major_version() const;
+  // The constant byte arrays whose names begin with `prefix`.
+  std::vector<std::string> read_constants(const std::filesystem::path& bitcode, const std::string& prefix) const;
+  EmittedPtx emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const;
+
+ private:
+  template <class Function>
+  Function* find(const char* name) const;
+
+  Location where_;
+  void* library_;
+};
+
+}  // namespace crosswarp

@@ -1,0 +1,63 @@
+#include "frontends/rust/cache.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "frontends/diagnostic.h"
+#include "registry/home.h"
+
+namespace crosswarp::rust {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_whole(const fs::path& folder, const std::vector<fs::path>& files) {
+  return std::ranges::all_of(
+      files, [&](const fs::path& file) { return fs::is_regular_file(folder / file) && !fs::is_empty(folder / file); });
+}
+
+// Held until it is dropped, or the process ends in any way.
+auto lock(const fs::path& path) {
+  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "we"), std::fclose);
+  if (!file || TEMP_FAILURE_RETRY(::flock(::fileno(file.get()), LOCK_EX)) != 0) {
+    throw fs::filesystem_error("cannot lock", path, std::error_code(errno, std::generic_category()));
+  }
+  return file;
+}
+
+}  // namespace
+
+fs::path cached_folder(const std::string& name, const std::vector<fs::path>& files,
+                       const std::function<void(const fs::path&)>& fill) {
+  const fs::path cache = fs::absolute(home_directory()) / "cache/rust";
+  fs::path folder = cache / name;
+  try {
+    if (is_whole(folder, files)) return folder;
+    fs::create_directories(cache);
+    const auto held = lock(cache / (name + ".lock"));
+    if (is_whole(folder, files)) return folder;
+
+    // A killed build's compiler may still be writing to the folder that it was given.
+    const fs::path attempts = cache / (name + ".partial");
+    const fs::path attempt = attempts / std::to_string(::getpid());
+    std::error_code ignored;
+    fs::remove_all(attempts, ignored);
+    fs::create_directories(attempt);
+    fill(attempt);
+    fs::remove_all(folder);
+    fs::rename(attempt, folder);
+    fs::remove_all(attempts, ignored);
+    return folder;
+  } catch (const fs::filesystem_error& error) {
+    throw BuildError(
+        formatted("cannot keep Rust's libraries in {}: {}. Set CROSSWARP_HOME to a folder that can be written.",
+                  cache.native(), error.code().message()));
+  }
+}
+
+}  // namespace crosswarp::rust

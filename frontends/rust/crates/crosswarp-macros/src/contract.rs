@@ -1,0 +1,75 @@
+//! `#[launch_contract]`: a record of its keys and values, and of where each is. Only the build knows their meaning.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
+
+use crate::function::{Function, plain};
+use crate::literal;
+use crate::record::{Record, location, quoted};
+use crate::tokens::{Result, fail, flatten, is_punct, is_word};
+
+const MAX_DEPTH: usize = 16;
+const WANTED: &str = "expected a string, a number, `true`, `false`, a `[list]` or a `{ key = value }` table";
+
+pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream> {
+    let contract = located(Span::call_site(), 0, "table", &table(arguments, 0)?);
+    let json = format!(r#"{{"function":{},"contract":{contract}}}"#, quoted(&function.name()));
+    let mut hasher = DefaultHasher::new();
+    json.hash(&mut hasher);
+    let mut record = Record::default();
+    record.text(&json);
+    Ok(record.into_static(&format!("contract.{:x}", hasher.finish())))
+}
+
+fn located(span: Span, offset: usize, kind: &str, json: &str) -> String {
+    format!(r#"{{"at":{},"{kind}":{json}}}"#, location(span, offset))
+}
+
+/// A JSON array of what `read` makes of each item between commas. No item is empty.
+fn items(stream: TokenStream, mut read: impl FnMut(&[TokenTree]) -> Result<String>) -> Result<String> {
+    let tokens = flatten(stream);
+    let items = tokens.split_inclusive(|token| is_punct(token, ',')).map(|item| match item {
+        [comma] if is_punct(comma, ',') => fail(comma.span(), "expected something before this comma"),
+        [item @ .., comma] if is_punct(comma, ',') => read(item),
+        item => read(item),
+    });
+    Ok(format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(",")))
+}
+
+fn table(stream: TokenStream, depth: usize) -> Result<String> {
+    let mut keys = Vec::new();
+    items(stream, |member| match member {
+        [TokenTree::Ident(ident), equals, rest @ ..] if is_punct(equals, '=') && !rest.is_empty() => {
+            let key = plain(ident);
+            if keys.contains(&key) {
+                return fail(ident.span(), format!("`{key}` is given twice"));
+            }
+            let member = format!("[{},{},{}]", quoted(&key), location(ident.span(), 0), value(rest, depth)?);
+            keys.push(key);
+            Ok(member)
+        }
+        _ => fail(member[0].span(), "expected `key = value`"),
+    })
+}
+
+fn value(tokens: &[TokenTree], depth: usize) -> Result<String> {
+    let span = tokens[0].span();
+    let (offset, kind, json) = match tokens {
+        [TokenTree::Group(_)] if depth == MAX_DEPTH => {
+            return fail(span, format!("values are nested more than {MAX_DEPTH} deep"));
+        }
+        [TokenTree::Group(group)] if group.delimiter() == Delimiter::Brace => {
+            (0, "table", table(group.stream(), depth + 1)?)
+        }
+        [TokenTree::Group(group)] => (0, "list", items(group.stream(), |item| value(item, depth + 1))?),
+        [word] if is_word(word, "true") || is_word(word, "false") => (0, "scalar", word.to_string()),
+        [minus, TokenTree::Literal(number)] if is_punct(minus, '-') => (0, "scalar", literal::number("-", number)?),
+        [TokenTree::Literal(literal)] => match literal::string(literal) {
+            Some((offset, text)) => (offset, "scalar", quoted(&text)),
+            None => (0, "scalar", literal::number("", literal)?),
+        },
+        _ => return fail(span, format!("{WANTED}; expressions go in quotes")),
+    };
+    Ok(located(span, offset, kind, &json))
+}

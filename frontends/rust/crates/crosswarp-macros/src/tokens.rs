@@ -1,0 +1,60 @@
+//! Reading and writing tokens.
+
+use proc_macro::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+
+pub struct Error(Span, String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub fn fail<T>(at: Span, message: impl Into<String>) -> Result<T> {
+    Err(Error(at, message.into()))
+}
+
+impl Error {
+    pub fn into_tokens(self) -> TokenStream {
+        let message = TokenTree::from(Literal::string(&self.1)).into();
+        let tokens = fill("::core::compile_error! { $ }", [message]);
+        map_leaves(tokens, &mut |mut token| {
+            token.set_span(self.0);
+            token.into()
+        })
+    }
+}
+
+pub fn is_punct(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+}
+
+pub fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident.to_string() == word)
+}
+
+/// The tokens, without the invisible groups that `macro_rules!` puts around its fragments.
+pub fn flatten(stream: TokenStream) -> Vec<TokenTree> {
+    let open = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => flatten(group.stream()),
+        token => vec![token],
+    };
+    stream.into_iter().flat_map(open).collect()
+}
+
+pub fn map_leaves(stream: TokenStream, change: &mut dyn FnMut(TokenTree) -> TokenStream) -> TokenStream {
+    let map = |token| match token {
+        TokenTree::Group(group) => {
+            let mut changed = Group::new(group.delimiter(), map_leaves(group.stream(), change));
+            changed.set_span(group.span());
+            TokenTree::from(changed).into()
+        }
+        leaf => change(leaf),
+    };
+    stream.into_iter().map(map).collect()
+}
+
+/// `template`, with the next of `values` for each `$`. Users' tokens go in this way, and keep their places.
+pub fn fill(template: &str, values: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+    let mut values = values.into_iter();
+    let template = template.parse().expect("a template is valid Rust");
+    map_leaves(template, &mut |token| {
+        if is_punct(&token, '$') { values.next().expect("each $ has a value") } else { token.into() }
+    })
+}

@@ -1,0 +1,88 @@
+//! The types that a kernel can take, and how each arrives.
+
+use crate::DisjointSlice;
+
+/// A type that tensors hold.
+///
+/// # Safety
+/// Its values are laid out as those of `DTYPE` are.
+pub unsafe trait Element: Copy {
+    /// Its name in contracts.
+    const DTYPE: &'static str;
+}
+
+/// A parameter that arrives as up to two of the entry's. A word of type `()` takes no room.
+///
+/// # Safety
+/// The constants are true of the words, since the build checks contracts against them alone.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    label = "no contract can pass this",
+    note = "a kernel takes numbers, `bool`, `&[T]`, `DisjointSlice<T>`, `*const T` and `*mut T`"
+)]
+pub unsafe trait Parameter {
+    /// One of the forms that the front end knows.
+    const FORM: &'static str;
+    /// Of the scalar or the elements.
+    const DTYPE: &'static str;
+    /// The value or the address.
+    type First;
+    /// The length, if there is one.
+    type Second;
+
+    /// # Safety
+    /// The words come from a launch whose contract was checked against the constants.
+    unsafe fn from_words(first: Self::First, second: Self::Second) -> Self;
+}
+
+macro_rules! parameter {
+    ([$($generics:tt)*] $type:ty: $form:literal of $element:ty,
+     |$first:ident: $First:ty, $second:tt: $Second:ty| $value:expr) => {
+        #[diagnostic::do_not_recommend]
+        unsafe impl<$($generics)*> Parameter for $type {
+            const FORM: &'static str = $form;
+            const DTYPE: &'static str = <$element as Element>::DTYPE;
+            type First = $First;
+            type Second = $Second;
+
+            #[inline]
+            unsafe fn from_words($first: $First, $second: $Second) -> Self {
+                $value
+            }
+        }
+    };
+}
+
+macro_rules! numbers {
+    ($($type:ty = $dtype:literal),*) => {$(
+        unsafe impl Element for $type {
+            const DTYPE: &'static str = $dtype;
+        }
+        parameter!([] $type: "scalar" of $type, |value: $type, _: ()| value);
+    )*};
+}
+
+numbers!(i8 = "i8", i16 = "i16", i32 = "i32", i64 = "i64", isize = "i64");
+numbers!(u8 = "u8", u16 = "u16", u32 = "u32", u64 = "u64", usize = "u64");
+numbers!(f32 = "f32", f64 = "f64");
+
+unsafe impl Element for bool {
+    const DTYPE: &'static str = "bool";
+}
+parameter!([] bool: "scalar" of bool, |byte: u8, _: ()| byte != 0);
+
+parameter!([T: Element] *const T: "const pointer" of T, |address: Self, _: ()| address);
+parameter!([T: Element] *mut T: "mut pointer" of T, |address: Self, _: ()| address);
+
+parameter!([T: Element] &[T]: "slice" of T, |address: *const T, len: usize| {
+    // An empty tensor may be at any address, but a slice is never null or misaligned. An offset, unlike
+    // a choice between two pointers, leaves LLVM sure which parameter the loads go through.
+    let offset = if len == 0 { align_of::<T>().wrapping_sub(address.addr()) } else { 0 };
+    // SAFETY: the contract makes it contiguous and aligned, and lets nothing write to it.
+    unsafe { core::slice::from_raw_parts(address.wrapping_byte_add(offset), len) }
+});
+
+parameter!([T: Element] DisjointSlice<'_, T>: "disjoint slice" of T, |address: *mut T, len: usize| {
+    // SAFETY: the contract makes it contiguous and aligned, and lets nothing overlap it.
+    unsafe { DisjointSlice::from_raw_parts(address, len) }
+});

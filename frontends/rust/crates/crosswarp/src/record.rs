@@ -1,0 +1,24 @@
+//! The attributes leave JSON records in statics, where the build finds them in the bitcode. Parts of
+//! that text are trait constants, so it is joined by the compiler and not by the macros.
+
+/// The length of `parts`, end to end.
+pub const fn joined_len(mut parts: &[&str]) -> usize {
+    let mut len = 0;
+    while let [part, rest @ ..] = parts {
+        len += part.len();
+        parts = rest;
+    }
+    len
+}
+
+/// `parts`, end to end.
+pub const fn join<const LEN: usize>(mut parts: &[&str]) -> [u8; LEN] {
+    let mut bytes = [0; LEN];
+    let mut free: &mut [u8] = &mut bytes;
+    while let [part, rest @ ..] = parts {
+        let (head, tail) = free.split_at_mut(part.len());
+        head.copy_from_slice(part.as_bytes());
+        (free, parts) = (tail, rest);
+    }
+    bytes
+}
