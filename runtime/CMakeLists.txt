@@ -1,0 +1,17 @@
+# Headers only: the driver itself is opened at run time.
+find_path(CUDA_INCLUDE_DIR cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(crosswarp_runtime STATIC
+  arguments.cpp binding.cpp device.cpp explain.cpp geometry.cpp launcher.cpp overlap.cpp
+  cuda/context.cpp cuda/driver.cpp cuda/function.cpp cuda/gpu.cpp cuda/survey.cpp)
+target_include_directories(crosswarp_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+target_link_libraries(crosswarp_runtime PUBLIC crosswarp_registry Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(crosswarp SHARED api/error.cpp api/kernel.cpp api/launch.cpp api/package.cpp)
+add_library(crosswarp::crosswarp ALIAS crosswarp)
+target_link_libraries(crosswarp PRIVATE crosswarp_runtime)
+target_include_directories(crosswarp INTERFACE ${PROJECT_SOURCE_DIR}/abi/include)
+target_include_directories(crosswarp SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+set_target_properties(crosswarp PROPERTIES SOVERSION 1)
+crosswarp_ship(crosswarp lib EXPORTS api/exports.map)

@@ -1,0 +1,66 @@
+// What every function of the C ABI shares: its handles, and the rules at the boundary.
+#pragma once
+
+#include <crosswarp/crosswarp.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "abi/error.h"
+#include "runtime/launcher.h"
+
+struct cw_error {
+  crosswarp::Error error;
+};
+
+struct cw_package {
+  std::shared_ptr<const crosswarp::Package> package;
+};
+
+struct cw_kernel {
+  std::shared_ptr<const crosswarp::Launcher> launcher;
+};
+
+namespace crosswarp {
+
+// The exception being handled, for the caller to free.
+cw_error* current_error() noexcept;
+
+template <class Action>
+cw_error* guarded(Action action) noexcept {
+  try {
+    action();
+    return nullptr;
+  } catch (...) {
+    return current_error();
+  }
+}
+
+template <class T>
+T& required(T* pointer, std::string_view what) {
+  if (pointer == nullptr) fail(Code::kUsage, "{} is null", what);
+  return *pointer;
+}
+
+// Where a new handle goes. It stays null if the call fails.
+template <class T>
+T*& result(T** pointer) {
+  return required(pointer, "the result's address") = nullptr;
+}
+
+// A newer caller's struct may be longer than ours, so long as it leaves the rest zero.
+template <class T>
+void check_struct_size(const T& given, std::string_view what) {
+  constexpr size_t kMaxStructSize = 4096;
+  if (given.struct_size == sizeof(T)) return;
+  if (given.struct_size < sizeof(T) || given.struct_size > kMaxStructSize) {
+    fail(Code::kUsage, "{}.struct_size is {}, but must be its sizeof, {}", what, given.struct_size, sizeof(T));
+  }
+  const auto unknown = std::span(reinterpret_cast<const char*>(&given), given.struct_size).subspan(sizeof(T));
+  if (std::ranges::any_of(unknown, [](char byte) { return byte != 0; })) {
+    fail(Code::kUsage, "{} sets fields past the {} bytes that Crosswarp {} knows", what, sizeof(T), CROSSWARP_VERSION);
+  }
+}
+
+}  // namespace crosswarp

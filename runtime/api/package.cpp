@@ -1,0 +1,47 @@
+#include "abi/limits.h"
+#include "runtime/api/boundary.h"
+
+using namespace crosswarp;
+
+uint32_t cw_abi_version() { return CW_ABI_VERSION; }
+
+const char* cw_version() { return CROSSWARP_VERSION; }
+
+cw_error* cw_package_open(const char* path, cw_package** package) {
+  return guarded([&] {
+    cw_package*& opened = result(package);
+    opened = new cw_package{std::make_shared<Package>(Package::read(&required(path, "path")))};
+  });
+}
+
+cw_error* cw_package_open_memory(const void* data, size_t size, cw_package** package) {
+  return guarded([&] {
+    cw_package*& opened = result(package);
+    if (size > kMaxPackageBytes)
+      fail(Code::kPackage, "the package is {} bytes, but the limit is {}", size, kMaxPackageBytes);
+    const char* bytes = size == 0 ? "" : &required(static_cast<const char*>(data), "data");
+    opened = new cw_package{std::make_shared<Package>(std::string(bytes, size), "the package in memory")};
+  });
+}
+
+cw_error* cw_package_verify(const cw_package* package) {
+  return guarded([&] { required(package, "package").package->verify(); });
+}
+
+const char* cw_package_name(const cw_package* package) {
+  return package != nullptr ? package->package->manifest().name.c_str() : "";
+}
+
+const char* cw_package_version(const cw_package* package) {
+  return package != nullptr ? package->package->manifest().version.c_str() : "";
+}
+
+size_t cw_package_kernel_count(const cw_package* package) {
+  return package != nullptr ? package->package->manifest().kernels.size() : 0;
+}
+
+const char* cw_package_kernel_name(const cw_package* package, size_t index) {
+  return index < cw_package_kernel_count(package) ? package->package->manifest().kernels[index].name.c_str() : nullptr;
+}
+
+void cw_package_release(cw_package* package) { delete package; }

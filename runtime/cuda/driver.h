@@ -1,0 +1,67 @@
+// The CUDA driver, opened on first use. Every call into it goes through this table.
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+#include <string_view>
+
+namespace crosswarp::cuda {
+
+// Each function, with the version of its typedef, which is the one to ask cuGetProcAddress for.
+#define CROSSWARP_DRIVER_FUNCTIONS(X) \
+  X(CtxGetCurrent, 4000)              \
+  X(CtxGetDevice, 2000)               \
+  X(CtxGetId, 12000)                  \
+  X(CtxPopCurrent, 4000)              \
+  X(CtxPushCurrent, 4000)             \
+  X(DeviceGet, 2000)                  \
+  X(DeviceGetAttribute, 2000)         \
+  X(DeviceGetCount, 2000)             \
+  X(DeviceGetName, 2000)              \
+  X(DevicePrimaryCtxRetain, 7000)     \
+  X(DeviceTotalMem, 3020)             \
+  X(EventCreate, 2000)                \
+  X(EventDestroy, 4000)               \
+  X(EventRecord, 2000)                \
+  X(FuncGetAttribute, 2020)           \
+  X(FuncGetParamInfo, 12040)          \
+  X(FuncSetAttribute, 9000)           \
+  X(GetErrorName, 6000)               \
+  X(GetErrorString, 6000)             \
+  X(Init, 2000)                       \
+  X(LaunchKernel, 4000)               \
+  X(ModuleGetFunction, 2000)          \
+  X(ModuleLoadDataEx, 2010)           \
+  X(StreamIsCapturing, 10000)         \
+  X(StreamSynchronize, 2000)          \
+  X(StreamWaitEvent, 3020)
+
+struct Driver {
+  int version = 0;  // 130 is CUDA 13.0.
+  int device_count = 0;
+
+  // One that is newer than the driver is null.
+#define CROSSWARP_DECLARE(name, since) PFN_cu##name##_v##since name = nullptr;
+  CROSSWARP_DRIVER_FUNCTIONS(CROSSWARP_DECLARE)
+#undef CROSSWARP_DECLARE
+
+  // `doing` completes "the driver failed to ...".
+  void check(CUresult result, std::string_view doing) const {
+    if (result != CUDA_SUCCESS) fail(result, doing);
+  }
+  [[noreturn]] void fail(CUresult result, std::string_view doing) const;
+
+  // "out of memory (CUDA_ERROR_OUT_OF_MEMORY)"
+  std::string describe(CUresult result) const;
+
+  int attribute(CUdevice device, CUdevice_attribute attribute) const;
+  int capability(CUdevice device) const;
+  std::string name(CUdevice device) const;
+};
+
+// Throws a kDevice error, which says what to do, if there is no usable driver or this is a forked child.
+const Driver& driver();
+
+}  // namespace crosswarp::cuda

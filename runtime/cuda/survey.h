@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace crosswarp {
+
+struct GpuSummary {
+  std::string name;
+  int capability;  // 90 is 9.0.
+  size_t memory_bytes;
+};
+
+struct CudaSurvey {
+  int driver;  // 130 is CUDA 13.0.
+  std::vector<GpuSummary> gpus;
+};
+
+// Makes no context. Throws an Error with the reason, and advice, where there is no usable driver.
+CudaSurvey survey_cuda();
+
+}  // namespace crosswarp

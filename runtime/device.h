@@ -1,0 +1,64 @@
+// What the runtime needs of a device. Devices, and the code loaded on them, last as long as the process.
+#pragma once
+
+#include <crosswarp/crosswarp.h>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "registry/package.h"
+#include "runtime/geometry.h"
+
+namespace crosswarp {
+
+// The CPU, and up to 64 GPUs.
+inline constexpr size_t kMaxDevices = 65;
+
+// Where a launch goes, and how the caller waits for it.
+struct Ordering {
+  void* stream = nullptr;
+  std::span<void* const> join;
+  bool blocking = false;
+};
+
+// One variant's entry, ready on one device. It refers to its variant, which must outlive it.
+class Function {
+ public:
+  virtual ~Function() = default;
+
+  virtual const FunctionLimits& limits() const = 0;
+
+  // `geometry` fits the limits and is not empty.
+  virtual void launch(const Geometry& geometry, std::span<const std::byte> parameters,
+                      const Ordering& ordering) const = 0;
+};
+
+// A function, or why none of the variant's images can run on the device.
+struct Loaded {
+  std::unique_ptr<Function> function;
+  std::string obstacle;
+};
+
+class Device {
+ public:
+  Device(DLDevice place, DeviceLimits limits) : place_(place), limits_(std::move(limits)) {}
+  virtual ~Device() = default;
+
+  DLDevice place() const { return place_; }
+  size_t slot() const { return place_.device_type == kDLCPU ? 0 : 1 + place_.device_id; }
+  const DeviceLimits& limits() const { return limits_; }
+
+  // Throws for a damaged image, and for a failure that may pass.
+  virtual Loaded load(const Package& package, const Variant& variant) = 0;
+
+ private:
+  DLDevice place_;
+  DeviceLimits limits_;
+};
+
+// `place` is kDLCPU, kDLCUDA, or zero for the calling thread's current GPU, or else the first.
+Device& find_device(DLDevice place);
+
+}  // namespace crosswarp

@@ -1,0 +1,49 @@
+#include "runtime/explain.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "abi/format.h"
+
+namespace crosswarp {
+namespace {
+
+// Where `name` stands in `text` as a whole term: `n` is not in `min` or `x.n`, nor `x` in `x.size`.
+size_t find_term(std::string_view text, std::string_view name) {
+  const auto continues = [&](size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_' || text[at] == '.');
+  };
+  size_t at = text.find(name);
+  while (at != std::string_view::npos && (continues(at - 1) || continues(at + name.size())))
+    at = text.find(name, at + 1);
+  return at;
+}
+
+std::string explain_outcome(std::string_view text, Outcome outcome) {
+  return outcome.ok() ? formatted("{} = {}", text, outcome.value) : formatted("{} {}", text, describe(outcome.fault));
+}
+
+}  // namespace
+
+std::string explain_names(const Variant& variant, const Outcome* outcomes, std::string_view text) {
+  std::map<size_t, std::string> by_position;
+  for (const Name& name : variant.names) {
+    const size_t at = find_term(text, name.name);
+    if (at == std::string_view::npos) continue;
+    const Outcome outcome = outcomes[name.node];
+    const bool has_origin = outcome.ok() && !name.origin.empty() && name.origin != name.name;
+    by_position.emplace(at, explain_outcome(name.name, outcome) + (has_origin ? " (from " + name.origin + ")" : ""));
+  }
+  return joined(by_position, ", ", [](const auto& entry) { return entry.second; });
+}
+
+std::string explain_value(const Variant& variant, const Outcome* outcomes, NodeId node, std::string_view text) {
+  std::string names = explain_names(variant, outcomes, text);
+  if (std::ranges::count(variant.names, text, &Name::name) > 0) return names;
+  if (text == std::to_string(outcomes[node].value)) return std::string(text);
+  return explain_outcome(text, outcomes[node]) + (names.empty() ? "" : ", where " + names);
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,43 @@
+// A launch's shape, and the limits that it must fit.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "runtime/verdict.h"
+
+namespace crosswarp {
+
+using Dim3 = std::array<int64_t, 3>;
+
+inline constexpr std::array kAxisNames{'x', 'y', 'z'};
+
+// No value is negative.
+struct Geometry {
+  Dim3 grid;
+  Dim3 block;
+  int64_t shared;  // Dynamic bytes.
+
+  bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
+};
+
+struct DeviceLimits {
+  std::string name;
+  Dim3 max_grid;
+  Dim3 max_block;
+  int64_t max_threads;
+  int64_t max_shared;  // Static and dynamic together, with the opt-in.
+  int64_t sms;
+};
+
+struct FunctionLimits {
+  int64_t max_threads;
+  int64_t registers;
+  int64_t static_shared;
+};
+
+// The driver's own error for these names neither the axis nor the limit.
+bool fits(const Geometry& geometry, const DeviceLimits& device, const FunctionLimits& function, Verdict verdict);
+
+}  // namespace crosswarp

@@ -1,0 +1,158 @@
+#include "runtime/launcher.h"
+
+#include <algorithm>
+#include <set>
+
+#include "abi/features.h"
+#include "runtime/binding.h"
+
+namespace crosswarp {
+namespace {
+
+Error about_kernel(const Manifest& manifest, std::string_view name, Error error) {
+  error.kernel = formatted("{}.{}", manifest.name, name);
+  error.message = formatted("{}: {}", error.kernel, error.message);
+  return error;
+}
+
+const Kernel& find_kernel(const Manifest& manifest, std::string_view name) {
+  const auto found = std::ranges::find(manifest.kernels, name, &Kernel::name);
+  if (found == manifest.kernels.end()) {
+    const std::string names = joined(manifest.kernels, ", ", [](const Kernel& kernel) { return kernel.name; });
+    throw about_kernel(manifest, name, {Code::kNotFound, "there is no such kernel; the package has " + names});
+  }
+  if (const auto reason = missing_features(*found)) throw about_kernel(manifest, name, {Code::kPackage, *reason});
+  return *found;
+}
+
+std::string list_signatures(const Kernel& kernel) {
+  std::vector<std::string_view> lines;
+  for (const Variant& variant : kernel.variants) {
+    if (std::ranges::count(lines, variant.signature) == 0) lines.push_back(variant.signature);
+  }
+  return joined(lines, "\n");
+}
+
+// Each variant's reason under its signature. One row compiled for several targets has its reason once.
+Error combine(const Kernel& kernel, std::span<const Error> reasons) {
+  Error all = reasons.front();
+  const auto same_message = [&](const Error& reason) { return reason.message == all.message; };
+  if (std::ranges::all_of(reasons, same_message)) return all;
+
+  all.message = "no variant accepts this call";
+  std::string_view heading;
+  std::set<std::string> lines;
+  for (size_t i = 0; i < reasons.size(); ++i) {
+    const Variant& variant = kernel.variants[i];
+    if (variant.signature != heading) {
+      heading = variant.signature;
+      all.message += formatted("\n  {}", heading);
+      lines.clear();
+    }
+    const std::string line =
+        formatted("\n    {}{}{}", variant.label, variant.label.empty() ? "" : ": ", reasons[i].message);
+    if (lines.insert(line).second) all.message += line;
+    // A variant that got past its contract says more about the call than one that did not.
+    if (all.code == Code::kContract) all.code = reasons[i].code;
+    if (all.argument != reasons[i].argument) all.argument.clear();
+  }
+  return all;
+}
+
+}  // namespace
+
+Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name)
+    : package_(std::move(package)),
+      kernel_(find_kernel(package_->manifest(), name)),
+      signature_(list_signatures(kernel_)),
+      loaded_(kMaxDevices * kernel_.variants.size()) {}
+
+template <class Use>
+void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, Use use) const {
+  try {
+    Arguments arguments(kernel_, args, options.device);
+    Device& device = find_device(arguments.device);
+    Binding binding(kernel_, arguments, device.limits().sms);
+    const Function* function = choose(binding, device);
+    if (arguments.omitted != 0) binding.allocate_outputs(device.place(), options.allocate, options.allocate_context);
+    use(function, binding);
+  } catch (Error& error) {
+    sign(error);
+    throw;
+  }
+}
+
+void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {
+  check(args, options, [&](const Function* function, const Binding& binding) {
+    if (function != nullptr) function->launch(binding.geometry(), binding.parameters(), ordering_of(options));
+  });
+}
+
+PreparedCall Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options) const {
+  PreparedCall call;
+  check(args, options, [&](const Function* function, const Binding& binding) {
+    call = {function, binding.geometry(), {binding.parameters().begin(), binding.parameters().end()}};
+  });
+  return call;
+}
+
+void Launcher::launch(const PreparedCall& call, const Ordering& ordering) const {
+  try {
+    if (call.function != nullptr) call.function->launch(call.geometry, call.parameters, ordering);
+  } catch (Error& error) {
+    sign(error);
+    throw;
+  }
+}
+
+const Function* Launcher::choose(Binding& binding, Device& device) const {
+  const Function* function = nullptr;
+  for (size_t variant = 0; variant < kernel_.variants.size(); ++variant) {
+    if (accepts(variant, binding, device, Verdict(), function)) return function;
+  }
+  refuse(binding, device);
+}
+
+bool Launcher::accepts(size_t variant, Binding& binding, Device& device, Verdict verdict,
+                       const Function*& function) const {
+  function = nullptr;
+  if (!binding.bind(kernel_.variants[variant], verdict)) return false;
+  if (binding.geometry().is_empty()) return true;
+  const Loaded& loaded = load(variant, device);
+  function = loaded.function.get();
+  if (function == nullptr) return verdict.refuse(Code::kDevice, {}, [&] { return loaded.obstacle; });
+  return fits(binding.geometry(), device.limits(), function->limits(), verdict);
+}
+
+void Launcher::refuse(Binding& binding, Device& device) const {
+  std::vector<Error> reasons;
+  for (size_t variant = 0; variant < kernel_.variants.size(); ++variant) {
+    std::optional<Error> reason;
+    const Function* function = nullptr;
+    accepts(variant, binding, device, Verdict(reason), function);
+    reasons.push_back(reason.value_or(Error(Code::kUsage, "the arguments changed during the call")));
+  }
+  throw combine(kernel_, reasons);
+}
+
+const Loaded& Launcher::load(size_t variant, Device& device) const {
+  std::atomic<const Loaded*>& slot = loaded_[(device.slot() * kernel_.variants.size()) + variant];
+  if (const Loaded* loaded = slot.load(std::memory_order_acquire)) return *loaded;
+  const std::scoped_lock lock(loading_);
+  if (slot.load() == nullptr) slot.store(&owned_.emplace_back(device.load(*package_, kernel_.variants[variant])));
+  return *slot.load();
+}
+
+void Launcher::sign(Error& error) const {
+  if (error.code == Code::kContract && error.message.find('\n') == std::string::npos) {
+    error.message += "\n  ";
+    for (const char c : signature_) error.message += c == '\n' ? std::string("\n  ") : std::string(1, c);
+  }
+  error = about_kernel(package_->manifest(), kernel_.name, std::move(error));
+}
+
+Ordering ordering_of(const cw_launch_options& options) {
+  return {options.stream, {options.join, options.join_count}, (options.flags & CW_LAUNCH_BLOCKING) != 0};
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,62 @@
+// One kernel of an open package: picks the variant for a call, and keeps its code loaded.
+#pragma once
+
+#include <crosswarp/crosswarp.h>
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "registry/package.h"
+#include "runtime/device.h"
+
+namespace crosswarp {
+
+class Binding;
+
+// A launch that has passed its checks.
+struct PreparedCall {
+  const Function* function = nullptr;  // Null for an empty grid.
+  Geometry geometry{};
+  std::vector<std::byte> parameters;
+};
+
+class Launcher {
+ public:
+  Launcher(std::shared_ptr<const Package> package, std::string_view name);
+
+  const Kernel& kernel() const { return kernel_; }
+  const std::string& signature() const { return signature_; }
+
+  // The errors of these three name the kernel.
+  void launch(std::span<const cw_arg> args, const cw_launch_options& options) const;
+  PreparedCall prepare(std::span<const cw_arg> args, const cw_launch_options& options) const;
+  void launch(const PreparedCall& call, const Ordering& ordering) const;
+
+ private:
+  template <class Use>
+  void check(std::span<const cw_arg> args, const cw_launch_options& options, Use use) const;
+  const Function* choose(Binding& binding, Device& device) const;
+  bool accepts(size_t variant, Binding& binding, Device& device, Verdict verdict, const Function*& function) const;
+  [[noreturn]] void refuse(Binding& binding, Device& device) const;
+  const Loaded& load(size_t variant, Device& device) const;
+  void sign(Error& error) const;
+
+  std::shared_ptr<const Package> package_;
+  const Kernel& kernel_;
+  std::string signature_;
+
+  // For each device, for each variant. Launches read it without the lock.
+  mutable std::vector<std::atomic<const Loaded*>> loaded_;
+  mutable std::mutex loading_;
+  mutable std::deque<Loaded> owned_;
+};
+
+Ordering ordering_of(const cw_launch_options& options);
+
+}  // namespace crosswarp
