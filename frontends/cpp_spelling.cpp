@@ -34,6 +34,13 @@ size_t parameters_begin(std::string_view text) {
   return text.size();
 }
 
+// The demangler writes "float const*".
+std::string with_const_first(std::string_view type) {
+  constexpr std::string_view kTail = " const*";
+  if (!type.ends_with(kTail) || type.find('*') != type.size() - 1) return std::string(type);
+  return formatted("const {}*", type.substr(0, type.size() - kTail.size()));
+}
+
 bool is_qualified_name(std::string_view text) {
   return !text.empty() && std::ranges::all_of(std::views::split(text, std::string_view("::")), [](const auto& part) {
     return is_identifier(std::string_view(part.begin(), part.end()));
@@ -81,13 +88,20 @@ std::vector<std::string> parameter_types(std::string_view demangled) {
     depth += nesting(list[i]);
     const bool ends = depth == 0 || (depth == 1 && list[i] == ',');
     if (!ends || i == begin) continue;
-    types.emplace_back(list.substr(begin, i - begin));
+    types.push_back(with_const_first(list.substr(begin, i - begin)));
     begin = i + 2;
   }
   return types;
 }
 
 std::string_view cpp_type(DType dtype) { return kCppTypes.at(static_cast<size_t>(dtype)); }
+
+std::string_view cpp_include(DType dtype) {
+  if (dtype == DType::F16) return "#include <cuda_fp16.h>\n";
+  if (dtype == DType::BF16) return "#include <cuda_bf16.h>\n";
+  if (cpp_type(dtype).starts_with("__nv_fp8")) return "#include <cuda_fp8.h>\n";
+  return cpp_type(dtype).starts_with("__nv_fp4") ? "#include <cuda_fp4.h>\n" : "";
+}
 
 std::string cpp_name(const Request& request) {
   if (request.template_arguments.empty()) return request.function;

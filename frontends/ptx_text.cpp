@@ -12,6 +12,7 @@ std::string tidy_ptx(std::string_view ptx) {
   tidy.reserve(ptx.size());
   const char* previous_end = ptx.data();
   int line = 1;
+  std::string_view directive;
   for (ptx::Lexer lexer(ptx); !lexer.at_end();) {
     const ptx::Token token = lexer.take();
     const std::string_view gap(previous_end, token.text.data());
@@ -21,8 +22,14 @@ std::string tidy_ptx(std::string_view ptx) {
     } else if (!gap.empty()) {
       tidy += ' ';
     }
+    std::string_view text = token.text;
+    if (token.kind == ptx::Token::Kind::kDirective) directive = text;
+    if (directive == ".file" && token.kind == ptx::Token::Kind::kString && text.find('/') != std::string_view::npos) {
+      tidy += '"';
+      text.remove_prefix(text.rfind('/') + 1);
+    }
     std::ranges::replace_copy_if(
-        token.text, std::back_inserter(tidy), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+        text, std::back_inserter(tidy), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
     previous_end = std::to_address(token.text.end());
     line = token.line;
   }

@@ -6,8 +6,8 @@
 
 namespace crosswarp {
 
-// Without what ptxas refuses or what differs between editors: a byte-order mark, comments, carriage returns,
-// and bytes past ASCII in strings. Every token keeps its line.
+// Without what ptxas refuses or what differs between machines: a byte-order mark, comments, carriage returns,
+// bytes past ASCII in strings, and the folders in .file. Every token keeps its line.
 std::string tidy_ptx(std::string_view ptx);
 
 }  // namespace crosswarp

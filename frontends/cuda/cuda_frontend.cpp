@@ -1,0 +1,108 @@
+// CUDA C++ through nvcc.
+#include <map>
+#include <utility>
+
+#include "abi/dtype.h"
+#include "abi/ptx_reader.h"
+#include "frontends/cpp_spelling.h"
+#include "frontends/cuda/nvcc.h"
+#include "frontends/parallel.h"
+
+namespace crosswarp {
+namespace cuda {
+namespace {
+
+using Kind = SourceParameter::Kind;
+
+void describe_type(SourceParameter& parameter, const ParameterType& type, size_t index) {
+  parameter.dtype = type.dtype;
+  if (type.kind == ParameterType::Kind::kPointer || type.kind == ParameterType::Kind::kConstPointer) {
+    parameter.kind = Kind::kTensor;
+    parameter.words = {{.role = Word::Role::kAddress, .parameter = index}};
+    parameter.writable = type.kind == ParameterType::Kind::kPointer;
+    parameter.lanes = type.dtype ? type.lanes : 1;
+    parameter.alignment = type.alignment;
+  } else if (type.kind == ParameterType::Kind::kEmpty) {
+    parameter.kind = Kind::kHidden;
+    parameter.words = {{.role = Word::Role::kZero, .dtype = DType::U8, .parameter = index}};
+  } else if (type.dtype && is_scalar(*type.dtype) && type.lanes == 1) {
+    parameter.words = {{.dtype = *type.dtype, .parameter = index}};
+  } else {
+    parameter.kind = Kind::kUnsupported;
+  }
+}
+
+std::vector<SourceParameter> describe_parameters(const Request& request, const Probe& probe,
+                                                 std::span<const Declaration> declarations) {
+  const size_t count = probe.parameters.size();
+  const std::vector<DeclaredParameter> declared = declared_parameters(declarations, request.function, count);
+  // A mangled name has its typedefs and template arguments resolved.
+  const std::vector<std::string> types = parameter_types(demangled(probe.symbol));
+  std::vector<SourceParameter> parameters(count);
+  for (size_t i = 0; i < count; ++i) {
+    parameters[i].name = declared[i].name;
+    parameters[i].spelling = types.size() == count ? types[i] : declared[i].type;
+    describe_type(parameters[i], probe.parameters[i], i);
+  }
+  return parameters;
+}
+
+// An entry for each of the job's requests.
+std::vector<CompiledEntry> compile_job(const SourceFile& source, const Job& job, size_t number) {
+  Compiled compiled = run_nvcc(source, job, source.work / std::to_string(number));
+  const ptx::Outline outline = ptx::read_outline(compiled.ptx);
+  const auto module = std::make_shared<const Module>(Module{.target = outline.target, .ptx = std::move(compiled.ptx)});
+  std::vector<CompiledEntry> entries;
+  for (const Request* request : job.requests) {
+    const Probe& probe = compiled.probes[entries.size()];
+    if (outline.find(probe.symbol) == nullptr) {
+      fail_at(request->where, "{}: {} is not a __global__ function with a body in {}", request->kernel,
+              cpp_name(*request), source.shown);
+    }
+    entries.push_back({module, probe.symbol, describe_parameters(*request, probe, compiled.declarations)});
+  }
+  return entries;
+}
+
+class CudaFrontend final : public Frontend {
+ public:
+  explicit CudaFrontend(SourceFile source) : source_(std::move(source)) {}
+
+  std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    const std::vector<Job> jobs = plan(requests);
+    std::vector<std::vector<CompiledEntry>> by_job(jobs.size());
+    in_parallel(jobs.size(), [&](size_t i) { by_job[i] = compile_job(source_, jobs[i], i); });
+    std::vector<std::vector<CompiledEntry>> by_request(requests.size());
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      for (size_t k = 0; k < by_job[i].size(); ++k) {
+        by_request[static_cast<size_t>(jobs[i].requests[k] - requests.data())].push_back(std::move(by_job[i][k]));
+      }
+    }
+    return by_request;
+  }
+
+ private:
+  // In ascending order of target, as each request's own are.
+  std::vector<Job> plan(std::span<const Request> requests) const {
+    std::map<std::pair<Target, Settings>, std::vector<const Request*>> groups;
+    for (const Request& request : requests) {
+      const Settings settings = read_settings(request, source_.project);
+      for (const Target target : request.targets) groups[{target, settings}].push_back(&request);
+    }
+    std::vector<Job> jobs;
+    jobs.reserve(groups.size());
+    for (const auto& [key, members] : groups) jobs.push_back({key.first, key.second, members});
+    return jobs;
+  }
+
+  SourceFile source_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::unique_ptr<Frontend> make_cuda_frontend(SourceFile source) {
+  return std::make_unique<cuda::CudaFrontend>(std::move(source));
+}
+
+}  // namespace crosswarp

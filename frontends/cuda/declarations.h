@@ -1,0 +1,32 @@
+// Parameter names reach neither the PTX nor the type system, so they are read from the preprocessed source.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosswarp::cuda {
+
+struct DeclaredParameter {
+  std::string name;  // Empty if it has none.
+  std::string type;
+};
+
+// Of a __global__ function.
+struct Declaration {
+  std::string name;  // Without its namespaces.
+  std::vector<DeclaredParameter> parameters;
+  bool is_definition = false;
+};
+
+std::vector<Declaration> read_declarations(std::string_view preprocessed);
+
+// The `count` parameters of `function`. What its overloads and namesakes disagree on is left empty.
+std::vector<DeclaredParameter> declared_parameters(std::span<const Declaration> declarations, std::string_view function,
+                                                   size_t count);
+
+// "scale" for "ns::scale".
+std::string_view unqualified(std::string_view function);
+
+}  // namespace crosswarp::cuda

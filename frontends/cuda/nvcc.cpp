@@ -1,0 +1,167 @@
+// nvcc pastes its arguments into shell commands. So no text of the user's is on its command line, but for
+// checked flags: folders are reached through links with plain names, and defines through a response file.
+// The links also keep the user's folder out of __FILE__.
+#include "frontends/cuda/nvcc.h"
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+#include <set>
+
+#include "frontends/cpp_spelling.h"
+#include "frontends/process.h"
+#include "frontends/ptx_text.h"
+#include "frontends/toolchain.h"
+#include "registry/files.h"
+
+namespace crosswarp::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxOutputBytes = size_t{1} << 30;
+constexpr std::string_view kSourceLink = "crosswarp-source/";
+
+std::string include_link(size_t index) { return formatted("crosswarp-include-{}/", index); }
+
+void link_folder(const fs::path& target, const fs::path& link) {
+  fs::create_directory_symlink(target, link.parent_path());  // Without the trailing slash.
+}
+
+std::string response_file(const Settings& settings) {
+  std::string text = formatted("-fmacro-prefix-map={}=\n", kSourceLink);
+  for (size_t i = 0; i < settings.includes.size(); ++i) text += formatted("-fmacro-prefix-map={}=\n", include_link(i));
+  for (const std::string& define : settings.defines) {
+    text += "-D";
+    for (const char c : define) text += {'\\', c};
+    text += '\n';
+  }
+  return text;
+}
+
+void lay_out(const SourceFile& source, const Job& job, const fs::path& folder) {
+  const std::string name = source.path.filename();
+  if (name.find_first_of("\"\r\n") != std::string::npos) {
+    fail_at({source.shown}, "C++ cannot include a file whose name holds a double quote or a line break; rename it");
+  }
+  if (folder.native().find_first_of("\"$`\\") != std::string::npos) {
+    fail_at({source.shown}, "nvcc cannot work in {}, whose path holds one of \" $ ` \\; set TMPDIR to another folder",
+            source.work.native());
+  }
+  fs::create_directory(folder);
+  link_folder(source.path.parent_path(), folder / kSourceLink);
+  for (size_t i = 0; i < job.settings.includes.size(); ++i) {
+    link_folder(job.settings.includes[i], folder / include_link(i));
+  }
+  fs::create_symlink(product_directory() / "share/crosswarp/cuda/probe.cuh", folder / "probe.cuh");
+  write_file_atomically(folder / "defines", response_file(job.settings));
+  write_file_atomically(folder / "unit.cu", write_probes(formatted("{}{}", kSourceLink, name), job.requests));
+}
+
+Command command_for(const SourceFile& source, const Job& job, const fs::path& folder) {
+  Command command{.program = require_tool(Tool::kNvcc, "compile " + source.shown),
+                  .arguments = {"-ptx", "-arch=" + name_of(job.target), "--keep", "-Xcompiler=@defines", "unit.cu",
+                                "-o", "unit.ptx"},
+                  .directory = folder,
+                  .environment = {{"TMPDIR", folder}}};
+  for (size_t i = 0; i < job.settings.includes.size(); ++i) command.arguments.push_back("-I" + include_link(i));
+  command.arguments.insert(command.arguments.end(), job.settings.flags.begin(), job.settings.flags.end());
+  return command;
+}
+
+std::vector<Declaration> declarations_in(const fs::path& folder) {
+  return read_declarations(read_file(folder / "unit.cpp1.ii", kMaxOutputBytes));
+}
+
+// Names with internal linkage hold eight hexadecimal digits that hash the unit's path.
+void clear_path_hashes(std::string& ptx) {
+  constexpr std::string_view kAfterHash = "_7_unit_cu_";
+  constexpr size_t kDigits = 8;
+  for (size_t at = kDigits; (at = ptx.find(kAfterHash, at)) != std::string::npos; at += kAfterHash.size()) {
+    ptx.replace(at - kDigits, kDigits, kDigits, '0');
+  }
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+}
+
+// nvcc's words, with each place as the user knows it: "kernels/scale.cu:12:" for "crosswarp-source/scale.cu(12):".
+std::string in_users_terms(std::string_view output, const SourceFile& source, const Settings& settings) {
+  std::string text;
+  for (const auto& part : std::views::split(output, '\n')) {
+    std::string line(part.begin(), part.end());
+    if (line.empty() || line.find("unit.cu") != std::string::npos) continue;
+    const size_t close = line.find("): ");
+    const size_t open = line.rfind('(', close);
+    if (line[0] != ' ' && close != std::string::npos && open != std::string::npos &&
+        line.find_first_not_of("0123456789", open + 1) == close) {
+      line.erase(close, 1)[open] = ':';
+    }
+    replace_all(line, kSourceLink, (fs::path(source.shown).parent_path() / "").native());
+    for (size_t i = 0; i < settings.includes.size(); ++i) {
+      replace_all(line, include_link(i), (settings.includes[i] / "").native());
+    }
+    text += "\n" + line;
+  }
+  return text;
+}
+
+// `error` is nvcc's first line about the request's probe.
+[[noreturn]] void fail_to_find(const SourceFile& source, const Request& request, std::string_view error,
+                               const std::vector<Declaration>& declarations) {
+  std::set<std::string_view> kernels;
+  for (const Declaration& declaration : declarations) kernels.insert(declaration.name);
+  if (!kernels.contains(unqualified(request.function))) {
+    fail_at(request.where, "{}: {} has no __global__ function named {}; it has {}", request.kernel, source.shown,
+            request.function, kernels.empty() ? "none at all" : joined(kernels));
+  }
+  if (error.find("cw_choose_") == std::string_view::npos) {
+    fail_at(request.where, "{}: cannot use {} of {}, whose namespaces must be written out: {}", request.kernel,
+            cpp_name(request), source.shown, error);
+  }
+  fail_at(request.where,
+          "{}: {} is not one function of {}. A template needs all of its arguments, as in {}<f32, 4>(...), and "
+          "overloads must differ in their number of parameters, or in the type of a tensor or a scalar that is passed",
+          request.kernel, cpp_name(request), source.shown, request.function);
+}
+
+[[noreturn]] void fail_to_compile(const SourceFile& source, const Job& job, const fs::path& folder,
+                                  const Finished& finished) {
+  const std::string_view output = finished.output;
+  if (output.find("host compiler properties") != std::string_view::npos) {
+    fail_at({source.shown},
+            "nvcc needs a host C++ compiler, and could not run one. Install g++ (`apt install g++`, or `conda install "
+            "-c conda-forge gxx`), or set NVCC_CCBIN to its path. nvcc said:{}",
+            in_users_terms(output, source, job.settings));
+  }
+  constexpr std::string_view kError = "): error: ";
+  const size_t error = output.find(kError);
+  const std::string_view from_place = output.substr(output.rfind('\n', error) + 1);
+  if (error != std::string_view::npos && from_place.starts_with(kProbeFile)) {
+    size_t index = 0;
+    std::from_chars(&from_place[kProbeFile.size()], std::to_address(from_place.end()), index);
+    const std::string_view rest = output.substr(error + kError.size());
+    fail_to_find(source, *job.requests.at(index), rest.substr(0, rest.find('\n')), declarations_in(folder));
+  }
+  // Errors in a probe only echo the user's own.
+  const std::string_view users = output.substr(0, output.find(formatted("\n{}", kProbeFile)));
+  fail_at({source.shown}, "nvcc failed for {}, with status {}:{}", name_of(job.target), finished.status,
+          in_users_terms(users, source, job.settings));
+}
+
+}  // namespace
+
+Compiled run_nvcc(const SourceFile& source, const Job& job, const fs::path& folder) {
+  const Command command = command_for(source, job, folder);
+  lay_out(source, job, folder);
+  if (const Finished finished = run(command); finished.status != 0) fail_to_compile(source, job, folder, finished);
+  Compiled compiled{.ptx = tidy_ptx(read_file(folder / "unit.ptx", kMaxOutputBytes)),
+                    .declarations = declarations_in(folder)};
+  clear_path_hashes(compiled.ptx);
+  compiled.probes = take_probes(compiled.ptx, job.requests.size());
+  return compiled;
+}
+
+}  // namespace crosswarp::cuda

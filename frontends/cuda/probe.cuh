@@ -1,0 +1,139 @@
+// Compiled by nvcc ahead of the user's source. cw_probe turns a kernel's C++ type into a table of
+// 64-bit words, which probes.cpp reads back from the PTX. The user's macros are in force here, so every
+// name is prefixed. The enums CwKind and CwDType are generated, and come first.
+#include <type_traits>
+
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+struct __nv_fp8_e4m3;
+struct __nv_fp8x2_e4m3;
+struct __nv_fp8x4_e4m3;
+struct __nv_fp8_e5m2;
+struct __nv_fp8x2_e5m2;
+struct __nv_fp8x4_e5m2;
+struct __nv_fp8_e8m0;
+struct __nv_fp8x2_e8m0;
+struct __nv_fp8x4_e8m0;
+struct __nv_fp4x2_e2m1;
+struct __nv_fp4x4_e2m1;
+
+typedef unsigned long long CwWord;
+
+template <CwWord CwCode, CwWord CwLanes = 1>
+struct CwIs {
+  static constexpr CwWord cw_dtype = CwCode;
+  static constexpr CwWord cw_lanes = CwLanes;
+};
+
+// The dtype of a value, and how many of them it holds.
+template <class CwT, class = void>
+struct CwElement : CwIs<cw_unknown> {};
+
+template <class CwT>
+struct CwElement<CwT, std::enable_if_t<std::is_integral<CwT>::value && sizeof(CwT) <= 8>>
+    : CwIs<(std::is_signed<CwT>::value ? cw_i8 : cw_u8) + (sizeof(CwT) == 8 ? 3 : sizeof(CwT) / 2)> {};
+
+template <class CwT>
+struct CwElement<CwT, std::enable_if_t<std::is_enum<CwT>::value>> : CwElement<std::underlying_type_t<CwT>> {};
+
+template <class CwT, size_t CwCount>
+struct CwElement<CwT[CwCount]> : CwIs<CwElement<CwT>::cw_dtype, CwElement<CwT>::cw_lanes * CwCount> {};
+
+template <class CwT>
+struct CwElement<CwT*> : CwIs<cw_u64> {};
+
+// Every library has its own complex<T>.
+template <template <class> class CwC, class CwT>
+struct CwElement<CwC<CwT>, std::enable_if_t<sizeof(std::declval<CwC<CwT>>().imag()) * 2 == sizeof(CwC<CwT>)>>
+    : CwIs<std::is_same<CwT, float>::value    ? cw_c64
+           : std::is_same<CwT, double>::value ? cw_c128
+                                              : cw_unknown> {};
+
+#define CW_ELEMENT(type, ...) \
+  template <>                 \
+  struct CwElement<type> : CwIs<__VA_ARGS__> {};
+#define CW_VECTORS(type, dtype) \
+  CW_ELEMENT(type##1, dtype, 1) \
+  CW_ELEMENT(type##2, dtype, 2) CW_ELEMENT(type##3, dtype, 3) CW_ELEMENT(struct type##4, dtype, 4)
+#define CW_FP8(format)                         \
+  CW_ELEMENT(__nv_fp8_##format, cw_f8##format) \
+  CW_ELEMENT(__nv_fp8x2_##format, cw_f8##format, 2) CW_ELEMENT(__nv_fp8x4_##format, cw_f8##format, 4)
+
+CW_ELEMENT(bool, cw_bool)
+CW_ELEMENT(float, cw_f32)
+CW_ELEMENT(double, cw_f64)
+CW_ELEMENT(__half, cw_f16)
+CW_ELEMENT(__half2, cw_f16, 2)
+CW_ELEMENT(__nv_bfloat16, cw_bf16)
+CW_ELEMENT(__nv_bfloat162, cw_bf16, 2)
+CW_ELEMENT(__nv_fp4x2_e2m1, cw_f4e2m1x2)
+CW_ELEMENT(__nv_fp4x4_e2m1, cw_f4e2m1x2, 2)
+CW_FP8(e4m3)
+CW_FP8(e5m2)
+CW_FP8(e8m0)
+CW_VECTORS(char, cw_i8)
+CW_VECTORS(uchar, cw_u8)
+CW_VECTORS(short, cw_i16)
+CW_VECTORS(ushort, cw_u16)
+CW_VECTORS(int, cw_i32)
+CW_VECTORS(uint, cw_u32)
+CW_VECTORS(long, cw_i64)
+CW_VECTORS(ulong, cw_u64)
+CW_VECTORS(longlong, cw_i64)
+CW_VECTORS(ulonglong, cw_u64)
+CW_VECTORS(float, cw_f32)
+CW_VECTORS(double, cw_f64)
+
+#undef CW_ELEMENT
+#undef CW_VECTORS
+#undef CW_FP8
+
+// 1 for void and for incomplete types.
+template <class CwT, class = void>
+struct CwAlignment : std::integral_constant<CwWord, 1> {};
+
+template <class CwT>
+struct CwAlignment<CwT, std::enable_if_t<std::is_object<CwT>::value && sizeof(CwT) != 0>>
+    : std::integral_constant<CwWord, alignof(CwT)> {};
+
+template <class CwT>
+struct CwParameter : CwElement<CwT> {
+  static constexpr CwWord cw_kind = std::is_empty<CwT>::value ? cw_empty : cw_value;
+  static constexpr CwWord cw_alignment = 1;
+};
+
+// A char*, like a void*, is how C++ points at bytes of any type.
+template <class CwT>
+struct CwParameter<CwT*>
+    : CwElement<std::conditional_t<std::is_same<std::remove_cv_t<CwT>, char>::value, void, std::remove_cv_t<CwT>>> {
+  static constexpr CwWord cw_kind = std::is_function<CwT>::value ? cw_function
+                                    : std::is_const<CwT>::value  ? cw_const_pointer
+                                                                 : cw_pointer;
+  static constexpr CwWord cw_alignment = CwAlignment<CwT>::value;
+};
+
+template <class CwT>
+struct CwParameter<CwT* __restrict__> : CwParameter<CwT*> {};
+
+template <class... CwTs>
+struct CwProbe {
+  void (*cw_kernel)(CwTs...);
+  CwWord cw_words[1 + 4 * sizeof...(CwTs)];
+};
+
+// The kernel, its number of parameters, then a run of words for each of their four facts.
+template <class... CwTs>
+__host__ __device__ constexpr CwProbe<CwTs...> cw_probe(void (*cw_kernel)(CwTs...)) {
+  return {cw_kernel,
+          {sizeof...(CwTs), CwParameter<CwTs>::cw_kind..., CwParameter<CwTs>::cw_dtype...,
+           CwParameter<CwTs>::cw_lanes..., CwParameter<CwTs>::cw_alignment...}};
+}
+
+// Of overloads that take a CwRank, the one with the highest number wins.
+template <int CwNumber>
+struct CwRank : CwRank<CwNumber - 1> {};
+
+template <>
+struct CwRank<0> {};

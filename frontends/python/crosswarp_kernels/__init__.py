@@ -1,0 +1,1 @@
+"""Compiles Triton and Numba kernels for the build, without a GPU."""

@@ -1,0 +1,61 @@
+"""These languages take their types from the call, so it is bound to the function before anything is compiled."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from .protocol import Passed, Refusal, Request
+
+T = TypeVar("T")
+
+
+class ReadOnlyWritten(Refusal):
+    """The compiler found a write to a tensor that it was told is read-only."""
+
+
+def bind(request: Request, function: Callable[..., object], optional: Collection[str] = ()) -> dict[str, Passed]:
+    """What each of the function's parameters is passed. Those that are `optional` may be missing."""
+    names = list(inspect.signature(function).parameters)
+    counts = (
+        f"{request.function} takes {len(names)} arguments ({', '.join(names)}), but is passed {len(request.arguments)}"
+    )
+    bound: dict[str, Passed] = {}
+    for position, passed in enumerate(request.arguments):
+        if not passed.keyword and position >= len(names):
+            request.refuse(f"{counts}: no parameter is left for `{passed.text}`", passed.where)
+        name = passed.keyword or names[position]
+        if name not in names:
+            request.refuse(f"{request.function} has no parameter named {name}; it has {', '.join(names)}", passed.where)
+        if name in bound:
+            request.refuse(f"parameter {name} of {request.function} is passed twice", passed.where)
+        bound[name] = passed
+    for name in names:
+        if name not in bound and name not in optional:
+            request.refuse(f"{counts}: nothing is passed for parameter {name}")
+    return bound
+
+
+def guarding_inputs(request: Request, bound: dict[str, Passed], compile_with: Callable[[set[str]], T]) -> T:
+    """Compiles with each `in` tensor typed read-only, so that the compiler itself finds a write to one."""
+    inputs = [name for name, passed in bound.items() if passed.kind == "tensor" and not passed.written]
+    try:
+        return compile_with(set(inputs))
+    except Refusal:
+        if not inputs:
+            raise
+    # Sound code can fail too, where it mixes a read-only type with a plain one. Any other error recurs here.
+    compiled = compile_with(set())
+    for name in inputs:
+        try:
+            compile_with({name})
+        except ReadOnlyWritten as write:
+            request.refuse(
+                f"{bound[name].text} is `in`, but {request.function} writes its parameter {name}: "
+                f"make it `out`, `inout` or `atomic`\n{write}",
+                bound[name].where,
+            )
+        except Refusal:
+            continue
+    return compiled

@@ -1,0 +1,89 @@
+"""One run: import the source, then compile every request for every target."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from functools import reduce
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from . import numba_host
+from .protocol import Entry, Refusal, Request, read_request
+from .source import Source, install_advice
+
+
+def main(folder: Path, path: Path) -> None:
+    job = json.loads((folder / "job.json").read_bytes())
+    source = Source(path, job["shown"], Path.cwd())
+    requests = [read_request(fields) for fields in job["requests"]]
+    _set_environment(folder)
+    sys.argv = [str(path)]  # For a module that reads its command line.
+    warnings: list[str] = []
+    result: dict[str, object]
+    try:
+        if b"numba" in source.path.read_bytes():
+            numba_host.prepare(min(request.capabilities[0] for request in requests))
+        module = source.load()
+        compiled = [_compile(source, module, request, folder, warnings) for request in requests]
+        result = {"entries": [list(map(asdict, each)) for each in compiled], "warnings": sorted(set(warnings))}
+    except Refusal as refusal:
+        result = {"error": str(refusal)}
+    except (Exception, SystemExit) as error:
+        result = {"error": str(source.explain(error))}
+    (folder / "result.json").write_text(json.dumps(result, ensure_ascii=False), encoding="utf-8", errors="replace")
+
+
+def _set_environment(folder: Path) -> None:
+    """Both compilers read these when they are imported."""
+    for interpreting in ("TRITON_INTERPRET", "NUMBA_ENABLE_CUDASIM"):
+        os.environ.pop(interpreting, None)
+    os.environ.update(
+        TRITON_DISABLE_LINE_INFO="1",  # It names the source's folder.
+        TRITON_CACHE_DIR=str(folder / "triton"),
+        NUMBA_CACHE_DIR=str(folder / "numba"),
+        NUMBA_COLOR_SCHEME="no_color",
+    )
+
+
+def _unwrapped(candidate: object) -> object:
+    """The kernel under @triton.autotune and @triton.heuristics, whose choices the contract's rows make instead."""
+    wrappers = sys.modules.get("triton.runtime.autotuner")
+    while wrappers is not None and isinstance(candidate, (wrappers.Autotuner, wrappers.Heuristics)):
+        candidate = candidate.fn
+    return candidate
+
+
+def _is_a(candidate: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(candidate, getattr(sys.modules[module], name))
+
+
+def _is_triton(candidate: object) -> bool:
+    return _is_a(_unwrapped(candidate), "triton.runtime.jit", "JITFunction")
+
+
+def _is_numba(candidate: object) -> bool:
+    return _is_a(candidate, "numba.cuda.dispatcher", "CUDADispatcher")
+
+
+def _compile(source: Source, module: ModuleType, request: Request, folder: Path, warnings: list[str]) -> list[Entry]:
+    kernel = reduce(lambda scope, name: getattr(scope, name, None), request.function.split("::"), module)
+    if _is_triton(kernel):
+        from .triton_kernel import compile_triton
+
+        return compile_triton(source, request, _unwrapped(kernel), folder)
+    if _is_numba(kernel):
+        if find_spec("numba_cuda") is None:
+            request.refuse(f"numba-cuda is needed to compile {request.function}. {install_advice('numba_cuda')}")
+        from .numba_kernel import compile_numba, dropped_exceptions
+
+        warnings += dropped_exceptions(source, kernel)
+        return compile_numba(source, request, kernel)
+    names = ", ".join(name for name, value in vars(module).items() if _is_triton(value) or _is_numba(value))
+    problem = f"{source.shown} has no function named {request.function}"
+    if kernel is not None:
+        problem = f"{request.function} of {source.shown} is not decorated with @triton.jit or @cuda.jit"
+    request.refuse(f"{problem}; " + (f"its kernels are {names}" if names else "it has no kernels"))

@@ -1,0 +1,36 @@
+"""Lets numba-cuda import a user's module, and compile its device functions, on a machine with no GPU."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from types import SimpleNamespace
+from typing import Any
+
+# The signatures in each kernel's decorator, which Numba would compile and load on the spot.
+declared_signatures: dict[Any, list[Any]] = {}
+
+_device = SimpleNamespace(compute_capability=None)
+
+
+def prepare(capability: int) -> None:
+    """Does nothing without numba-cuda, since the source may only mention it."""
+    if find_spec("numba_cuda") is None or find_spec("numba") is None:
+        return
+    import numpy
+
+    # numba-cuda 0.30 registers an overload for this name, which NumPy 2.5 removed.
+    vars(numpy).setdefault("row_stack", lambda tup: numpy.vstack(tup))
+
+    from numba.cuda import dispatcher
+
+    choose_capability(capability)
+    dispatcher.get_current_device = lambda: _device
+    kind = dispatcher.CUDADispatcher
+    kind.compile = lambda kernel, signature: declared_signatures.setdefault(kernel, []).append(signature)
+    disable_compile = kind.disable_compile
+    kind.disable_compile = lambda kernel, *flag: kernel in declared_signatures or disable_compile(kernel, *flag)
+
+
+def choose_capability(capability: int) -> tuple[int, int]:
+    _device.compute_capability = divmod(capability, 10)
+    return divmod(capability, 10)

@@ -1,0 +1,101 @@
+"""What the build asks and is told. These mirror frontends/frontend.h, by way of python/protocol.cpp."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+
+class Refusal(Exception):
+    """A whole message for the kernel's author, beginning with its place."""
+
+
+@dataclass(frozen=True)
+class DType:
+    """A dtype used as a constant, as distinct from a string."""
+
+    name: str
+
+
+@dataclass
+class Passed:
+    kind: str  # tensor, scalar, integer, constant or null
+    keyword: str
+    text: str
+    where: str
+    dtype: str
+    constant: object
+    divisor: int
+    written: bool
+    contiguous: bool
+    rank: int
+    batch: bool
+
+
+@dataclass
+class Option:
+    value: object
+    where: str
+
+
+@dataclass
+class Request:
+    kernel: str
+    function: str
+    where: str
+    arguments: list[Passed]
+    capabilities: list[int]
+    constants: dict[str, object]
+    options: dict[str, Option]
+
+    def refuse(self, message: str, where: str = "") -> NoReturn:
+        raise Refusal(f"{where or self.where}: {self.kernel}: {message}")
+
+    def options_of(self, language: str, known: Collection[str]) -> dict[str, object]:
+        for key, option in self.options.items():
+            if key not in known:
+                self.refuse(f"{language} has no option '{key}'; it takes {', '.join(known)}", option.where)
+        return {key: option.value for key, option in self.options.items()}
+
+
+@dataclass
+class Word:
+    """Fills the next of the PTX entry's parameters."""
+
+    role: str
+    dtype: str = "u64"
+    axis: int = 0
+
+
+@dataclass
+class Parameter:
+    kind: str  # scalar, tensor, compile_time or hidden
+    name: str
+    spelling: str
+    dtype: str | None = None
+    words: list[Word] = field(default_factory=list)
+    has_default: bool = False
+    writable: bool = True
+    contiguous: bool = False
+
+
+@dataclass
+class Entry:
+    compiler: str
+    ptx: str
+    parameters: list[Parameter]
+    shared_bytes: int | None = None
+    cubin_file: str = ""
+    cubin_toolkit: int = 0
+
+
+def _read_constant(value: Any) -> object:
+    return DType(value["dtype"]) if isinstance(value, dict) else value
+
+
+def read_request(fields: dict[str, Any]) -> Request:
+    fields["arguments"] = [Passed(**{**p, "constant": _read_constant(p["constant"])}) for p in fields["arguments"]]
+    fields["constants"] = {name: _read_constant(value) for name, value in fields["constants"].items()}
+    fields["options"] = {key: Option(**option) for key, option in fields["options"].items()}
+    return Request(**fields)

@@ -1,0 +1,134 @@
+#include "frontends/python/protocol.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "abi/dtype.h"
+#include "frontends/options.h"
+
+namespace crosswarp::python {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each in the order of its enum.
+constexpr std::array<std::string_view, 5> kPassedKinds{"tensor", "scalar", "integer", "constant", "null"};
+constexpr std::array<std::string_view, 4> kParameterKinds{"scalar", "tensor", "compile_time", "hidden"};
+constexpr std::array<std::string_view, 8> kRoles{"value",  "address",      "size",      "shape",
+                                                 "stride", "stride_bytes", "item_size", "zero"};
+
+struct IntegerOption {
+  std::string_view key;
+  int64_t min;
+  int64_t max;
+};
+
+// Of Triton and Numba together: only the script knows which of them a function is written in.
+constexpr std::array<IntegerOption, 3> kIntegerOptions{
+    {{"num_warps", 1, 32}, {"num_stages", 0, 32}, {"maxnreg", 1, 255}}};
+constexpr std::array<std::string_view, 2> kBooleanOptions{"enable_fp_fusion", "fastmath"};
+
+struct ConstantWriter {
+  Json operator()(DType dtype) const { return {{"dtype", name_of(dtype)}}; }
+  Json operator()(const auto& value) const { return value; }
+};
+
+Json write_options(const Request& request) {
+  std::vector<std::string_view> known;
+  std::ranges::transform(kIntegerOptions, std::back_inserter(known), &IntegerOption::key);
+  known.insert(known.end(), kBooleanOptions.begin(), kBooleanOptions.end());
+  const Options options(request, "a Python source", known);
+  Json written = Json::object();
+  const auto write = [&](std::string_view key, const auto& value) {
+    if (value) written[key] = {{"value", *value}, {"where", describe(options.find(key)->where)}};
+  };
+  for (const auto& [key, min, max] : kIntegerOptions) write(key, options.integer(key, min, max));
+  for (const std::string_view key : kBooleanOptions) write(key, options.boolean(key));
+  return written;
+}
+
+Json write_passed(const Passed& passed) {
+  return {{"kind", kPassedKinds.at(static_cast<size_t>(passed.kind))},
+          {"keyword", passed.keyword},
+          {"text", passed.text},
+          {"where", describe(passed.where)},
+          {"dtype", name_of(passed.dtype)},
+          {"constant", std::visit(ConstantWriter{}, passed.constant)},
+          {"divisor", passed.divisor},
+          {"written", is_written(passed.mode)},
+          {"contiguous", passed.layout == Layout::Contiguous},
+          {"rank", passed.rank},
+          {"batch", passed.batch}};
+}
+
+Json write_request(const Request& request) {
+  if (!request.template_arguments.empty()) {
+    fail_at(request.where, "{}: {} is a Python function, which takes no template arguments", request.kernel,
+            request.function);
+  }
+  Json written{{"kernel", request.kernel},          {"function", request.function}, {"where", describe(request.where)},
+               {"options", write_options(request)}, {"arguments", Json::array()},   {"constants", Json::object()}};
+  for (const Passed& passed : request.arguments) written["arguments"].push_back(write_passed(passed));
+  for (const Target target : request.targets) written["capabilities"].push_back(target.capability);
+  for (const auto& [name, value] : request.constants) written["constants"][name] = std::visit(ConstantWriter{}, value);
+  return written;
+}
+
+template <class Enum>
+Enum read_enum(const auto& names, const Json& name) {
+  return static_cast<Enum>(std::ranges::find(names, name.get<std::string>()) - names.begin());
+}
+
+std::optional<DType> read_dtype(const Json& name) {
+  return name.is_null() ? std::nullopt : dtype_named(name.get<std::string>());
+}
+
+SourceParameter read_parameter(const Json& fields, size_t& next_word) {
+  SourceParameter parameter{.kind = read_enum<SourceParameter::Kind>(kParameterKinds, fields.at("kind")),
+                            .name = fields.at("name"),
+                            .spelling = fields.at("spelling"),
+                            .dtype = read_dtype(fields.at("dtype")),
+                            .has_default = fields.at("has_default"),
+                            .writable = fields.at("writable"),
+                            .contiguous = fields.at("contiguous")};
+  for (const Json& word : fields.at("words")) {
+    parameter.words.push_back({.role = read_enum<Word::Role>(kRoles, word.at("role")),
+                               .dtype = read_dtype(word.at("dtype")).value(),
+                               .axis = word.at("axis"),
+                               .parameter = next_word++});
+  }
+  return parameter;
+}
+
+ScriptEntry read_entry(const Json& fields) {
+  ScriptEntry entry{.compiler = fields.at("compiler"),
+                    .ptx = fields.at("ptx"),
+                    .cubin_file = fields.at("cubin_file"),
+                    .cubin_toolkit = fields.at("cubin_toolkit")};
+  if (const Json& bytes = fields.at("shared_bytes"); !bytes.is_null()) entry.shared_bytes = bytes.get<int64_t>();
+  size_t next_word = 0;
+  for (const Json& parameter : fields.at("parameters"))
+    entry.parameters.push_back(read_parameter(parameter, next_word));
+  return entry;
+}
+
+}  // namespace
+
+std::string write_job(const SourceFile& source, std::span<const Request> requests) {
+  Json job{{"shown", source.shown}};
+  for (const Request& request : requests) job["requests"].push_back(write_request(request));
+  return job.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+ScriptResult read_result(std::string_view text) {
+  const Json fields = Json::parse(text);
+  if (fields.contains("error")) throw BuildError(fields.at("error").get<std::string>());
+  ScriptResult result{.warnings = fields.at("warnings")};
+  for (const Json& request : fields.at("entries")) {
+    std::ranges::transform(request, std::back_inserter(result.entries.emplace_back()), read_entry);
+  }
+  return result;
+}
+
+}  // namespace crosswarp::python

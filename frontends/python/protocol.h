@@ -1,0 +1,33 @@
+// The JSON that is exchanged with the script. crosswarp_kernels/protocol.py is its other end.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/frontend.h"
+
+namespace crosswarp::python {
+
+// A request, compiled for one target. Each word is one of the PTX entry's parameters.
+struct ScriptEntry {
+  std::string compiler;  // "Triton 3.6.0"
+  std::string ptx;
+  std::vector<SourceParameter> parameters;
+  std::optional<int64_t> shared_bytes;
+  std::string cubin_file;  // In the work folder; empty if there is none.
+  int cubin_toolkit = 0;
+};
+
+struct ScriptResult {
+  std::vector<std::vector<ScriptEntry>> entries;
+  std::vector<std::string> warnings;
+};
+
+std::string write_job(const SourceFile& source, std::span<const Request> requests);
+
+// Throws the script's own refusal as a BuildError.
+ScriptResult read_result(std::string_view text);
+
+}  // namespace crosswarp::python

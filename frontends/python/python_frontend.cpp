@@ -1,0 +1,97 @@
+// Triton and Numba, through one run of compile_kernels.py.
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "abi/dtype.h"
+#include "abi/ptx_reader.h"
+#include "frontends/process.h"
+#include "frontends/ptx_text.h"
+#include "frontends/python/protocol.h"
+#include "frontends/toolchain.h"
+#include "registry/files.h"
+
+namespace crosswarp {
+namespace python {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxResultBytes = size_t{1} << 31;
+
+ScriptResult run_script(const SourceFile& source, std::span<const Request> requests) {
+  const fs::path python = require_tool(Tool::kPython, "compile " + source.shown);
+  const fs::path project = fs::absolute(source.project / "");
+  write_file_atomically(source.work / "job.json", write_job(source, requests));
+  const Finished finished =
+      run({.program = python,
+           .arguments = {product_directory() / "share/crosswarp/python/compile_kernels.py", source.work, source.path},
+           .directory = project,
+           // A fixed hash seed keeps the order of sets, and so the code that is generated from them.
+           .environment = {{"PYTHONDONTWRITEBYTECODE", "1"}, {"PYTHONHASHSEED", "0"}, {"PYTHONSAFEPATH", ""}}});
+  if (!fs::exists(source.work / "result.json")) {
+    fail_at({source.shown}, "{} ended with status {} before it had compiled the kernels:\n{}", python.native(),
+            finished.status, finished.output);
+  }
+  try {
+    return read_result(read_file(source.work / "result.json", kMaxResultBytes));
+  } catch (const BuildError& error) {
+    // Triton's later passes only print their reasons.
+    if (finished.output.empty()) throw;
+    throw BuildError(formatted("{}\nPython printed:\n{}", error.what(), finished.output));
+  }
+}
+
+// How a compiler lays out its parameters is not part of its interface, and changes between versions.
+void check_layout(const Request& request, const ScriptEntry& compiled, const ptx::Entry& entry) {
+  std::vector<size_t> expected;
+  for (const SourceParameter& parameter : compiled.parameters) {
+    for (const Word& word : parameter.words) expected.push_back(size_of(word.dtype));
+  }
+  if (std::ranges::equal(expected, entry.parameters, {}, {}, &ptx::EntryParameter::size)) return;
+  const auto size = [](const ptx::EntryParameter& parameter) { return std::to_string(parameter.size); };
+  fail_at(request.where, "{}: {} is not supported: it gave {} parameters of [{}] bytes, where [{}] were expected",
+          request.kernel, compiled.compiler, request.function, joined(entry.parameters, ", ", size), joined(expected));
+}
+
+CompiledEntry finish(const SourceFile& source, const Request& request, ScriptEntry compiled) {
+  Module module{.ptx = tidy_ptx(compiled.ptx), .cubin_toolkit = compiled.cubin_toolkit};
+  if (!compiled.cubin_file.empty()) module.cubin = read_file(source.work / compiled.cubin_file, kMaxResultBytes);
+  const ptx::Outline outline = ptx::read_outline(module.ptx);
+  if (outline.entries.size() != 1) {
+    fail_at(request.where, "{}: {} made {} entries of {}, where one was expected", request.kernel, compiled.compiler,
+            outline.entries.size(), request.function);
+  }
+  check_layout(request, compiled, outline.entries.front());
+  module.target = outline.target;
+  return {std::make_shared<const Module>(std::move(module)), outline.entries.front().name,
+          std::move(compiled.parameters), compiled.shared_bytes};
+}
+
+class PythonFrontend final : public Frontend {
+ public:
+  explicit PythonFrontend(SourceFile source) : source_(std::move(source)) {}
+
+  std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    ScriptResult result = run_script(source_, requests);
+    for (const std::string& warning : result.warnings) std::fprintf(stderr, "%s\n", warning.c_str());
+    std::vector<std::vector<CompiledEntry>> compiled(requests.size());
+    for (size_t i = 0; i < requests.size(); ++i) {
+      for (ScriptEntry& entry : result.entries.at(i))
+        compiled[i].push_back(finish(source_, requests[i], std::move(entry)));
+    }
+    return compiled;
+  }
+
+ private:
+  SourceFile source_;
+};
+
+}  // namespace
+}  // namespace python
+
+std::unique_ptr<Frontend> make_python_frontend(SourceFile source) {
+  return std::make_unique<python::PythonFrontend>(std::move(source));
+}
+
+}  // namespace crosswarp
