@@ -1,0 +1,109 @@
+#include <iostream>
+#include <sstream>
+#include <vector>
+
+#include "abi/error.h"
+#include "abi/target.h"
+#include "cli/commands.h"
+#include "frontends/diagnostic.h"
+#include "frontends/process.h"
+#include "frontends/toolchain.h"
+#include "runtime/cuda/survey.h"
+
+namespace crosswarp::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void report(std::string_view what, std::string_view found) { std::cout << formatted("{:<12}{}\n", what, found); }
+
+void report_missing(std::string_view what, std::string_view reason, std::string_view advice) {
+  report(what, formatted("missing: {}", reason));
+  report("", advice);
+}
+
+// The first line of what the program prints that holds `mark`. Nothing if it fails.
+std::optional<std::string> ask(const fs::path& program, std::vector<std::string> arguments, std::string_view mark) {
+  Finished finished;
+  try {
+    // From the root, so that Python imports nothing from the working folder.
+    finished = run({program, std::move(arguments), "/"});
+  } catch (const BuildError&) {
+    return std::nullopt;
+  }
+  std::istringstream lines(finished.status == 0 ? finished.output : "");
+  for (std::string line; std::getline(lines, line);) {
+    if (const size_t at = line.find(mark); at != std::string::npos) return line.substr(at);
+  }
+  return std::nullopt;
+}
+
+void check_driver() {
+  try {
+    const CudaSurvey survey = survey_cuda();
+    report("driver", "CUDA " + dotted(survey.driver));
+    if (survey.gpus.empty())
+      report_missing("GPU", "the driver sees none", "Check CUDA_VISIBLE_DEVICES and nvidia-smi.");
+    for (size_t i = 0; i < survey.gpus.size(); ++i) {
+      const GpuSummary& gpu = survey.gpus[i];
+      report(formatted("GPU {}", i), formatted("{}, sm_{}, {} MiB", gpu.name, gpu.capability, gpu.memory_bytes >> 20));
+    }
+  } catch (const Error& error) {
+    report_missing("driver", error.message, "Packages can be built and examined without one.");
+  }
+}
+
+// Its path, if it runs. `mark` begins its version in what it prints.
+std::optional<fs::path> check_program(Tool tool, std::string_view mark, std::string_view purpose) {
+  std::optional<fs::path> path = find_tool(tool);
+  if (const auto version = path ? ask(*path, {"--version"}, mark) : std::nullopt) {
+    report(name_of(tool), formatted("{} at {}", *version, path->native()));
+    return path;
+  }
+  const std::string cause = path ? formatted("{} does not run; ", path->native()) : "";
+  report_missing(name_of(tool), formatted("{}needed for {}", cause, purpose), install_advice(tool));
+  return std::nullopt;
+}
+
+void check_libdevice() {
+  if (const auto path = find_tool(Tool::kLibdevice)) return report("libdevice", fs::canonical(*path).native());
+  report_missing("libdevice", "needed for maths functions in Rust", install_advice(Tool::kLibdevice));
+}
+
+void check_rust_target(const fs::path& rustc) {
+  const fs::path libraries = fs::path(ask(rustc, {"--print", "sysroot"}, "/").value_or("")) / "lib/rustlib";
+  if (fs::is_directory(libraries / "nvptx64-nvidia-cuda/lib")) return report("nvptx", "the target is installed");
+  if (fs::is_directory(libraries / "src/rust/library/core")) return report("nvptx", "built from rust-src on first use");
+  report_missing("nvptx", "needed for Rust",
+                 "Run `rustup target add nvptx64-nvidia-cuda`, or `conda install -c conda-forge rust-src`.");
+}
+
+// It is imported, since one that is installed may yet not fit the rest.
+void check_python_package(const fs::path& python, const std::string& name, const std::string& module,
+                          std::string_view purpose) {
+  const std::string script =
+      "import importlib, importlib.metadata, sys\n"
+      "importlib.import_module(sys.argv[2])\n"
+      "print('version', importlib.metadata.version(sys.argv[1]))";
+  if (const auto version = ask(python, {"-c", script, name, module}, "version ")) return report(name, *version);
+  report_missing(
+      name, formatted("needed for {}", purpose),
+      formatted("Run `{} -m pip install {}`, and check that `import {}` works.", python.native(), name, module));
+}
+
+}  // namespace
+
+void doctor() {
+  report("crosswarp", CROSSWARP_VERSION);
+  check_driver();
+  check_program(Tool::kNvcc, "release ", "CUDA C++");
+  check_program(Tool::kPtxas, "release ", "cubins");
+  check_libdevice();
+  if (const auto rustc = check_program(Tool::kRustc, "rustc ", "Rust")) check_rust_target(*rustc);
+  if (const auto python = check_program(Tool::kPython, "Python ", "Triton and Numba")) {
+    check_python_package(*python, "triton", "triton", "Triton kernels");
+    check_python_package(*python, "numba-cuda", "numba.cuda", "Numba kernels");
+  }
+}
+
+}  // namespace crosswarp::cli

@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <iostream>
+
+#include "abi/features.h"
+#include "abi/format.h"
+#include "abi/target.h"
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "registry/digest.h"
+
+namespace crosswarp::cli {
+namespace {
+
+// A package's text must not drive the terminal.
+template <class... Args>
+void print_line(std::format_string<const Args&...> format, const Args&... arguments) {
+  std::string line = formatted(format, arguments...);
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  std::cout << line << '\n';
+}
+
+void print_variant(const Variant& variant, size_t index) {
+  print_line("    variant {}{}{}", index, variant.label.empty() ? "" : ": ", variant.label);
+  for (const Expr& condition : variant.conditions) print_line("      requires {}", condition.text);
+  print_line("      entry {}, in images {}", variant.entry, joined(variant.images));
+}
+
+void print_kernel(const Kernel& kernel) {
+  print_line("kernel {}", kernel.name);
+  for (const Hint& hint : kernel.hints) print_line("  {}: {}", hint.key, hint.value);
+  if (!kernel.required_features.empty()) print_line("  features: {}", joined(kernel.required_features));
+  if (const auto reason = missing_features(kernel)) return print_line("  {}", *reason);
+  for (size_t i = 0; i < kernel.variants.size(); ++i) {
+    const Variant& variant = kernel.variants[i];
+    if (i == 0 || variant.signature != kernel.variants[i - 1].signature) print_line("  {}", variant.signature);
+    print_variant(variant, i);
+  }
+}
+
+void print_package(const Package& package) {
+  const Manifest& manifest = package.manifest();
+  print_line("package {} {}", manifest.name, manifest.version);
+  print_line("  sha256: {}", hex(package.digest()));
+  for (const Hint& hint : manifest.hints) print_line("  {}: {}", hint.key, hint.value);
+  for (const Kernel& kernel : manifest.kernels) {
+    std::cout << '\n';
+    print_kernel(kernel);
+  }
+  std::cout << "\nimages\n";
+  for (size_t i = 0; i < manifest.images.size(); ++i) {
+    const Image& image = manifest.images[i];
+    print_line("  {}: {}, {} bytes", i, image.kind <= ImageKind::Cubin ? describe(image) : "of an unknown kind",
+               image.size);
+  }
+}
+
+}  // namespace
+
+void inspect(const std::filesystem::path& file, bool as_json) {
+  const Package package = Package::read(file);
+  if (as_json) {
+    std::cout << summary_json(package);
+  } else {
+    print_package(package);
+  }
+}
+
+}  // namespace crosswarp::cli

@@ -1,0 +1,132 @@
+#include "cli/json.h"
+
+#include <flatbuffers/minireflect.h>
+
+#include <nlohmann/json.hpp>
+
+#include "abi/features.h"
+#include "frontends/contract/signature.h"
+#include "registry/digest.h"
+
+namespace crosswarp::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string printed(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json summarise_hint(const Hint& hint) { return {{"key", hint.key}, {"value", hint.value}}; }
+
+Json summarise_parameter(const Parameter& parameter) {
+  Json json{{"name", parameter.name}, {"mode", name_of(parameter.mode)}, {"optional", parameter.optional}};
+  if (parameter.default_kind == Default::None) json["default"] = nullptr;
+  if (parameter.default_kind == Default::Bool) json["default"] = parameter.default_int != 0;
+  if (parameter.default_kind == Default::Int) json["default"] = parameter.default_int;
+  if (parameter.default_kind == Default::Float) json["default"] = parameter.default_float;
+  return json;
+}
+
+Json summarise_variant(const Variant& variant) {
+  return {{"signature", variant.signature},
+          {"label", variant.label},
+          {"conditions", list_of(variant.conditions, [](const Expr& condition) { return condition.text; })},
+          {"entry", variant.entry},
+          {"images", variant.images}};
+}
+
+Json summarise_kernel(const Kernel& kernel) {
+  Json json{{"name", kernel.name},
+            {"required_features", kernel.required_features},
+            {"hints", list_of(kernel.hints, summarise_hint)}};
+  // The rest has not been validated, and may mean something else.
+  if (missing_features(kernel)) return json;
+  json["parameters"] = list_of(kernel.parameters, summarise_parameter);
+  json["variants"] = list_of(kernel.variants, summarise_variant);
+  return json;
+}
+
+Json summarise_image(const Image& image) {
+  const bool known = image.kind <= ImageKind::Cubin;
+  return {{"kind", !known                         ? "unknown"
+                   : image.kind == ImageKind::Ptx ? "ptx"
+                                                  : "cubin"},
+          {"target", image.target},
+          {"version", image.version},
+          {"size", image.size},
+          {"sha256", hex(image.digest)}};
+}
+
+// FlatBuffers' own printer rounds floats to 12 places and can write text that is not JSON.
+class JsonBuilder final : public flatbuffers::IterationVisitor {
+ public:
+  const Json& result() const { return root_; }
+
+  void StartSequence() override { open(Json::object()); }
+  void EndSequence() override { open_.pop_back(); }
+  void StartVector() override { open(Json::array()); }
+  void EndVector() override { open_.pop_back(); }
+
+  void Field(size_t, size_t, flatbuffers::ElementaryType type, bool is_vector, const flatbuffers::TypeTable*,
+             const char* name, const uint8_t*) override {
+    // An empty list or string is not stored, and so is never visited.
+    next_ = &(*open_.back())[name];
+    if (type == flatbuffers::ET_STRING) *next_ = "";
+    if (is_vector) *next_ = Json::array();
+  }
+
+  void Element(size_t, flatbuffers::ElementaryType, const flatbuffers::TypeTable*, const uint8_t*) override {
+    next_ = &open_.back()->emplace_back();
+  }
+
+  void Bool(bool value) override { *next_ = value; }
+  void UChar(uint8_t value, const char* name) override { *next_ = name != nullptr ? Json(name) : Json(value); }
+  void UShort(uint16_t value, const char*) override { *next_ = value; }
+  void UInt(uint32_t value, const char*) override { *next_ = value; }
+  void Long(int64_t value) override { *next_ = value; }
+  void ULong(uint64_t value) override { *next_ = value; }
+  void Double(double value) override { *next_ = value; }
+  void String(const flatbuffers::String* value) override { *next_ = value->str(); }
+
+ private:
+  void open(Json container) {
+    *next_ = std::move(container);
+    open_.push_back(next_);
+  }
+
+  Json root_;
+  Json* next_ = &root_;
+  std::vector<Json*> open_;
+};
+
+}  // namespace
+
+std::string summary_json(const Package& package) {
+  const Manifest& manifest = package.manifest();
+  return printed({{"name", manifest.name},
+                  {"version", manifest.version},
+                  {"sha256", hex(package.digest())},
+                  {"hints", list_of(manifest.hints, summarise_hint)},
+                  {"kernels", list_of(manifest.kernels, summarise_kernel)},
+                  {"images", list_of(manifest.images, summarise_image)}});
+}
+
+std::string manifest_json(const Manifest& manifest) {
+  flatbuffers::FlatBufferBuilder buffer;
+  buffer.ForceDefaults(true);
+  fb::FinishManifestBuffer(buffer, fb::Manifest::Pack(buffer, &manifest));
+  JsonBuilder builder;
+  flatbuffers::IterateFlatBuffer(buffer.GetBufferPointer(), fb::ManifestTypeTable(), &builder);
+  Json json = builder.result();
+  for (size_t i = 0; i < manifest.images.size(); ++i)
+    json["images"][i]["digest"]["sha256"] = hex(manifest.images[i].digest);
+  return printed(json);
+}
+
+}  // namespace crosswarp::cli

@@ -1,0 +1,17 @@
+#include <iostream>
+
+#include "abi/format.h"
+#include "cli/commands.h"
+#include "registry/digest.h"
+#include "registry/package.h"
+
+namespace crosswarp::cli {
+
+void verify(const std::filesystem::path& file) {
+  const Package package = Package::read(file);
+  package.verify();
+  std::cout << formatted("{}: {} {} is intact, sha256:{}\n", file.native(), package.manifest().name,
+                         package.manifest().version, hex(package.digest()));
+}
+
+}  // namespace crosswarp::cli

@@ -1,0 +1,42 @@
+#include "frontends/build/assembler.h"
+
+#include <sstream>
+
+#include "abi/limits.h"
+#include "frontends/diagnostic.h"
+#include "frontends/process.h"
+#include "frontends/toolchain.h"
+#include "registry/files.h"
+
+namespace crosswarp {
+namespace {
+
+int read_toolkit(const std::filesystem::path& ptxas) {
+  constexpr std::string_view kMark = "release ";
+  const std::string output = run({ptxas, {"--version"}}).output;
+  const size_t at = output.find(kMark);
+  std::istringstream release(at == std::string::npos ? "" : output.substr(at + kMark.size()));
+  int major = 0;
+  int minor = 0;
+  if (char dot = 0; !(release >> major >> dot >> minor)) {
+    throw BuildError(formatted("{} --version names no CUDA release:\n{}", ptxas.native(), output));
+  }
+  return (major * 10) + minor;
+}
+
+}  // namespace
+
+Assembler::Assembler() : program_(require_tool(Tool::kPtxas, "assemble PTX")), toolkit_(read_toolkit(program_)) {}
+
+std::optional<std::string> Assembler::assemble(std::string_view ptx, Target target, std::string_view origin) const {
+  // Relative names keep the folder out of the cubin.
+  write_file_atomically(folder_.path() / "module.ptx", ptx);
+  const Finished finished =
+      run({program_, {"--gpu-name", name_of(target), "--output-file", "module.cubin", "module.ptx"}, folder_.path()});
+  if (finished.status == 0) return read_file(folder_.path() / "module.cubin", kMaxPackageBytes);
+  if (finished.output.find("is not defined for option 'gpu-name'") != std::string::npos) return std::nullopt;
+  throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:\n{}", origin, name_of(target),
+                             finished.output.substr(0, finished.output.find_last_not_of('\n') + 1)));
+}
+
+}  // namespace crosswarp

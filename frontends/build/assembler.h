@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "abi/target.h"
+#include "frontends/build/work_folder.h"
+
+namespace crosswarp {
+
+// ptxas. Failures are BuildErrors.
+class Assembler {
+ public:
+  Assembler();
+
+  int toolkit() const { return toolkit_; }  // 130 is CUDA 13.0.
+
+  // The cubin, or nothing if this ptxas does not know `target`. `origin` is what errors call the PTX.
+  std::optional<std::string> assemble(std::string_view ptx, Target target, std::string_view origin) const;
+
+ private:
+  std::filesystem::path program_;
+  int toolkit_ = 0;
+  WorkFolder folder_;
+};
+
+}  // namespace crosswarp

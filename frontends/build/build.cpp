@@ -1,0 +1,154 @@
+#include "frontends/build/build.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+
+#include "frontends/build/languages.h"
+#include "frontends/build/packer.h"
+#include "frontends/contract/project.h"
+#include "frontends/contract/request.h"
+#include "registry/files.h"
+
+namespace crosswarp {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxRequests = 65536;  // Of one source.
+
+// Everything that is built from one source.
+class SourceJob {
+ public:
+  SourceJob(SourceFile source, const Location& where)
+      : source_(std::move(source)), language_(&language_of(source_, where)) {}
+
+  const fs::path& path() const { return source_.path; }
+
+  // What the listing makes will go to `results`. A contract that it holds is checked now.
+  void add(const Listing& listing, std::vector<Overload>& results) {
+    if (listing.contract) {
+      plan(*listing.contract, results);
+    } else {
+      unwritten_.emplace_back(&listing, &results);
+    }
+  }
+
+  // Gives notes for the author.
+  std::set<std::string> run() {
+    const WorkFolder work;
+    source_.work = work.path();
+    const std::unique_ptr<Frontend> frontend = language_->make_frontend(source_);
+    if (!unwritten_.empty()) plan_own_contracts(frontend->contracts());
+    const std::vector<std::vector<CompiledEntry>> compiled = frontend->compile(requests_);
+
+    Linker linker(source_.shown);
+    size_t request = 0;
+    for (const auto& [contract, results] : planned_) {
+      Overload& overload = results->emplace_back(contract.signature);
+      overload.hints = {{.key = "source", .value = source_.shown},
+                        {.key = "language", .value = std::string(language_->name)}};
+      for (const Row& row : contract.rows) {
+        std::ranges::move(linker.link(contract, row, requests_[request], compiled.at(request)),
+                          std::back_inserter(overload.variants));
+        ++request;
+      }
+    }
+    return linker.notes();
+  }
+
+ private:
+  void plan(Contract contract, std::vector<Overload>& results) {
+    if (requests_.size() + contract.rows.size() > kMaxRequests) {
+      fail_at(contract.signature.where, "{} has more than {} variants", source_.shown, kMaxRequests);
+    }
+    for (const Row& row : contract.rows) requests_.push_back(make_request(contract, row));
+    planned_.emplace_back(std::move(contract), &results);
+  }
+
+  void plan_own_contracts(const std::vector<Value>& contracts) {
+    for (const auto& [listing, results] : unwritten_) {
+      if (contracts.empty()) {
+        fail_at(listing->where, "{} holds no contract, so this [[kernel]] needs a `signature`", source_.shown);
+      }
+      for (const Value& table : contracts) plan(parse_contract(table, listing->settings), *results);
+    }
+  }
+
+  SourceFile source_;
+  const Language* language_;
+  std::vector<std::pair<const Listing*, std::vector<Overload>*>> unwritten_;
+  std::vector<std::pair<Contract, std::vector<Overload>*>> planned_;
+  std::vector<Request> requests_;  // For each planned contract, for each of its rows.
+};
+
+SourceJob& job_for(std::vector<SourceJob>& jobs, const fs::path& project, const Listing& listing) {
+  const fs::path path = project / listing.source;
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) fail_at(listing.where, "cannot read {}: {}", listing.source, error.message());
+  if (fs::is_other(status)) fail_at(listing.where, "{} is neither a file nor a folder", listing.source);
+  const auto found = std::ranges::find_if(jobs, [&](const SourceJob& job) { return fs::equivalent(job.path(), path); });
+  if (found != jobs.end()) return *found;
+  // A link keeps its own name, which says what language it is in.
+  const fs::path located =
+      fs::is_directory(status) ? fs::canonical(path) : fs::canonical(path.parent_path()) / path.filename();
+  return jobs.emplace_back(
+      SourceFile{.path = located, .shown = fs::path(listing.source).lexically_normal(), .project = project},
+      listing.where);
+}
+
+// Jobs start in order and all that start finish, so the failure reported is always that of the first.
+std::vector<std::string> run_in_parallel(std::vector<SourceJob>& jobs) {
+  std::vector<std::set<std::string>> notes(jobs.size());
+  std::vector<std::exception_ptr> failures(jobs.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < jobs.size(); i = next++) {
+      try {
+        notes[i] = jobs[i].run();
+      } catch (...) {
+        failures[i] = std::current_exception();
+        next = jobs.size();
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min<size_t>(jobs.size(), std::thread::hardware_concurrency())) {
+      helpers.emplace_back(work);
+    }
+    work();
+  }
+  std::vector<std::string> all;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if (failures[i]) std::rethrow_exception(failures[i]);
+    all.insert(all.end(), notes[i].begin(), notes[i].end());
+  }
+  return all;
+}
+
+}  // namespace
+
+BuiltPackage build_package(const fs::path& folder) {
+  const fs::path project_file = folder / kProjectFile;
+  const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
+  const fs::path root = fs::canonical(fs::absolute(project_file).parent_path());
+
+  std::vector<SourceJob> jobs;
+  std::vector<std::vector<Overload>> results(project.listings.size());
+  for (size_t i = 0; i < results.size(); ++i)
+    job_for(jobs, root, project.listings[i]).add(project.listings[i], results[i]);
+
+  BuiltPackage built{.notes = run_in_parallel(jobs), .inputs = {project_file}};
+  for (const SourceJob& job : jobs) built.inputs.push_back(job.path());
+  Packer packer(project.name, project.version);
+  for (const std::vector<Overload>& overloads : results) {
+    for (const Overload& overload : overloads) packer.add(overload);
+  }
+  built.bytes = packer.finish();
+  return built;
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,57 @@
+// Joins what a source was compiled to, target by target, into variants and their images.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "abi/ptx_reader.h"
+#include "frontends/build/assembler.h"
+#include "frontends/contract/contract.h"
+
+namespace crosswarp {
+
+struct ImageFile {
+  Image image;
+  std::string bytes;
+};
+
+// A variant whose images have no place in a package yet.
+struct LinkedVariant {
+  Variant variant;
+  std::vector<std::shared_ptr<const ImageFile>> images;
+};
+
+// Serves one source. Each of its modules is read once, and assembled once for each target.
+class Linker {
+ public:
+  explicit Linker(std::string source) : source_(std::move(source)) {}
+
+  // `entries` has one for each of the request's targets. Those that launch alike make one variant, and
+  // the highest targets come first.
+  std::vector<LinkedVariant> link(const Contract& contract, const Row& row, const Request& request,
+                                  const std::vector<CompiledEntry>& entries);
+
+  const std::set<std::string>& notes() const { return notes_; }
+
+ private:
+  struct Products {
+    ptx::Outline outline;
+    std::shared_ptr<const ImageFile> ptx;
+    std::map<Target, std::shared_ptr<const ImageFile>> cubins;  // Null where ptxas does not know the target.
+  };
+
+  Products& products_of(const std::shared_ptr<const Module>& module);
+  std::shared_ptr<const ImageFile> cubin_of(const std::shared_ptr<const Module>& module, Target wanted);
+  std::shared_ptr<const ImageFile> assemble(const Module& module, Target target);
+
+  std::string source_;
+  std::optional<Assembler> assembler_;
+  std::map<std::shared_ptr<const Module>, Products> products_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace crosswarp

@@ -1,0 +1,71 @@
+#include "frontends/build/packer.h"
+
+#include <algorithm>
+
+#include "abi/limits.h"
+#include "registry/package.h"
+#include "registry/package_writer.h"
+
+namespace crosswarp {
+namespace {
+
+void check_agreement(const Signature& first, const Signature& later) {
+  const auto same = [](const Parameter& a, const Parameter& b) { return a == b; };
+  const auto [in_first, in_later] = std::ranges::mismatch(first.parameters, later.parameters, same);
+  const bool later_ended = in_later == later.parameters.end();
+  if (later_ended && in_first == first.parameters.end()) return;
+  fail_at(later_ended ? later.where : in_later->where,
+          "{}: overloads must agree on names, modes, `?` and defaults, but differ at {}\n  {}\n  {} (at {})",
+          later.name, later_ended ? in_first->name : in_later->name, later.text, first.text, describe(first.where));
+}
+
+}  // namespace
+
+Packer::Packer(std::string name, std::string version)
+    : manifest_{.name = std::move(name),
+                .version = std::move(version),
+                .hints = {{.key = "crosswarp", .value = CROSSWARP_VERSION}}} {}
+
+void Packer::add(const Overload& overload) {
+  const Signature& signature = overload.signature;
+  const auto [first, added] = kernels_.try_emplace(signature.name, manifest_.kernels.size(), signature);
+  if (added) {
+    manifest_.kernels.push_back(
+        {.name = signature.name, .parameters = {signature.parameters.begin(), signature.parameters.end()}});
+  }
+  check_agreement(first->second.signature, signature);
+
+  Kernel& kernel = manifest_.kernels[first->second.kernel];
+  for (const Hint& hint : overload.hints) {
+    if (std::ranges::count(kernel.hints, hint) == 0) kernel.hints.push_back(hint);
+  }
+  for (const LinkedVariant& linked : overload.variants) {
+    std::vector<uint32_t>& images = kernel.variants.emplace_back(linked.variant).images;
+    for (const auto& file : linked.images) {
+      if (const uint32_t index = place(file); std::ranges::count(images, index) == 0) images.push_back(index);
+    }
+  }
+  if (kernel.variants.size() > kMaxVariants) {
+    fail_at(signature.where, "{}: it has {} variants, but the limit is {}", kernel.name, kernel.variants.size(),
+            kMaxVariants);
+  }
+}
+
+uint32_t Packer::place(const std::shared_ptr<const ImageFile>& file) {
+  if (const auto found = places_.find(file); found != places_.end()) return found->second;
+  uint32_t index = 0;
+  while (index < images_.size() && (manifest_.images[index] != file->image || images_[index] != file->bytes)) ++index;
+  if (index == images_.size()) {
+    manifest_.images.push_back(file->image);
+    images_.push_back(file->bytes);
+  }
+  return places_[file] = index;
+}
+
+std::string Packer::finish() const {
+  const Package package(write_package(manifest_, images_), "the new package");
+  package.verify();
+  return std::string(package.bytes());
+}
+
+}  // namespace crosswarp

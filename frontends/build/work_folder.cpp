@@ -1,0 +1,26 @@
+#include "frontends/build/work_folder.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "frontends/diagnostic.h"
+
+namespace crosswarp {
+
+WorkFolder::WorkFolder() {
+  const std::filesystem::path parent = std::filesystem::absolute(std::filesystem::temp_directory_path());
+  std::string name = parent / "crosswarp-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw BuildError(
+        formatted("cannot make a folder in {}: {}", parent.native(), std::generic_category().message(errno)));
+  }
+  path_ = name;
+}
+
+WorkFolder::~WorkFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,152 @@
+#include "frontends/contract/contract.h"
+
+#include <algorithm>
+#include <map>
+
+#include "abi/dtype.h"
+#include "abi/limits.h"
+#include "abi/names.h"
+#include "frontends/contract/keys.h"
+#include "frontends/contract/refusal.h"
+#include "frontends/contract/targets.h"
+
+namespace crosswarp {
+namespace {
+
+void check_contract_keys(const Value::Table& table) {
+  for (const auto& [key, where, value] : table) {
+    if (key == "cluster" || key == "cooperative" || key == "globals" || key == "partition") {
+      refuse_unsupported(where, formatted("`{}`", key));
+    }
+    if (key == "source") refuse(where, "a contract that is written in its source has no `source`");
+  }
+  check_keys(table, kernel_keys());
+}
+
+std::vector<Expression> read_expressions(const Value& value, std::string_view key, size_t most) {
+  const std::span<const Value> items = one_or_many(value);
+  if (items.size() > most) refuse(value.where, "{} has {} items, but the limit is {}", key, items.size(), most);
+  std::vector<Expression> expressions;
+  for (const Value& item : items) expressions.push_back(parse_expression(item, key));
+  return expressions;
+}
+
+std::vector<Expression> read_extent(const Value& value, std::string_view key) {
+  std::vector<Expression> extent = read_expressions(value, key, 3);
+  if (extent.empty()) refuse(value.where, "{} is empty, but it takes one to three expressions", key);
+  return extent;
+}
+
+void read_grid(const Value::Table& table, Contract& contract) {
+  const Value* grid = find_key(table, "grid");
+  const Value* threads = find_key(table, "threads");
+  if (grid != nullptr && threads != nullptr) refuse(threads->where, "it has both `grid` and `threads`; keep one");
+  if (grid == nullptr && threads == nullptr) refuse(contract.signature.where, "it needs `grid` or `threads`");
+  contract.grid_counts_threads = threads != nullptr;
+  contract.grid = threads != nullptr ? read_extent(*threads, "`threads`") : read_extent(*grid, "`grid`");
+}
+
+std::vector<Let> read_lets(const Value& value) {
+  const Value::Table& table = as_table(value, "`let`");
+  if (table.size() > kMaxNodes) refuse(value.where, "`let` has {} names, but the limit is {}", table.size(), kMaxNodes);
+  std::vector<Let> lets;
+  for (const auto& [name, where, expression] : table) lets.push_back({name, where, parse_expression(expression, name)});
+  return lets;
+}
+
+Pair read_inplace_pair(const Value& value, const Signature& signature) {
+  const auto* names = std::get_if<Value::List>(&value.data);
+  if (names == nullptr || names->size() != 2) refuse(value.where, R"(`inplace` takes pairs, as in [["x", "y"]])");
+  const auto tensor = [&](const Value& item) {
+    const std::string& name = as_string(item, "a name in `inplace`");
+    const auto index = signature.index_of(name);
+    if (!index || !is_tensor(signature.parameters[*index])) {
+      refuse(item.where, "`inplace` names {}, which is no tensor of the signature", name);
+    }
+    return *index;
+  };
+  const Pair pair{tensor(names->front()), tensor(names->back())};
+  const Declaration& first = signature.parameters[pair.first()];
+  const Declaration& second = signature.parameters[pair.second()];
+  if (&first == &second) refuse(value.where, "`inplace` pairs {} with itself", first.name);
+  if (!is_written(first.mode) && !is_written(second.mode)) {
+    refuse(value.where, "`inplace` pairs {} with {}, but neither is written", first.name, second.name);
+  }
+  return pair;
+}
+
+// Parameters, lets, types and constants share one set of names.
+void check_names(const Contract& contract) {
+  using Roles = std::map<std::string_view, std::string_view>;
+  const auto define = [](Roles& roles, const std::string& name, const Location& where, std::string_view role) {
+    if (!is_identifier(name)) refuse(where, "`{}` cannot name {}", name, role);
+    const auto [earlier, added] = roles.emplace(name, role);
+    if (!added) refuse(where, "{} cannot name {}: it is already {}", name, role, earlier->second);
+  };
+  Roles common;
+  for (const Declaration& parameter : contract.signature.parameters) common.emplace(parameter.name, "a parameter");
+  for (const Let& let : contract.lets) define(common, let.name, let.where, "a `let`");
+  for (const DTypeInfo& dtype : kDTypes) common.emplace(dtype.name, "a dtype");
+  for (const Row& row : contract.rows) {
+    Roles roles = common;
+    for (const auto& [name, where, value] : row) {
+      define(roles, name, where, std::holds_alternative<DType>(value) ? "a type" : "a constant");
+    }
+  }
+}
+
+void read_keys(const Value::Table& table, Contract& contract) {
+  const Value* entry = find_key(table, "entry");
+  contract.entry = entry != nullptr ? parse_entry(*entry, contract.signature) : implied_entry(contract.signature);
+  read_grid(table, contract);
+  if (const Value* value = find_key(table, "let")) contract.lets = read_lets(*value);
+  if (const Value* value = find_key(table, "block")) contract.block = read_extent(*value, "`block`");
+  if (const Value* value = find_key(table, "shared")) contract.shared = parse_expression(*value, "`shared`");
+  if (const Value* value = find_key(table, "requires")) {
+    contract.conditions = read_expressions(*value, "`requires`", kMaxNodes);
+  }
+  if (const Value* value = find_key(table, "inplace")) {
+    for (const Value& pair : as_list(*value, "`inplace`")) {
+      contract.inplace.push_back(read_inplace_pair(pair, contract.signature));
+    }
+  }
+  contract.rows = parse_rows(find_key(table, "types"), find_key(table, "constants"));
+}
+
+}  // namespace
+
+const std::vector<std::string_view>& kernel_keys() {
+  static const std::vector<std::string_view> keys{"source", "signature", "entry",   "let",      "block",
+                                                  "grid",   "threads",   "shared",  "requires", "inplace",
+                                                  "types",  "constants", "targets", "options"};
+  return keys;
+}
+
+Settings parse_settings(const Value::Table& table, Settings inherited) {
+  if (const Value* targets = find_key(table, "targets")) inherited.targets = parse_targets(*targets);
+  if (const Value* options = find_key(table, "options")) {
+    const Value::Table& own = as_table(*options, "`options`");
+    std::erase_if(inherited.options, [&](const Value::Member& option) { return find_key(own, option.key) != nullptr; });
+    inherited.options.insert(inherited.options.end(), own.begin(), own.end());
+  }
+  return inherited;
+}
+
+Contract parse_contract(const Value& value, const Settings& inherited) {
+  const Value::Table& table = as_table(value, "a contract");
+  const Value* signature = find_key(table, "signature");
+  if (signature == nullptr) {
+    check_contract_keys(table);
+    refuse(value.where, "this kernel needs a `signature`");
+  }
+  Contract contract{.signature = parse_signature(*signature)};
+  in_kernel(contract.signature.name, [&] {
+    check_contract_keys(table);
+    read_keys(table, contract);
+    contract.settings = parse_settings(table, inherited);
+    check_names(contract);
+  });
+  return contract;
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontends/contract/entry.h"
+#include "frontends/contract/rows.h"
+#include "frontends/contract/signature.h"
+
+namespace crosswarp {
+
+struct Let {
+  std::string name;
+  Location where;
+  Expression value;
+};
+
+// How a kernel is compiled. A contract inherits what it does not set itself.
+struct Settings {
+  std::vector<Target> targets;
+  Value::Table options;
+};
+
+// One kernel's keys, parsed.
+struct Contract {
+  Signature signature;
+  EntryCall entry;
+  std::vector<Let> lets;
+  std::vector<Expression> block;  // Empty where the compiled code fixes it.
+  std::vector<Expression> grid;
+  bool grid_counts_threads = false;
+  std::optional<Expression> shared;
+  std::vector<Expression> conditions;
+  std::vector<Pair> inplace;
+  std::vector<Row> rows;  // At least one.
+  Settings settings;
+};
+
+// `value` is a table with the keys of a [[kernel]] but `source`.
+Contract parse_contract(const Value& value, const Settings& inherited);
+
+// Reads `targets` and `options`, and no other key.
+Settings parse_settings(const Value::Table& table, Settings inherited);
+
+// Those of a [[kernel]].
+const std::vector<std::string_view>& kernel_keys();
+
+}  // namespace crosswarp

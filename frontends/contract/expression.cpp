@@ -1,0 +1,201 @@
+#include "frontends/contract/expression.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "frontends/contract/keys.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+using Kind = Expression::Kind;
+
+constexpr int kMaxNesting = 128;
+
+struct Operator {
+  std::string_view text;
+  Op op;
+  bool swapped = false;
+};
+
+constexpr std::array kOr{Operator{"or", Op::Or}};
+constexpr std::array kAnd{Operator{"and", Op::And}};
+constexpr std::array<Operator, 6> kComparisons{{{"<", Op::Less},
+                                                {"<=", Op::LessEqual},
+                                                {">", Op::Less, true},
+                                                {">=", Op::LessEqual, true},
+                                                {"==", Op::Equal},
+                                                {"!=", Op::NotEqual}}};
+constexpr std::array<Operator, 2> kSums{{{"+", Op::Add}, {"-", Op::Subtract}}};
+constexpr std::array<Operator, 3> kProducts{{{"*", Op::Multiply}, {"/", Op::Divide}, {"%", Op::Modulo}}};
+constexpr std::array<Operator, 4> kFunctions{
+    {{"cdiv", Op::CeilDivide}, {"min", Op::Min}, {"max", Op::Max}, {"next_pow2", Op::NextPow2}}};
+
+const Operator* find(std::span<const Operator> operators, std::string_view text) {
+  const auto found = std::ranges::find(operators, text, &Operator::text);
+  return found == operators.end() ? nullptr : &*found;
+}
+
+class Parser {
+ public:
+  explicit Parser(Scanner& scanner) : scanner_(scanner) {}
+
+  Expression disjunction() { return chain(kOr, &Parser::conjunction); }
+  Expression sum() { return chain(kSums, &Parser::product); }
+
+ private:
+  using Rule = Expression (Parser::*)();
+
+  struct Start {
+    size_t position;
+    Location where;
+  };
+
+  Start start() const { return {scanner_.position(), scanner_.where()}; }
+
+  Expression finish(const Start& from, Expression expression) const {
+    expression.text = scanner_.text_since(from.position);
+    expression.where = from.where;
+    return expression;
+  }
+
+  static void check_nesting(const Location& where, int depth) {
+    if (depth > kMaxNesting) refuse(where, "this expression is nested more than {} deep", kMaxNesting);
+  }
+
+  template <class... Operands>
+  Expression combine(const Start& from, Op op, Operands... operands) const {
+    Expression applied{.kind = Kind::kApply, .op = op, .height = 1 + std::max({operands.height...})};
+    check_nesting(from.where, applied.height);
+    (applied.operands.push_back(std::move(operands)), ...);
+    return finish(from, std::move(applied));
+  }
+
+  Expression nested(Rule rule) {
+    check_nesting(scanner_.where(), ++depth_);
+    Expression inner = (this->*rule)();
+    --depth_;
+    return inner;
+  }
+
+  const Operator* accept(std::span<const Operator> operators) {
+    const Operator* found = find(operators, scanner_.peek().text);
+    if (found != nullptr) scanner_.take();
+    return found;
+  }
+
+  Expression chain(std::span<const Operator> operators, Rule operand) {
+    const Start from = start();
+    Expression left = (this->*operand)();
+    while (const Operator* found = accept(operators))
+      left = combine(from, found->op, std::move(left), (this->*operand)());
+    return left;
+  }
+
+  Expression conjunction() { return chain(kAnd, &Parser::negation); }
+  Expression product() { return chain(kProducts, &Parser::unary); }
+
+  Expression negation() {
+    const Start from = start();
+    return scanner_.accept("not") ? combine(from, Op::Not, nested(&Parser::negation)) : comparison();
+  }
+
+  Expression comparison() {
+    const Start from = start();
+    Expression left = sum();
+    const Operator* found = accept(kComparisons);
+    if (found == nullptr) return left;
+    Expression right = sum();
+    if (find(kComparisons, scanner_.peek().text) != nullptr) {
+      refuse(scanner_.where(), "comparisons do not chain: join them with `and`");
+    }
+    if (found->swapped) std::swap(left, right);
+    return combine(from, found->op, std::move(left), std::move(right));
+  }
+
+  Expression unary() {
+    const Start from = start();
+    if (scanner_.peek(scanner_.peek().text == "-" ? 1 : 0).kind == Scanner::Kind::kNumber)
+      return finish(from, number());
+    if (scanner_.accept("-")) return combine(from, Op::Subtract, Expression{}, nested(&Parser::unary));
+    if (scanner_.accept("(")) {
+      Expression inner = nested(&Parser::disjunction);
+      scanner_.expect(")");
+      return inner;
+    }
+    const std::string name = scanner_.expect_name("an expression");
+    if (scanner_.accept("(")) return finish(from, call(from, name));
+    if (scanner_.accept(".")) return finish(from, member(name));
+    return finish(from, {.kind = Kind::kName, .name = name});
+  }
+
+  Expression number() {
+    const auto value = scanner_.expect_number();
+    if (const auto* real = std::get_if<double>(&value)) return {.kind = Kind::kFloat, .real = *real};
+    return {.integer = std::get<int64_t>(value)};
+  }
+
+  Expression call(const Start& from, const std::string& name) {
+    if (name == "sizeof" || name == "present") {
+      Expression term{.kind = name == "sizeof" ? Kind::kSizeof : Kind::kTensor, .op = Op::Present};
+      term.name = scanner_.expect_name(name == "sizeof" ? "a dtype" : "a tensor");
+      scanner_.expect(")");
+      return term;
+    }
+    const Operator* function = find(kFunctions, name);
+    if (function == nullptr) {
+      refuse(from.where, "unknown function `{}`; the functions are cdiv, min, max, next_pow2, sizeof and present",
+             name);
+    }
+    std::vector<Expression> given;
+    scanner_.read_list(")", [&] { given.push_back(nested(&Parser::disjunction)); });
+    const size_t wanted = function->op == Op::NextPow2 ? 1 : 2;
+    if (given.size() != wanted)
+      refuse(from.where, "{} is given {} arguments, but takes {}", name, given.size(), wanted);
+    if (wanted == 1) return combine(from, function->op, std::move(given[0]));
+    return combine(from, function->op, std::move(given[0]), std::move(given[1]));
+  }
+
+  Expression member(const std::string& name) {
+    if (name == "device" && scanner_.accept("sms")) return {.kind = Kind::kApply, .op = Op::DeviceSms};
+    const bool is_extent = name == "block" || name == "grid";
+    if (const std::string_view axis = scanner_.peek().text; is_extent && (axis == "x" || axis == "y" || axis == "z")) {
+      return {.kind = name == "block" ? Kind::kBlock : Kind::kGrid, .integer = scanner_.take()[0] - 'x'};
+    }
+    Expression term{.kind = Kind::kTensor, .op = Op::Size, .name = name};
+    if (scanner_.accept("size")) return term;
+    term.op = scanner_.peek().text == "shape" ? Op::Shape : Op::Stride;
+    if (!scanner_.accept("shape") && !scanner_.accept("stride")) {
+      if (name == "device") scanner_.refuse_expecting("`sms`");
+      scanner_.refuse_expecting(is_extent ? "`x`, `y` or `z`" : "`size`, `shape` or `stride`");
+    }
+    scanner_.expect("[");
+    term.integer = scanner_.expect_integer();
+    scanner_.expect("]");
+    return term;
+  }
+
+  Scanner& scanner_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Expression parse_expression(Scanner& scanner) { return Parser(scanner).disjunction(); }
+
+Expression parse_sum(Scanner& scanner) { return Parser(scanner).sum(); }
+
+Expression parse_expression(const Value& value, std::string_view what) {
+  if (const auto* integer = std::get_if<int64_t>(&value.data)) {
+    return {.integer = *integer, .text = std::to_string(*integer), .where = value.where};
+  }
+  if (!std::holds_alternative<std::string>(value.data)) refuse_type(value, what, "an integer or a string");
+  Scanner scanner(value, what);
+  Expression expression = parse_expression(scanner);
+  scanner.expect_end();
+  return expression;
+}
+
+}  // namespace crosswarp

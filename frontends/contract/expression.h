@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "abi/model.h"
+#include "frontends/contract/scanner.h"
+
+namespace crosswarp {
+
+// An expression as written. Its names mean nothing until a Scope lowers it.
+struct Expression {
+  enum class Kind : uint8_t {
+    kInteger,
+    kFloat,
+    kName,
+    kSizeof,  // Of `name`.
+    kTensor,  // `op` of tensor `name`, with the axis in `integer`.
+    kBlock,   // These two have their axis in `integer`.
+    kGrid,
+    kApply,  // `op` of `operands`.
+  };
+
+  Kind kind = Kind::kInteger;
+  Op op = Op::Constant;
+  std::string name;
+  int64_t integer = 0;
+  double real = 0;
+  std::vector<Expression> operands;
+  int height = 1;
+  std::string text;
+  Location where;
+};
+
+Expression parse_expression(Scanner& scanner);
+
+// Stops before a comparison, as a template argument must.
+Expression parse_sum(Scanner& scanner);
+
+// A string that is one expression, or an integer.
+Expression parse_expression(const Value& value, std::string_view what);
+
+}  // namespace crosswarp

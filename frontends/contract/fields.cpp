@@ -1,0 +1,177 @@
+#include "frontends/contract/fields.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "abi/dtype.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+using Role = Word::Role;
+
+DType integer_of_size(size_t size, bool is_signed) {
+  const auto first = static_cast<int>(is_signed ? DType::I8 : DType::U8);
+  return static_cast<DType>(first + std::countr_zero(size));
+}
+
+Field value_field(DType dtype, const Expr& value) {
+  return {.dtype = dtype, .source = Source::Value, .index = value.node, .text = value.text};
+}
+
+class FieldMaker {
+ public:
+  FieldMaker(Scope& scope, const Match& match)
+      : scope_(scope), match_(match), parameter_(*match.parameter), passed_(*match.passed) {}
+
+  // Nothing for a word that stays zero.
+  std::optional<Field> make(const Word& word) {
+    if (word.role == Role::kZero || passed_.kind == Passed::Kind::kNull) return std::nullopt;
+    return passed_.kind == Passed::Kind::kTensor ? tensor_field(word) : scalar_field(word);
+  }
+
+  // A pointer to vectors reaches only whole ones.
+  std::optional<Expr> whole_vectors() {
+    if (passed_.kind != Passed::Kind::kTensor || lanes() == 1) return std::nullopt;
+    const bool by_row = passed_.layout == Layout::Rows && passed_.rank > 0;
+    const Expr count = by_row ? scope_.term(Op::Shape, index(), passed_.batch ? -1 : passed_.rank - 1)
+                              : scope_.term(Op::Size, index());
+    const Expr remainder = combined(count, Op::Modulo, "%", lanes());
+    return combined(remainder, Op::Equal, "==", 0);
+  }
+
+ private:
+  uint16_t index() const { return scope_.parameter(*match_.value).value(); }
+  int64_t lanes() const { return parameter_.dtype == passed_.dtype ? parameter_.lanes : 1; }
+
+  Expr combined(const Expr& left, Op op, std::string_view symbol, int64_t right) {
+    Program& program = scope_.program();
+    return {.node = program.step(op, left.node, program.constant(right)),
+            .text = formatted("{} {} {}", left.text, symbol, right)};
+  }
+
+  Field tensor_field(const Word& word) {
+    const auto item = static_cast<int64_t>(size_of(passed_.dtype));
+    switch (word.role) {
+      case Role::kSize: {
+        const Expr size = scope_.term(Op::Size, index());
+        return value_field(word.dtype, lanes() == 1 ? size : combined(size, Op::Divide, "/", lanes()));
+      }
+      case Role::kShape: return value_field(word.dtype, axis_term(Op::Shape, word));
+      case Role::kStride: return value_field(word.dtype, axis_term(Op::Stride, word));
+      case Role::kStrideBytes:
+        return value_field(word.dtype, combined(axis_term(Op::Stride, word), Op::Multiply, "*", item));
+      case Role::kItemSize:
+        return value_field(word.dtype, {.node = scope_.program().constant(item),
+                                        .text = formatted("sizeof({})", name_of(passed_.dtype))});
+      default: return {.dtype = DType::U64, .source = Source::Address, .index = index(), .text = passed_.text};
+    }
+  }
+
+  Expr axis_term(Op op, const Word& word) {
+    if (word.axis >= passed_.rank) {
+      refuse(passed_.where, "{} has rank {}, but {} has an axis {}", passed_.text, passed_.rank, match_.name,
+             word.axis);
+    }
+    return scope_.term(op, index(), word.axis);
+  }
+
+  Field scalar_field(const Word& word) {
+    // A compiler may carry a narrow integer in a wider word.
+    std::optional<DType> dtype = parameter_.dtype;
+    if (dtype && size_of(*dtype) != size_of(word.dtype)) dtype = word.dtype;
+    const size_t size = size_of(word.dtype);
+    if (passed_.kind == Passed::Kind::kScalar) {
+      return {.dtype = dtype.value_or(passed_.dtype), .source = Source::Scalar, .index = index(), .text = passed_.text};
+    }
+    if (passed_.kind == Passed::Kind::kInteger) {
+      // Where the source does not say, only the signed range means the same either way.
+      return value_field(dtype.value_or(integer_of_size(size, true)),
+                         {.node = scope_.lower(*match_.value), .text = passed_.text});
+    }
+    if (const auto* real = std::get_if<double>(&passed_.constant)) {
+      if (!dtype && size < sizeof(float)) {
+        refuse(passed_.where, "{} has {} bits and no type, so it cannot take the float `{}`: pass a scalar",
+               match_.name, 8 * size, passed_.text);
+      }
+      return float_field(*real, dtype.value_or(size == sizeof(float) ? DType::F32 : DType::F64));
+    }
+    const int64_t integer = constant_integer();
+    if (dtype && is_float(*dtype)) return float_field(static_cast<double>(integer), *dtype);
+    return integer_field(integer, dtype.value_or(integer_of_size(size, integer < 0)));
+  }
+
+  int64_t constant_integer() const {
+    if (const auto* integer = std::get_if<int64_t>(&passed_.constant)) return *integer;
+    if (const auto* boolean = std::get_if<bool>(&passed_.constant)) return *boolean ? 1 : 0;
+    refuse(passed_.where, "`{}` is no number, but {} takes one", passed_.text, match_.name);
+  }
+
+  Field integer_field(int64_t value, DType dtype) {
+    if (const IntegerRange range = range_of(dtype); !range.holds(value)) {
+      refuse(passed_.where, "`{}` is {}, but {} holds {} to {}", passed_.text, value, match_.name, range.min,
+             range.max);
+    }
+    return value_field(dtype, {.node = scope_.program().constant(value), .text = passed_.text});
+  }
+
+  Field float_field(double value, DType dtype) const {
+    if (!is_float(dtype))
+      refuse(passed_.where, "`{}` is a float, but {} is {}", passed_.text, match_.name, name_of(dtype));
+    if (!encode_float(value, dtype)) {
+      refuse(passed_.where, "`{}` is too large for {}, which is {}", passed_.text, match_.name, name_of(dtype));
+    }
+    return {.dtype = dtype, .source = Source::Literal, .literal = value, .text = passed_.text};
+  }
+
+  Scope& scope_;
+  const Match& match_;
+  const SourceParameter& parameter_;
+  const Passed& passed_;
+};
+
+}  // namespace
+
+void check_tiling(const std::vector<SourceParameter>& parameters, const ptx::Entry& entry, const Location& where) {
+  std::vector<std::vector<Word>> words(entry.parameters.size());
+  for (const SourceParameter& parameter : parameters) {
+    for (const Word& word : parameter.words) {
+      if (word.parameter >= words.size()) {
+        refuse(where, "the source's parameter {} lies past the {} that {} has in the PTX", parameter.name, words.size(),
+               entry.name);
+      }
+      words[word.parameter].push_back(word);
+    }
+  }
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::ranges::sort(words[i], {}, &Word::offset);
+    size_t end = 0;
+    bool adjoining = true;
+    for (const Word& word : words[i]) {
+      adjoining = adjoining && word.offset == end;
+      end += size_of(word.dtype);
+    }
+    const ptx::EntryParameter& wanted = entry.parameters[i];
+    if (!adjoining || end != wanted.size) {
+      refuse(where, "{} is {} bytes in the PTX, but the source's parameters give it {}{}", wanted.name, wanted.size,
+             end, adjoining ? "" : ", out of place");
+    }
+  }
+}
+
+void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Variant& variant) {
+  FieldMaker maker(scope, match);
+  for (const Word& word : match.parameter->words) {
+    if (std::optional<Field> field = maker.make(word)) {
+      field->offset = entry.parameters[word.parameter].offset + word.offset;
+      variant.fields.push_back(std::move(*field));
+    }
+  }
+  const std::optional<Expr> condition = maker.whole_vectors();
+  if (condition && std::ranges::count(variant.conditions, condition->node, &Expr::node) == 0) {
+    variant.conditions.push_back(*condition);
+  }
+}
+
+}  // namespace crosswarp

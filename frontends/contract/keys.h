@@ -1,0 +1,30 @@
+// Reads Values as what a key wants them to be.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/value.h"
+
+namespace crosswarp {
+
+// `what` names the value in a refusal: "`block`".
+[[noreturn]] void refuse_type(const Value& value, std::string_view what, std::string_view wanted);
+const std::string& as_string(const Value& value, std::string_view what);
+const Value::List& as_list(const Value& value, std::string_view what);
+const Value::Table& as_table(const Value& value, std::string_view what);
+
+// A list's items, or any other value alone.
+std::span<const Value> one_or_many(const Value& value);
+
+const Value* find_key(const Value::Table& table, std::string_view key);
+
+// Refuses a key that is unknown or repeated.
+void check_keys(const Value::Table& table, const std::vector<std::string_view>& known);
+
+// "; did you mean `threads`?", or nothing if no candidate is close.
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& candidates);
+
+}  // namespace crosswarp

@@ -1,0 +1,97 @@
+#include "frontends/contract/launch.h"
+
+#include "abi/dtype.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+// On every GPU.
+constexpr ptx::Shape kMaxBlock{1024, 1024, 64};
+constexpr int64_t kMaxBlockThreads = 1024;
+
+bool default_fits(const Declaration& scalar, DType dtype) {
+  switch (scalar.default_kind) {
+    case Default::Bool: return dtype == DType::Bool;
+    case Default::Int:
+      if (is_integer(dtype)) return range_of(dtype).holds(scalar.default_int);
+      return encode_float(static_cast<double>(scalar.default_int), dtype).has_value();
+    case Default::Float: return is_float(dtype) && encode_float(scalar.default_float, dtype);
+    default: return true;
+  }
+}
+
+Argument describe_argument(Scope& scope, uint16_t index) {
+  const Declaration& declared = scope.contract().signature.parameters[index];
+  Argument argument{.dtype = scope.dtype(index),
+                    .batch = declared.batch,
+                    .layout = declared.layout,
+                    .align = declared.align,
+                    .index32 = declared.index32};
+  if (!is_tensor(declared) && !is_scalar(argument.dtype)) {
+    refuse(declared.type_where, "{} is a scalar, but only a tensor can be {}", declared.name, name_of(argument.dtype));
+  }
+  if (!default_fits(declared, argument.dtype)) {
+    refuse(declared.where, "the default of {} is no value of {}", declared.name, name_of(argument.dtype));
+  }
+  for (size_t dim = 0; dim < declared.dims.size(); ++dim) argument.dims.push_back(scope.dim(index, dim));
+  return argument;
+}
+
+std::vector<Expr> describe_conditions(Scope& scope) {
+  std::vector<Expr> conditions;
+  for (const Expression& written : scope.contract().conditions) {
+    const NodeId node = scope.lower(written);
+    const std::optional<int64_t> value = scope.program().value_of(node);
+    if (value == 0) refuse(written.where, "`{}` never holds", written.text);
+    if (!value) conditions.push_back({.node = node, .text = written.text});
+  }
+  return conditions;
+}
+
+Extent describe_block(Scope& scope) {
+  const std::vector<Expression>& written = scope.contract().block;
+  int64_t threads = 1;
+  for (size_t axis = 0; axis < written.size(); ++axis) {
+    const int64_t size = scope.program().value_of(scope.block(axis)).value_or(1);
+    if (size < 1 || size > kMaxBlock.at(axis)) {
+      refuse(written[axis].where, "block.{} is {}, but it must be 1 to {}", "xyz"[axis], size, kMaxBlock.at(axis));
+    }
+    threads *= size;
+  }
+  if (threads > kMaxBlockThreads) {
+    refuse(written[0].where, "the block has {} threads, but the limit is {}", threads, kMaxBlockThreads);
+  }
+  return {scope.block(0), scope.block(1), scope.block(2)};
+}
+
+NodeId lower_count(Scope& scope, const Expression& written, std::string_view key) {
+  const NodeId node = scope.lower(written);
+  const int64_t count = scope.program().value_of(node).value_or(0);
+  if (count < 0) refuse(written.where, "`{}` is {}, but it may not be negative", key, count);
+  return node;
+}
+
+}  // namespace
+
+Variant describe_launch(Scope& scope) {
+  const Contract& contract = scope.contract();
+  Variant variant{.signature = contract.signature.text, .inplace = contract.inplace};
+  for (size_t index = 0; index < contract.signature.parameters.size(); ++index) {
+    variant.arguments.push_back(describe_argument(scope, static_cast<uint16_t>(index)));
+  }
+  variant.conditions = describe_conditions(scope);
+  variant.block = describe_block(scope);
+  variant.grid = {scope.grid(0), scope.grid(1), scope.grid(2)};
+  for (const Expression& count : contract.grid) {
+    lower_count(scope, count, contract.grid_counts_threads ? "threads" : "grid");
+  }
+  variant.shared = contract.shared ? lower_count(scope, *contract.shared, "shared") : scope.program().constant(0);
+  return variant;
+}
+
+std::string variant_name(const Contract& contract, const Row& row) {
+  return row.empty() ? contract.signature.name : formatted("{} ({})", contract.signature.name, label_of(row));
+}
+
+}  // namespace crosswarp

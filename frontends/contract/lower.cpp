@@ -1,0 +1,99 @@
+#include "frontends/contract/lower.h"
+
+#include "abi/limits.h"
+#include "frontends/contract/fields.h"
+#include "frontends/contract/launch.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+int64_t volume(const ptx::Shape& shape) { return shape[0] * shape[1] * shape[2]; }
+
+void check_block(Scope& scope, const Request& request, const ptx::Entry& entry) {
+  const std::vector<Expression>& written = scope.contract().block;
+  if (written.empty()) {
+    if (!entry.required_block) refuse(request.where, "it needs a `block`, since {} does not fix one", request.function);
+    return;
+  }
+  ptx::Shape known{};
+  bool is_constant = true;
+  for (size_t axis = 0; axis < known.size(); ++axis) {
+    const std::optional<int64_t> size = scope.program().value_of(scope.block(axis));
+    known.at(axis) = size.value_or(1);
+    is_constant = is_constant && size;
+  }
+  if (entry.required_block && (!is_constant || known != entry.required_block)) {
+    refuse(written[0].where, "`block` is [{}], but {} was compiled for exactly [{}]",
+           is_constant ? joined(known) : joined(written, ", ", [](const Expression& size) { return size.text; }),
+           request.function, joined(*entry.required_block));
+  }
+  if (entry.max_block && volume(known) > volume(*entry.max_block)) {
+    refuse(written[0].where, "the block has {} threads, but {} was compiled for at most {}", volume(known),
+           request.function, volume(*entry.max_block));
+  }
+}
+
+void check_launch_rank(Scope& scope, const Request& request, size_t rank) {
+  const Contract& contract = scope.contract();
+  const auto require_one = [&](std::string_view key, const std::vector<Expression>& written, size_t axis, NodeId node) {
+    if (scope.program().value_of(node) == 1) return;
+    refuse(axis < written.size() ? written[axis].where : request.where,
+           "{}.{} must be 1, since {} tells threads apart along only {} of the axes", key, "xyz"[axis],
+           request.function, rank);
+  };
+  for (size_t axis = rank; axis < 3; ++axis) {
+    require_one("block", contract.block, axis, scope.block(axis));
+    require_one("grid", contract.grid, axis, scope.grid(axis));
+  }
+}
+
+void fix_shared(Scope& scope, const Request& request, int64_t bytes, Variant& variant) {
+  const NodeId fixed = scope.program().constant(bytes);
+  if (const std::optional<Expression>& written = scope.contract().shared; written && variant.shared != fixed) {
+    refuse(written->where, "`shared` is {}, but {} was compiled for {} bytes; leave it out", written->text,
+           request.function, bytes);
+  }
+  variant.shared = fixed;
+}
+
+Variant lower_for(const Contract& contract, const Row& row, const Request& request, const CompiledEntry& compiled,
+                  const ptx::Entry& entry) {
+  const std::vector<Match> matches = match_arguments(contract, request, compiled.parameters);
+  check_tiling(compiled.parameters, entry, request.where);
+  if (entry.required_cluster && volume(*entry.required_cluster) > 1) {
+    refuse_unsupported(request.where, formatted("{} needs a cluster launch, which", request.function));
+  }
+
+  Scope scope(contract, row, entry.required_block);
+  Variant variant = describe_launch(scope);
+  check_block(scope, request, entry);
+  check_launch_rank(scope, request, compiled.launch_rank);
+  if (compiled.shared_bytes) fix_shared(scope, request, *compiled.shared_bytes, variant);
+  variant.label = label_of(row);
+  variant.entry = entry.name;
+  for (const ptx::EntryParameter& parameter : entry.parameters) {
+    variant.entry_parameters.emplace_back(parameter.offset, parameter.size);
+  }
+  for (const Match& match : matches) add_fields(scope, match, entry, variant);
+  variant.names = scope.names();
+  scope.program().install(variant);
+  if (variant.program.size() > kMaxNodes) {
+    refuse(contract.signature.where, "its expressions take {} steps, but the limit is {}", variant.program.size(),
+           kMaxNodes);
+  }
+  return variant;
+}
+
+}  // namespace
+
+Variant lower(const Contract& contract, const Row& row, const Request& request, const CompiledEntry& compiled,
+              const ptx::Outline& outline) {
+  return in_kernel(variant_name(contract, row), [&] {
+    const ptx::Entry* entry = outline.find(compiled.name);
+    if (entry == nullptr) refuse(request.where, "the PTX has no entry {}", compiled.name);
+    return lower_for(contract, row, request, compiled, *entry);
+  });
+}
+
+}  // namespace crosswarp

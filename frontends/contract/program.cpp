@@ -1,0 +1,96 @@
+#include "frontends/contract/program.h"
+
+#include <array>
+
+namespace crosswarp {
+namespace {
+
+// Replaces each node that `variant` refers to by `change(node)`.
+template <class Change>
+void change_references(Variant& variant, Change change) {
+  for (Argument& argument : variant.arguments) {
+    for (Expr& dim : argument.dims) dim.node = change(dim.node);
+  }
+  for (Name& name : variant.names) name.node = change(name.node);
+  for (Expr& condition : variant.conditions) condition.node = change(condition.node);
+  for (Extent* extent : {&variant.grid, &variant.block}) {
+    *extent = {change(extent->x()), change(extent->y()), change(extent->z())};
+  }
+  variant.shared = change(variant.shared);
+  for (Field& field : variant.fields) {
+    if (field.source == Source::Value) field.index = change(field.index);
+  }
+}
+
+template <class Change>
+Node with_operands_changed(const Node& node, Change change) {
+  std::array operands{node.a(), node.b(), node.c()};
+  for (int i = 0; i < node_operand_count(node.op()); ++i) operands.at(i) = change(operands.at(i));
+  return {node.value(), operands[0], operands[1], operands[2], node.op()};
+}
+
+}  // namespace
+
+NodeId Program::leaf(Op op, uint16_t parameter, int64_t value) {
+  std::optional<Outcome> known;
+  if (op == Op::Constant) known = Outcome{value, Fault::kNone};
+  return intern({value, parameter, 0, 0, op}, known);
+}
+
+NodeId Program::step(Op op, NodeId a, NodeId b, NodeId c) {
+  if (op == Op::Select && value_of(a)) return value_of(a) != 0 ? b : c;
+  const std::optional<Outcome> known = op == Op::Select ? std::nullopt : fold(op, a, b);
+  if (known && known->ok()) return constant(known->value);
+  if ((op == Op::Add || op == Op::Subtract) && value_of(b) == 0) return a;
+  if ((op == Op::Multiply || op == Op::Divide || op == Op::CeilDivide) && value_of(b) == 1) return a;
+  if ((op == Op::Add && value_of(a) == 0) || (op == Op::Multiply && value_of(a) == 1)) return b;
+  return intern({0, a, b, c, op}, known);
+}
+
+std::optional<Outcome> Program::fold(Op op, NodeId a, NodeId b) const {
+  // An operand that is unknown goes in as a fault, which comes out only if the result depends on it.
+  constexpr Outcome kUnknown{0, Fault::kOmitted};
+  const bool divides = op == Op::Divide || op == Op::Modulo || op == Op::CeilDivide;
+  if (divides && value_of(b) == 0) return Outcome{0, Fault::kDivisionByZero};
+  const Outcome outcome = apply(op, known_[a].value_or(kUnknown), known_[b].value_or(kUnknown), kUnknown);
+  if (outcome.fault == kUnknown.fault) return std::nullopt;
+  return outcome;
+}
+
+std::optional<int64_t> Program::value_of(NodeId node) const {
+  if (nodes_[node].op() != Op::Constant) return std::nullopt;
+  return nodes_[node].value();
+}
+
+NodeId Program::intern(const Node& node, std::optional<Outcome> known) {
+  const auto [found, added] =
+      index_.try_emplace({node.op(), node.value(), node.a(), node.b(), node.c()}, static_cast<NodeId>(nodes_.size()));
+  if (added) {
+    nodes_.push_back(node);
+    known_.push_back(known);
+  }
+  return found->second;
+}
+
+void Program::install(Variant& variant) const {
+  std::vector<bool> used(nodes_.size());
+  const auto mark = [&](NodeId node) {
+    used[node] = true;
+    return node;
+  };
+  change_references(variant, mark);
+  for (size_t i = nodes_.size(); i-- > 0;) {
+    if (used[i]) with_operands_changed(nodes_[i], mark);
+  }
+
+  std::vector<NodeId> numbers(nodes_.size());
+  const auto renumber = [&](NodeId node) { return numbers[node]; };
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    if (!used[i]) continue;
+    numbers[i] = static_cast<NodeId>(variant.program.size());
+    variant.program.push_back(with_operands_changed(nodes_[i], renumber));
+  }
+  change_references(variant, renumber);
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "abi/evaluate.h"
+#include "abi/model.h"
+
+namespace crosswarp {
+
+// A variant's program as it is built. Equal steps are one node, and what is known now is worked out now.
+class Program {
+ public:
+  NodeId constant(int64_t value) { return leaf(Op::Constant, 0, value); }
+  // A step that has no nodes for operands.
+  NodeId leaf(Op op, uint16_t parameter = 0, int64_t value = 0);
+  NodeId step(Op op, NodeId a, NodeId b = 0, NodeId c = 0);
+
+  const Node& operator[](NodeId node) const { return nodes_[node]; }
+  size_t size() const { return nodes_.size(); }
+  std::optional<int64_t> value_of(NodeId node) const;
+  // The fault that a node has at every launch, if any.
+  Fault fault_of(NodeId node) const { return known_[node] ? known_[node]->fault : Fault::kNone; }
+
+  // Gives `variant` the nodes that it uses, and renumbers its references to them.
+  void install(Variant& variant) const;
+
+ private:
+  NodeId intern(const Node& node, std::optional<Outcome> known);
+  std::optional<Outcome> fold(Op op, NodeId a, NodeId b) const;
+
+  std::vector<Node> nodes_;
+  std::vector<std::optional<Outcome>> known_;
+  std::map<std::tuple<Op, int64_t, NodeId, NodeId, NodeId>, NodeId> index_;
+};
+
+}  // namespace crosswarp

@@ -1,0 +1,71 @@
+#include "frontends/contract/project.h"
+
+#include <algorithm>
+
+#include "abi/names.h"
+#include "frontends/contract/keys.h"
+#include "frontends/contract/refusal.h"
+#include "frontends/contract/toml.h"
+
+namespace crosswarp {
+namespace {
+
+const Value& required_key(const Value& table, std::string_view what, std::string_view key) {
+  const Value* value = find_key(as_table(table, what), key);
+  if (value == nullptr) refuse(table.where, "{} needs a `{}`", what, key);
+  return *value;
+}
+
+Settings read_package(const Value& package, Project& project) {
+  const Value::Table& table = as_table(package, "[package]");
+  check_keys(table, {"name", "version", "targets"});
+  const Value& name = required_key(package, "[package]", "name");
+  project.name = as_string(name, "`name`");
+  if (!is_package_name(project.name)) {
+    refuse(name.where, "`{}` cannot name a package: use a-z, 0-9, `_` and `-`, and start with a letter", project.name);
+  }
+  const Value& version = required_key(package, "[package]", "version");
+  project.version = as_string(version, "`version`");
+  if (!is_version(project.version))
+    refuse(version.where, "`{}` is no semantic version, such as 1.0.0", project.version);
+  return parse_settings(table, {.targets = {Target{80}, Target{90}}});
+}
+
+Listing read_listing(const Value& kernel, const Settings& inherited) {
+  Listing listing;
+  Value::Table keys = as_table(kernel, "[[kernel]]");
+  std::erase_if(keys, [](const Value::Member& member) { return member.key == "source"; });
+  if (std::ranges::all_of(keys,
+                          [](const auto& member) { return member.key == "targets" || member.key == "options"; })) {
+    listing.settings = parse_settings(keys, inherited);
+  } else {
+    listing.contract = parse_contract({std::move(keys), kernel.where}, inherited);
+  }
+  const Value& source = required_key(kernel, "[[kernel]]", "source");
+  listing.source = as_string(source, "`source`");
+  listing.where = source.where;
+  if (listing.source.empty() || listing.source.find('\0') != std::string::npos) {
+    refuse(source.where, "`source` must be the path of a file or a folder");
+  }
+  return listing;
+}
+
+}  // namespace
+
+Project parse_project(std::string_view text) {
+  const Location file{std::string(kProjectFile)};
+  const Value document = parse_toml(text, file.file);
+  const auto& table = std::get<Value::Table>(document.data);
+  check_keys(table, {"package", "kernel"});
+  const Value* package = find_key(table, "package");
+  if (package == nullptr) refuse(file, "it needs a [package], with a `name` and a `version`");
+  Project project;
+  const Settings settings = read_package(*package, project);
+  if (const Value* kernels = find_key(table, "kernel")) {
+    for (const Value& kernel : one_or_many(*kernels)) project.listings.push_back(read_listing(kernel, settings));
+  }
+  if (project.listings.empty()) refuse(file, "it needs at least one [[kernel]]");
+  return project;
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/contract/contract.h"
+
+namespace crosswarp {
+
+inline constexpr std::string_view kProjectFile = "crosswarp.toml";
+inline constexpr size_t kMaxProjectBytes = size_t{1} << 22;
+
+// One [[kernel]].
+struct Listing {
+  std::string source;
+  Location where;                    // Of `source`.
+  std::optional<Contract> contract;  // Without one, it takes every contract that is written in the source.
+  Settings settings;                 // What those inherit.
+};
+
+struct Project {
+  std::string name;
+  std::string version;
+  std::vector<Listing> listings;
+};
+
+// `text` is that of a crosswarp.toml.
+Project parse_project(std::string_view text);
+
+}  // namespace crosswarp

@@ -1,0 +1,102 @@
+#include "frontends/contract/rows.h"
+
+#include <algorithm>
+
+#include "abi/dtype.h"
+#include "abi/limits.h"
+#include "frontends/contract/keys.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+constexpr size_t kMaxRowSize = 64;
+
+using Read = Constant (*)(const Value&, const std::string& name);
+
+Constant read_type(const Value& value, const std::string& name) {
+  const std::string& text = as_string(value, name);
+  if (const auto dtype = dtype_named(text)) return *dtype;
+  refuse(value.where, "{} is `{}`, but the dtypes are {}", name, text,
+         joined(kDTypes, ", ", [](const DTypeInfo& dtype) { return dtype.name; }));
+}
+
+Constant read_constant(const Value& value, const std::string& name) {
+  return std::visit(
+      [&]<class Type>(const Type& data) -> Constant {
+        if constexpr (std::is_constructible_v<Constant, Type>) return data;
+        refuse_type(value, name, "a number, a boolean or a string");
+      },
+      value.data);
+}
+
+void check_count(size_t count, const Location& where) {
+  if (count > kMaxVariants) refuse(where, "it has at least {} variants, but the limit is {}", count, kMaxVariants);
+}
+
+std::vector<Row> crossed(const std::vector<Row>& outer, const std::vector<Row>& inner, const Location& where) {
+  check_count(outer.size() * inner.size(), where);
+  std::vector<Row> rows;
+  for (const Row& first : outer) {
+    for (const Row& second : inner) {
+      Row& row = rows.emplace_back(first);
+      row.insert(row.end(), second.begin(), second.end());
+      if (row.size() > kMaxRowSize) refuse(where, "it has more than {} types and constants", kMaxRowSize);
+    }
+  }
+  return rows;
+}
+
+std::vector<Row> cross_product(const Value::Table& table, Read read) {
+  std::vector<Row> rows(1);
+  for (const auto& [name, where, values] : table) {
+    std::vector<Row> choices;
+    for (const Value& value : one_or_many(values)) choices.push_back({{name, where, read(value, name)}});
+    if (choices.empty()) refuse(values.where, "{} has no values", name);
+    rows = crossed(rows, choices, where);
+  }
+  return rows;
+}
+
+std::vector<Row> read_rows(const Value* value, std::string_view key, Read read) {
+  if (value == nullptr) return std::vector<Row>(1);
+  std::vector<Row> rows;
+  for (const Value& item : one_or_many(*value)) {
+    if (!std::holds_alternative<Value::Table>(item.data)) refuse_type(item, key, "a table or a list of tables");
+    for (Row& row : cross_product(std::get<Value::Table>(item.data), read)) rows.push_back(std::move(row));
+    check_count(rows.size(), item.where);
+  }
+  if (rows.empty()) refuse(value->where, "{} has no rows", key);
+  return rows;
+}
+
+std::string shown(const Constant& constant) {
+  return std::visit(
+      []<class Type>(const Type& value) {
+        if constexpr (std::is_same_v<Type, DType>) {
+          return std::string(name_of(value));
+        } else {
+          return formatted("{}", value);
+        }
+      },
+      constant);
+}
+
+}  // namespace
+
+std::vector<Row> parse_rows(const Value* types, const Value* constants) {
+  std::vector<Row> rows = read_rows(types, "`types`", read_type);
+  if (constants == nullptr) return rows;
+  return crossed(rows, read_rows(constants, "`constants`", read_constant), constants->where);
+}
+
+const Constant* find_constant(const Row& row, std::string_view name) {
+  const auto found = std::ranges::find(row, name, &NamedConstant::name);
+  return found == row.end() ? nullptr : &found->value;
+}
+
+std::string label_of(const Row& row) {
+  return joined(row, ", ", [](const NamedConstant& constant) { return constant.name + "=" + shown(constant.value); });
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "frontends/value.h"
+
+namespace crosswarp {
+
+// Splits a signature, an entry or an expression into tokens, and knows where in the file each one is.
+class Scanner {
+ public:
+  enum class Kind : uint8_t { kEnd, kName, kNumber, kSymbol };
+
+  struct Token {
+    Kind kind = Kind::kEnd;
+    std::string_view text;
+    int line = 0;
+    int column = 0;
+    bool after_blank = false;
+  };
+
+  // `value` outlives the scanner. `what` names it in a refusal.
+  Scanner(const Value& value, std::string_view what);
+
+  const Token& peek(size_t ahead = 0) const;
+  Location where() const;
+  std::string_view take();
+
+  // Takes the next token if it is `text`.
+  bool accept(std::string_view text);
+  void expect(std::string_view text);
+  void expect_end() const;
+  std::string expect_name(std::string_view wanted);
+  // These two take a minus sign as well.
+  std::variant<int64_t, double> expect_number();
+  int64_t expect_integer();
+
+  // Reads items between commas, up to and including `close`. A comma may follow the last.
+  template <class Read>
+  void read_list(std::string_view close, Read read) {
+    while (!accept(close)) {
+      read();
+      if (peek().text != close && !accept(",")) refuse_expecting(formatted("`,` or `{}`", close));
+    }
+  }
+
+  size_t position() const { return next_; }
+  // What has been taken since then, with each run of blanks as one space.
+  std::string text_since(size_t position) const;
+
+  [[noreturn]] void refuse_expecting(std::string_view wanted) const;
+
+ private:
+  std::string file_;
+  std::vector<Token> tokens_;  // The last is kEnd.
+  size_t next_ = 0;
+};
+
+}  // namespace crosswarp

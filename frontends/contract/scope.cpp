@@ -1,0 +1,271 @@
+#include "frontends/contract/scope.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "abi/dtype.h"
+#include "abi/limits.h"
+#include "frontends/contract/keys.h"
+#include "frontends/contract/refusal.h"
+
+namespace crosswarp {
+namespace {
+
+using Kind = Expression::Kind;
+
+constexpr int kMaxDepth = 512;  // Through lets.
+
+// What a tensor is worth as the source of a symbol: the lower the better. An output may be left out,
+// and its shape is then found from the others.
+int precedence(const Declaration& tensor) {
+  if (tensor.mode != Mode::Out) return tensor.optional ? 1 : 0;
+  return tensor.optional ? 3 : 2;
+}
+
+// With `...`, only the end of the shape is at a known place.
+int64_t axis_of(const Declaration& tensor, size_t dim) {
+  return static_cast<int64_t>(dim) - (tensor.batch ? std::ssize(tensor.dims) : 0);
+}
+
+}  // namespace
+
+Scope::Scope(const Contract& contract, const Row& row, std::optional<ptx::Shape> fixed_block)
+    : contract_(contract), parameters_(contract.signature.parameters), row_(row), fixed_block_(fixed_block) {}
+
+NodeId Scope::lower(const Expression& expression) {
+  const NodeId node = lower_unchecked(expression);
+  if (const Fault fault = program_.fault_of(node); fault != Fault::kNone) {
+    refuse(expression.where, "`{}` {}", expression.text, describe(fault));
+  }
+  return node;
+}
+
+NodeId Scope::lower_unchecked(const Expression& expression) {
+  // Well past what a variant may keep, and well short of what a NodeId holds.
+  if (program_.size() > 16 * kMaxNodes) refuse(expression.where, "its expressions take more than {} steps", kMaxNodes);
+  const auto axis = static_cast<size_t>(expression.integer);
+  switch (expression.kind) {
+    case Kind::kInteger: return program_.constant(expression.integer);
+    case Kind::kFloat: refuse(expression.where, "{} is a float, but expressions are integers", expression.text);
+    case Kind::kName: return lower_name(expression);
+    case Kind::kSizeof: {
+      const size_t size = size_of(dtype_called(expression.name, expression.where));
+      return remember(expression.text, program_.constant(static_cast<int64_t>(size)));
+    }
+    case Kind::kTensor: return lower_term(expression);
+    case Kind::kBlock: return remember(expression.text, block(axis));
+    case Kind::kGrid: return remember(expression.text, grid(axis));
+    case Kind::kApply: break;
+  }
+  return lower_operation(expression);
+}
+
+NodeId Scope::lower_operation(const Expression& expression) {
+  if (expression.operands.empty()) return remember(expression.text, program_.leaf(expression.op));
+  if (++depth_ > kMaxDepth) refuse(expression.where, "expressions and lets are nested more than {} deep", kMaxDepth);
+  const NodeId a = lower_unchecked(expression.operands.front());
+  const NodeId b = expression.operands.size() > 1 ? lower_unchecked(expression.operands.back()) : NodeId{0};
+  --depth_;
+  return program_.step(expression.op, a, b);
+}
+
+NodeId Scope::lower_name(const Expression& expression) {
+  const std::string& name = expression.name;
+  if (const auto index = parameter(expression)) return lower_scalar(expression, *index);
+  if (const auto let = std::ranges::find(contract_.lets, name, &Let::name); let != contract_.lets.end()) {
+    return remember(name, define(name, expression.where, [&] { return lower_unchecked(let->value); }));
+  }
+  if (is_batch(name)) return remember(name, program_.leaf(Op::Batch));
+  if (const auto value = named_constant(name)) {
+    if (const auto* integer = std::get_if<int64_t>(&*value)) return remember(name, program_.constant(*integer));
+    if (const auto* boolean = std::get_if<bool>(&*value)) return remember(name, program_.constant(*boolean ? 1 : 0));
+    refuse(expression.where, "{} is no integer, but expressions are integers", name);
+  }
+  const std::vector<Sighting> found = sources(name);
+  if (found.empty()) refuse_unbound(expression);
+  return remember(name, first_present(found),
+                  joined(found, " or ", [&](const Sighting& source) { return parameters_[source.tensor].name; }));
+}
+
+NodeId Scope::lower_scalar(const Expression& expression, uint16_t index) {
+  const std::string& name = expression.name;
+  if (is_tensor(parameters_[index])) {
+    refuse(expression.where, "{0} is a tensor, but an integer is wanted, such as {0}.size or {0}.shape[0]", name);
+  }
+  if (!is_integer(dtype(index))) {
+    refuse(expression.where, "{} is {}, but expressions are integers", name, name_of(dtype(index)));
+  }
+  return remember(name, program_.leaf(Op::Scalar, index));
+}
+
+NodeId Scope::lower_term(const Expression& expression) {
+  const auto index = contract_.signature.index_of(expression.name);
+  if (!index || !is_tensor(parameters_[*index])) {
+    refuse(expression.where, "{} is no tensor of the signature", expression.name);
+  }
+  const Declaration& tensor = parameters_[*index];
+  int64_t axis = expression.integer;
+  if (expression.op == Op::Shape || expression.op == Op::Stride) {
+    const auto rank = static_cast<int64_t>(tensor.batch ? kMaxRank : tensor.dims.size());
+    if (axis < -rank || axis >= rank) {
+      refuse(expression.where, "{} has no axis {}: its rank is {}{}", tensor.name, axis, tensor.batch ? "at most " : "",
+             rank);
+    }
+    if (axis < 0 && !tensor.batch) axis += rank;
+  }
+  if (expression.op == Op::Present && !tensor.optional) return program_.constant(1);
+  return remember(expression.text, program_.leaf(expression.op, *index, axis));
+}
+
+NodeId Scope::define(const std::string& name, const Location& where, const std::function<NodeId()>& compute) {
+  if (const auto found = defined_.find(name); found != defined_.end()) return found->second;
+  if (const auto first = std::ranges::find(defining_, name); first != defining_.end()) {
+    refuse(where, "{0} depends on itself: {1} -> {0}", name,
+           joined(std::ranges::subrange(first, defining_.end()), " -> "));
+  }
+  defining_.push_back(name);
+  const NodeId node = compute();
+  defining_.pop_back();
+  return defined_[name] = node;
+}
+
+NodeId Scope::remember(const std::string& name, NodeId node, const std::string& origin) {
+  if (std::ranges::count(names_, name, &Name::name) == 0)
+    names_.push_back({.name = name, .node = node, .origin = origin});
+  return node;
+}
+
+std::optional<Constant> Scope::constant(const Expression& expression) {
+  if (expression.kind == Kind::kFloat) return expression.real;
+  if (expression.kind == Kind::kName) {
+    if (auto value = named_constant(expression.name)) return value;
+  }
+  return program_.value_of(lower(expression));
+}
+
+std::optional<uint16_t> Scope::parameter(const Expression& expression) const {
+  return expression.kind == Kind::kName ? contract_.signature.index_of(expression.name) : std::nullopt;
+}
+
+bool Scope::is_null(const Expression& expression) const {
+  return expression.kind == Kind::kName && expression.name == "null" && !is_defined(expression.name);
+}
+
+bool Scope::is_defined(const std::string& name) const {
+  return contract_.signature.index_of(name) || find_constant(row_, name) != nullptr ||
+         std::ranges::count(contract_.lets, name, &Let::name) > 0;
+}
+
+// In a signature without `...`, `batch` is a symbol like any other.
+bool Scope::is_batch(const std::string& name) const {
+  return name == "batch" && !is_defined(name) && std::ranges::any_of(parameters_, &Declaration::batch);
+}
+
+std::optional<Constant> Scope::named_constant(const std::string& name) const {
+  if (const Constant* value = find_constant(row_, name)) return *value;
+  if (is_defined(name)) return std::nullopt;
+  if (const auto boolean = boolean_named(name)) return *boolean;
+  if (const auto named = dtype_named(name)) return *named;
+  return std::nullopt;
+}
+
+DType Scope::dtype(uint16_t parameter) const {
+  return dtype_called(parameters_[parameter].type, parameters_[parameter].type_where);
+}
+
+DType Scope::dtype_called(const std::string& name, const Location& where) const {
+  if (const auto named = dtype_named(name)) return *named;
+  if (const auto* bound = std::get_if<DType>(find_constant(row_, name))) return *bound;
+  refuse(where, "`{}` is neither a name in `types` nor a dtype: {}", name,
+         joined(kDTypes, ", ", [](const DTypeInfo& known) { return known.name; }));
+}
+
+// The tensors to take a symbol from, best first, up to one that is always there.
+std::vector<Scope::Sighting> Scope::sources(const std::string& symbol, std::optional<uint16_t> except) const {
+  std::vector<Sighting> found;
+  for (size_t index = 0; index < parameters_.size(); ++index) {
+    const std::vector<Expression>& dims = parameters_[index].dims;
+    const auto dim =
+        std::ranges::find_if(dims, [&](const auto& each) { return each.kind == Kind::kName && each.name == symbol; });
+    if (dim != dims.end() && except != index) {
+      found.push_back({static_cast<uint16_t>(index), axis_of(parameters_[index], dim - dims.begin())});
+    }
+  }
+  std::ranges::stable_sort(found, {}, [&](const Sighting& source) { return precedence(parameters_[source.tensor]); });
+  const auto last =
+      std::ranges::find_if(found, [&](const auto& source) { return !parameters_[source.tensor].optional; });
+  if (last != found.end()) found.erase(last + 1, found.end());
+  return found;
+}
+
+NodeId Scope::first_present(const std::vector<Sighting>& sources) {
+  NodeId node = program_.leaf(Op::Shape, sources.back().tensor, sources.back().axis);
+  for (const Sighting& source : sources | std::views::reverse | std::views::drop(1)) {
+    const NodeId present = program_.leaf(Op::Present, source.tensor);
+    node = program_.step(Op::Select, present, program_.leaf(Op::Shape, source.tensor, source.axis), node);
+  }
+  return node;
+}
+
+Expr Scope::dim(uint16_t tensor, size_t index) {
+  const Expression& written = parameters_[tensor].dims[index];
+  const Expr dim{.node = lower(written), .text = written.text};
+  if (const auto size = program_.value_of(dim.node); size && *size < 0) {
+    refuse(written.where, "{} has a dim of {}, but none may be negative", parameters_[tensor].name, *size);
+  }
+  const bool is_symbol = written.kind == Kind::kName && !is_defined(written.name) && !is_batch(written.name) &&
+                         !named_constant(written.name);
+  if (!is_symbol || parameters_[tensor].mode != Mode::Out || sources(written.name).back().tensor != tensor) return dim;
+
+  // This output binds the symbol. If another output has it too, either may be left out.
+  const std::vector<Sighting> others = sources(written.name, tensor);
+  const auto axis = static_cast<size_t>(std::ranges::find(parameters_[tensor].dims, written.text, &Expression::text) -
+                                        parameters_[tensor].dims.begin());
+  if (others.empty() || parameters_[others.back().tensor].optional || axis != index) return dim;
+  if (others.size() == 1) return term(Op::Shape, others[0].tensor, others[0].axis);
+  return {.node = first_present(others), .text = written.text};
+}
+
+Expr Scope::term(Op op, uint16_t tensor, int64_t axis) {
+  const std::string& name = parameters_[tensor].name;
+  const std::string text =
+      op == Op::Size ? name + ".size" : formatted("{}.{}[{}]", name, op == Op::Shape ? "shape" : "stride", axis);
+  return {.node = remember(text, program_.leaf(op, tensor, axis)), .text = text};
+}
+
+NodeId Scope::block(size_t axis) {
+  if (contract_.block.empty()) {
+    if (fixed_block_) return program_.constant(fixed_block_->at(axis));
+    // Not compiled yet: a node that is no constant and equals no other stands in.
+    return program_.leaf(Op::DeviceSms, 0, static_cast<int64_t>(axis) + 1);
+  }
+  if (axis >= contract_.block.size()) return program_.constant(1);
+  const Expression& written = contract_.block[axis];
+  return define(formatted("block.{}", "xyz"[axis]), written.where, [&] { return lower(written); });
+}
+
+NodeId Scope::grid(size_t axis) {
+  if (axis >= contract_.grid.size()) return program_.constant(1);
+  const Expression& written = contract_.grid[axis];
+  return define(formatted("grid.{}", "xyz"[axis]), written.where, [&] {
+    const NodeId count = lower(written);
+    return contract_.grid_counts_threads ? program_.step(Op::CeilDivide, count, block(axis)) : count;
+  });
+}
+
+void Scope::refuse_unbound(const Expression& expression) const {
+  if (expression.name == "batch") refuse(expression.where, "`batch` is the product of `...`, which no tensor has");
+  std::vector<std::string_view> known;
+  for (const Declaration& declared : parameters_) {
+    known.push_back(declared.name);
+    for (const Expression& dim : declared.dims) {
+      if (dim.kind == Kind::kName) known.push_back(dim.name);
+    }
+  }
+  for (const Let& let : contract_.lets) known.push_back(let.name);
+  for (const NamedConstant& constant : row_) known.push_back(constant.name);
+  refuse(expression.where, "unknown name `{}`: it is no parameter, bare dim, `let` or constant{}", expression.name,
+         suggestion(expression.name, known));
+}
+
+}  // namespace crosswarp

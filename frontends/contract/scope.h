@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "abi/ptx_reader.h"
+#include "frontends/contract/contract.h"
+#include "frontends/contract/program.h"
+
+namespace crosswarp {
+
+// What a contract's names mean in one variant. It lowers expressions into that variant's program.
+class Scope {
+ public:
+  // `fixed_block` is the compiled code's, once there is some.
+  Scope(const Contract& contract, const Row& row, std::optional<ptx::Shape> fixed_block);
+
+  const Contract& contract() const { return contract_; }
+  Program& program() { return program_; }
+  // Each name and term that has been lowered.
+  const std::vector<Name>& names() const { return names_; }
+
+  NodeId lower(const Expression& expression);
+  // Its value, of any kind, if that is known before launch.
+  std::optional<Constant> constant(const Expression& expression);
+  // The parameter that it is the bare name of, if any.
+  std::optional<uint16_t> parameter(const Expression& expression) const;
+  bool is_null(const Expression& expression) const;
+
+  DType dtype(uint16_t parameter) const;
+  Expr dim(uint16_t tensor, size_t index);
+  // Size, Shape or Stride of a tensor, with its text.
+  Expr term(Op op, uint16_t tensor, int64_t axis = 0);
+  NodeId block(size_t axis);
+  NodeId grid(size_t axis);
+
+ private:
+  // Where a symbol is a bare dim.
+  struct Sighting {
+    uint16_t tensor;
+    int64_t axis;
+  };
+
+  NodeId lower_unchecked(const Expression& expression);
+  NodeId lower_operation(const Expression& expression);
+  NodeId lower_name(const Expression& expression);
+  NodeId lower_scalar(const Expression& expression, uint16_t index);
+  NodeId lower_term(const Expression& expression);
+  NodeId define(const std::string& name, const Location& where, const std::function<NodeId()>& compute);
+  NodeId remember(const std::string& name, NodeId node, const std::string& origin = {});
+
+  bool is_defined(const std::string& name) const;
+  bool is_batch(const std::string& name) const;
+  std::optional<Constant> named_constant(const std::string& name) const;
+  DType dtype_called(const std::string& name, const Location& where) const;
+  std::vector<Sighting> sources(const std::string& symbol, std::optional<uint16_t> except = std::nullopt) const;
+  NodeId first_present(const std::vector<Sighting>& sources);
+  [[noreturn]] void refuse_unbound(const Expression& expression) const;
+
+  const Contract& contract_;
+  const std::vector<Declaration>& parameters_;
+  const Row& row_;
+  std::optional<ptx::Shape> fixed_block_;
+  Program program_;
+  std::vector<Name> names_;
+  std::map<std::string, NodeId> defined_;
+  std::vector<std::string> defining_;
+  int depth_ = 0;
+};
+
+}  // namespace crosswarp
