@@ -1,0 +1,251 @@
+// Crosswarp for C++17 and later: RAII and exceptions over crosswarp.h, which has the rules.
+//
+//   const cw::Package demo = cw::Package::open("demo.cwk");
+//   demo["saxpy"](2.0f, cw::View(x, {n}, cw::cuda()), cw::View(y, {n}, cw::cuda()));
+//
+// Packages, kernels and calls are shared handles: cheap to copy, and safe to use from any thread.
+#ifndef CROSSWARP_CROSSWARP_HPP
+#define CROSSWARP_CROSSWARP_HPP
+
+#include <crosswarp/crosswarp.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace cw {
+
+class Error : public std::exception {
+ public:
+  // Takes ownership.
+  explicit Error(cw_error* error) : error_(error, cw_error_free) {}
+
+  const char* what() const noexcept override { return cw_error_message(error_.get()); }
+  cw_code code() const noexcept { return cw_error_code(error_.get()); }
+  const char* kernel() const noexcept { return cw_error_kernel(error_.get()); }
+  const char* argument() const noexcept { return cw_error_argument(error_.get()); }
+
+ private:
+  std::shared_ptr<cw_error> error_;
+};
+
+// Throws what a C function returned, if that is an error.
+inline void check(cw_error* error) {
+  if (error != nullptr) throw Error(error);
+}
+
+constexpr DLDevice cpu() { return {kDLCPU, 0}; }
+constexpr DLDevice cuda(int ordinal = 0) { return {kDLCUDA, ordinal}; }
+
+// The dtype of an element type. Specialise it for your own, such as __half: {kDLFloat, 16, 1}.
+template <class T>
+struct DType {
+  static_assert(std::is_arithmetic_v<T>, "specialise cw::DType for this element type");
+  static constexpr DLDataType value{std::is_same_v<T, bool>       ? kDLBool
+                                    : std::is_floating_point_v<T> ? kDLFloat
+                                    : std::is_signed_v<T>         ? kDLInt
+                                                                  : kDLUInt,
+                                    8 * sizeof(T), 1};
+};
+
+// A few sizes or strides, from a braced list or from any container of integers.
+class Axes {
+ public:
+  static constexpr size_t kMaxRank = 16;
+
+  template <class... Integers, std::enable_if_t<(std::is_integral_v<Integers> && ...), int> = 0>
+  Axes(Integers... values) : values_{static_cast<int64_t>(values)...}, size_(sizeof...(values)) {}
+
+  template <class Container, class = decltype(std::begin(std::declval<const Container&>()))>
+  Axes(const Container& values) {
+    for (const auto value : values) {
+      if (size_ == kMaxRank) throw std::length_error("cw::Axes holds at most 16 values");
+      values_[size_++] = static_cast<int64_t>(value);
+    }
+  }
+
+  const int64_t* data() const { return values_.data(); }
+  size_t size() const { return size_; }
+
+ private:
+  std::array<int64_t, kMaxRank> values_{};
+  size_t size_ = 0;
+};
+
+// Describes memory that it does not own. A view of const elements is read-only.
+class View {
+ public:
+  // Strides count elements; without them the view is row-major.
+  template <class T>
+  View(T* data, const Axes& shape, DLDevice device, const Axes& strides = {})
+      : shape_(shape), strides_(strides), read_only_(std::is_const_v<T>) {
+    if (strides.size() != 0 && strides.size() != shape.size()) {
+      throw std::invalid_argument("cw::View needs as many strides as sizes");
+    }
+    tensor_.data = const_cast<std::remove_const_t<T>*>(data);
+    tensor_.device = device;
+    tensor_.ndim = static_cast<int32_t>(shape.size());
+    tensor_.dtype = DType<std::remove_const_t<T>>::value;
+    point_at_axes();
+  }
+
+  View(const View& other) { *this = other; }
+
+  View& operator=(const View& other) {  // NOLINT(bugprone-unhandled-self-assignment): it owns nothing.
+    tensor_ = other.tensor_;
+    shape_ = other.shape_;
+    strides_ = other.strides_;
+    read_only_ = other.read_only_;
+    point_at_axes();
+    return *this;
+  }
+
+  const DLTensor& tensor() const { return tensor_; }
+  bool read_only() const { return read_only_; }
+
+ private:
+  void point_at_axes() {
+    tensor_.shape = const_cast<int64_t*>(shape_.data());
+    tensor_.strides = strides_.size() == 0 ? nullptr : const_cast<int64_t*>(strides_.data());
+  }
+
+  DLTensor tensor_{};
+  Axes shape_;
+  Axes strides_;
+  bool read_only_ = false;
+};
+
+// For an optional tensor, and for a parameter that takes its default or is allocated.
+inline constexpr cw_arg none{CW_ARG_NONE, 0, {0}};
+inline constexpr cw_arg omitted{CW_ARG_OMITTED, 0, {0}};
+
+// What a kernel can be passed. The result refers to a view, which must outlive it.
+inline cw_arg arg(cw_arg value) { return value; }
+inline cw_arg arg(const DLTensor& tensor) { return cw_arg_view(&tensor); }
+inline cw_arg arg(const View& view) { return view.read_only() ? cw_arg_read_only(&view.tensor()) : arg(view.tensor()); }
+
+template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+cw_arg arg(T value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return cw_arg_bool(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return cw_arg_float(static_cast<double>(value));
+  } else if constexpr (std::is_signed_v<T>) {
+    return cw_arg_int(value);
+  } else {
+    return cw_arg_uint(value);
+  }
+}
+
+struct LaunchOptions : cw_launch_options {
+  explicit LaunchOptions(void* on_stream = nullptr) : cw_launch_options{} {
+    struct_size = sizeof(cw_launch_options);
+    stream = on_stream;
+  }
+};
+
+// A launch that has been checked once.
+class Call {
+ public:
+  // Takes ownership.
+  explicit Call(cw_call* call) : call_(call, cw_call_release) {}
+
+  void operator()() const { check(cw_call_launch(get())); }
+  const cw_call* get() const { return call_.get(); }
+
+ private:
+  std::shared_ptr<cw_call> call_;
+};
+
+class Kernel {
+ public:
+  // Takes ownership.
+  explicit Kernel(cw_kernel* kernel) : kernel_(kernel, cw_kernel_release) {}
+
+  std::string name() const { return cw_kernel_name(get()); }
+  std::string signature() const { return cw_kernel_signature(get()); }
+
+  std::vector<cw_parameter> parameters() const {
+    std::vector<cw_parameter> all(cw_kernel_parameter_count(get()));
+    for (size_t i = 0; i < all.size(); ++i) {
+      all[i].struct_size = sizeof(cw_parameter);
+      check(cw_kernel_parameter(get(), i, &all[i]));
+    }
+    return all;
+  }
+
+  // Launches on the legacy default stream.
+  template <class... Args>
+  void operator()(const Args&... args) const {
+    launch(LaunchOptions(), args...);
+  }
+
+  template <class... Args>
+  void launch(const cw_launch_options& options, const Args&... args) const {
+    const std::array<cw_arg, sizeof...(Args)> values{arg(args)...};
+    check(cw_launch(get(), values.data(), values.size(), &options));
+  }
+
+  template <class... Args>
+  Call prepare(const cw_launch_options& options, const Args&... args) const {
+    const std::array<cw_arg, sizeof...(Args)> values{arg(args)...};
+    cw_call* call = nullptr;
+    check(cw_call_prepare(get(), values.data(), values.size(), &options, &call));
+    return Call(call);
+  }
+
+  const cw_kernel* get() const { return kernel_.get(); }
+
+ private:
+  std::shared_ptr<cw_kernel> kernel_;
+};
+
+class Package {
+ public:
+  // Takes ownership.
+  explicit Package(cw_package* package) : package_(package, cw_package_release) {}
+
+  static Package open(const std::filesystem::path& path) {
+    cw_package* package = nullptr;
+    check(cw_package_open(path.c_str(), &package));
+    return Package(package);
+  }
+
+  static Package open_memory(const void* data, size_t size) {
+    cw_package* package = nullptr;
+    check(cw_package_open_memory(data, size, &package));
+    return Package(package);
+  }
+
+  void verify() const { check(cw_package_verify(get())); }
+  std::string name() const { return cw_package_name(get()); }
+  std::string version() const { return cw_package_version(get()); }
+
+  std::vector<std::string> kernel_names() const {
+    std::vector<std::string> names(cw_package_kernel_count(get()));
+    for (size_t i = 0; i < names.size(); ++i) names[i] = cw_package_kernel_name(get(), i);
+    return names;
+  }
+
+  // A look-up: keep the result, rather than repeat it for each launch.
+  Kernel operator[](const std::string& name) const {
+    cw_kernel* kernel = nullptr;
+    check(cw_package_kernel(get(), name.c_str(), &kernel));
+    return Kernel(kernel);
+  }
+
+  const cw_package* get() const { return package_.get(); }
+
+ private:
+  std::shared_ptr<cw_package> package_;
+};
+
+}  // namespace cw
+
+#endif  // CROSSWARP_CROSSWARP_HPP

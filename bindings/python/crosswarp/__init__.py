@@ -1,0 +1,27 @@
+"""Call packaged GPU kernels, checked against their contracts.
+
+    demo = crosswarp.load("demo.cwk")
+    demo.saxpy(2.0, x, y)
+
+Importing this imports no array library, and does not start CUDA.
+"""
+
+from crosswarp import _native
+from crosswarp._errors import BuildError, ContractError, Error, KernelError, PackageError
+from crosswarp._native import Kernel
+from crosswarp._package import Package, PackageInfo, info, load
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "BuildError",
+    "ContractError",
+    "Error",
+    "Kernel",
+    "KernelError",
+    "Package",
+    "PackageError",
+    "PackageInfo",
+    "info",
+    "load",
+]

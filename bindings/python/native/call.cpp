@@ -1,0 +1,306 @@
+#include "bindings/python/native/call.h"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <optional>
+
+#include "bindings/python/native/errors.h"
+#include "bindings/python/native/producer.h"
+
+namespace crosswarp::python {
+namespace {
+
+constexpr size_t kNobody = kMaxParameters;
+
+py::object helper(const char* name) { return py::module_::import("crosswarp._producers").attr(name); }
+
+std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
+
+// Lives on the stack, so its arrays are initialised only as far as they are used.
+class Call {
+ public:
+  explicit Call(const Kernel& kernel) : kernel_(kernel), count_(kernel.parameters.size()) {
+    std::fill_n(objects_.begin(), count_, nullptr);
+  }
+
+  py::object run(std::span<PyObject* const> positional, PyObject* keywords) {
+    match(positional, keywords);
+    for (size_t i = 0; i < count_; ++i) read(i);
+    // A capsule's producer is told the launch's stream, which depends on every tensor.
+    for (const size_t i : by_capsule_) args_[i] = import_capsule(i, objects_[i]);
+    launch();
+    mark_written();
+    return results();
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& message, const std::string& argument = {}) const {
+    std::string text = kernel_.full_name + ": " + message + "\n  ";
+    for (const char c : kernel_.handle.signature()) text += c == '\n' ? std::string("\n  ") : std::string(1, c);
+    set_error(CW_ERROR_CONTRACT, text, kernel_.full_name, argument);
+    throw py::error_already_set();
+  }
+
+  [[noreturn]] void refuse(size_t index, const std::string& message) const {
+    const std::string name = kernel_.parameters[index].name;
+    refuse(name + " " + message, name);
+  }
+
+  // A framework's own exception becomes the cause of one that names the argument.
+  template <class Action>
+  auto reading(size_t index, Action action) const {
+    try {
+      return action();
+    } catch (py::error_already_set& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+      const std::string cause = py::str(error.value());
+      error.restore();
+      refuse(index, "cannot be passed through DLPack: " + cause.substr(0, cause.find('\n')));
+    }
+  }
+
+  void match(std::span<PyObject* const> positional, PyObject* keywords) {
+    if (positional.size() > kernel_.positional.size()) {
+      refuse(std::to_string(positional.size()) + " positional arguments were given, but it takes " +
+             std::to_string(kernel_.positional.size()) +
+             (kernel_.outputs.empty() ? "" : "; outputs are passed by keyword"));
+    }
+    for (size_t i = 0; i < positional.size(); ++i) objects_[kernel_.positional[i]] = positional[i];
+    const Py_ssize_t keyword_count = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
+    for (Py_ssize_t i = 0; i < keyword_count; ++i) {
+      match_keyword(PyTuple_GET_ITEM(keywords, i), positional.data()[positional.size() + i]);
+    }
+  }
+
+  void match_keyword(py::handle keyword, PyObject* value) {
+    auto found = std::ranges::find_if(kernel_.names, [&](py::handle name) { return name.is(keyword); });
+    if (found == kernel_.names.end()) {
+      if (PyUnicode_CompareWithASCIIString(keyword.ptr(), "stream") == 0) return choose_stream(value);
+      found = std::ranges::find_if(kernel_.names, [&](py::handle name) { return name.equal(keyword); });
+    }
+    if (found == kernel_.names.end()) refuse("it has no parameter " + std::string(py::repr(keyword)));
+    const size_t index = found - kernel_.names.begin();
+    if (objects_[index] != nullptr) refuse(index, "was given twice");
+    objects_[index] = value;
+  }
+
+  void choose_stream(py::handle stream) {
+    if (stream.is_none()) return;
+    const py::object handle = helper("stream_handle")(stream);
+    if (handle.is_none()) {
+      refuse("stream is " + std::string(py::repr(stream)) + ", but must be a CUDA stream or its address", "stream");
+    }
+    use_stream(PyLong_AsVoidPtr(handle.ptr()));
+  }
+
+  // The first stream named is the launch's. The rest are joined.
+  void use_stream(void* stream) {
+    if (!has_stream_) {
+      options_.stream = stream;
+      has_stream_ = true;
+    } else if (stream != options_.stream && std::ranges::count(joined_, stream) == 0) {
+      joined_.push_back(stream);
+    }
+  }
+
+  void read(size_t index) {
+    PyObject* object = objects_[index];
+    producers_[index] = nullptr;
+    if (object == nullptr) {
+      args_[index] = cw::omitted;
+    } else if (object == Py_None) {
+      // As in NumPy, `out=None` asks for a new array.
+      const cw_parameter& parameter = kernel_.parameters[index];
+      const bool allocate = parameter.mode == CW_MODE_OUT && (parameter.flags & CW_PARAMETER_OPTIONAL) == 0;
+      args_[index] = allocate ? cw::omitted : cw::none;
+    } else if (kernel_.parameters[index].mode == CW_MODE_SCALAR) {
+      args_[index] = read_scalar(index, object);
+    } else {
+      read_tensor(index, object);
+    }
+  }
+
+  cw_arg read_scalar(size_t index, PyObject* object) const {
+    if (PyFloat_Check(object)) return cw_arg_float(PyFloat_AS_DOUBLE(object));
+    if (PyBool_Check(object)) return cw_arg_bool(object == Py_True);
+    if (!PyLong_Check(object)) {
+      const py::object number = helper("plain_number")(py::handle(object));
+      if (number.is_none()) refuse(index, "is a " + type_name(object) + ", but must be a number");
+      return read_scalar(index, number.ptr());
+    }
+    int overflow = 0;
+    const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow == 0) return cw_arg_int(value);
+    const uint64_t large = PyLong_AsUnsignedLongLong(object);
+    if (PyErr_Occurred() == nullptr) return cw_arg_uint(large);
+    PyErr_Clear();
+    const std::string bits = py::str(py::handle(object).attr("bit_length")());
+    refuse(index, "is an integer of " + bits + " bits, but must lie between -2**63 and 2**64 - 1");
+  }
+
+  void read_tensor(size_t index, PyObject* object) {
+    const Producer& producer = producer_of(object);
+    if (producer.hooks.is_none())
+      refuse(index, "is a " + type_name(object) + ", but must be a tensor: an object with __dlpack__");
+    producers_[index] = &producer;
+    first_tensor_ = std::min(first_tensor_, index);
+    if (producer.has_table()) {
+      import_view(index, object);
+    } else {
+      by_capsule_.push_back(index);
+      find_stream(index, object);
+    }
+    if (!producer.torch) return;
+    const bool complex = !producer.has_table() || tensors_[index].dtype.code == kDLComplex;
+    if (const char* objection = producer.torch->objection(object, complex)) refuse(index, objection);
+  }
+
+  void import_view(size_t index, PyObject* object) {
+    const DLPackExchangeAPI& table = *producers_[index]->torch->table;
+    DLTensor& tensor = tensors_[index];
+    reading(index, [&] {
+      if (table.dltensor_from_py_object_no_sync(object, &tensor) != 0) throw py::error_already_set();
+      if (tensor.device.device_type != kDLCUDA || std::exchange(asked_table_, true)) return;
+      void* stream = nullptr;
+      if (table.current_work_stream(kDLCUDA, tensor.device.device_id, &stream) != 0) throw py::error_already_set();
+      use_stream(stream);
+    });
+    args_[index] = cw_arg_view(&tensor);
+  }
+
+  void find_stream(size_t index, PyObject* object) {
+    const py::object stream =
+        reading(index, [&] { return producers_[index]->hooks.attr("stream")(py::handle(object)); });
+    if (stream.is_none()) return;
+    if (stream.ptr() == Py_Ellipsis) {
+      options_.flags |= CW_LAUNCH_BLOCKING;
+    } else {
+      use_stream(PyLong_AsVoidPtr(stream.ptr()));
+    }
+  }
+
+  // The capsule is borrowed, not consumed: dropping it runs its deleter.
+  cw_arg import_capsule(size_t index, PyObject* object) {
+    const auto stream = reinterpret_cast<uintptr_t>(options_.stream);
+    PyObject* capsule =
+        keep(reading(index, [&] { return producers_[index]->hooks.attr("export")(py::handle(object), stream); }));
+    if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
+      // Without flags, nothing says that it may be written.
+      return cw_arg_read_only(&static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor);
+    }
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned") == 0) {
+      refuse(index, "gave a " + type_name(capsule) + " from __dlpack__, but must give an unused DLPack capsule");
+    }
+    const auto* managed = static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    if (managed->version.major != DLPACK_MAJOR_VERSION) {
+      refuse(index, "has DLPack version " + std::to_string(managed->version.major) + ", but must have version 1");
+    }
+    // A write to a copy would be lost.
+    const bool read_only = (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
+    return read_only ? cw_arg_read_only(&managed->dl_tensor) : cw_arg_view(&managed->dl_tensor);
+  }
+
+  PyObject* keep(py::object object) { return kept_.emplace_back(std::move(object)).ptr(); }
+
+  void launch() {
+    options_.join = joined_.data();
+    options_.join_count = joined_.size();
+    options_.allocate = allocate;
+    options_.allocate_context = this;
+    thread_ = PyEval_SaveThread();
+    cw_error* failure = cw_launch(kernel_.handle.get(), args_.data(), count_, &options_);
+    PyEval_RestoreThread(thread_);
+    if (failure == nullptr) return;
+    const cw::Error error(failure);
+    if (allocation_failure_) std::rethrow_exception(allocation_failure_);
+    set_error(error);
+    throw py::error_already_set();
+  }
+
+  static int allocate(void* context, const cw_allocation* request, void** data) {
+    Call& self = *static_cast<Call*>(context);
+    PyEval_RestoreThread(self.thread_);
+    try {
+      *data = self.make_output(*request);
+    } catch (const std::exception&) {
+      self.allocation_failure_ = std::current_exception();
+    }
+    self.thread_ = PyEval_SaveThread();
+    return self.allocation_failure_ ? 1 : 0;
+  }
+
+  void* make_output(const cw_allocation& request) {
+    const size_t index = request.parameter;
+    if (first_tensor_ == kNobody)
+      refuse(index, "was left out, but there is no other tensor to say what kind to allocate");
+    const Producer& producer = *producers_[first_tensor_];
+    py::tuple shape(request.ndim);
+    for (int32_t axis = 0; axis < request.ndim; ++axis) shape[axis] = request.shape[axis];
+    const py::handle like = objects_[first_tensor_];
+    const int dtype = (request.dtype.code << 8) | request.dtype.bits;
+    PyObject* output = keep(producer.hooks.attr("empty")(like, shape, dtype, request.alignment));
+    if (output == Py_None) {
+      refuse(index, "was left out, but cannot be allocated as a " + type_name(like.ptr()) + "; pass it");
+    }
+    objects_[index] = output;
+    producers_[index] = &producer;
+    DLTensor tensor{};
+    if (!producer.has_table()) {
+      tensor = *import_capsule(index, output).value.view;
+    } else if (producer.torch->table->dltensor_from_py_object_no_sync(output, &tensor) != 0) {
+      throw py::error_already_set();
+    }
+    return static_cast<char*>(tensor.data) + tensor.byte_offset;
+  }
+
+  // So that autograd notices when a tensor that it saved has been overwritten.
+  void mark_written() const {
+    for (size_t i = 0; i < count_; ++i) {
+      if (args_[i].kind != CW_ARG_VIEW || kernel_.parameters[i].mode == CW_MODE_IN || !producers_[i]->torch) continue;
+      const auto tensors = py::reinterpret_steal<py::object>(PyTuple_Pack(1, objects_[i]));
+      PyObject* result =
+          tensors ? PyObject_CallOneArg(producers_[i]->torch->increment_version.ptr(), tensors.ptr()) : nullptr;
+      if (result == nullptr) throw py::error_already_set();
+      Py_DECREF(result);
+    }
+  }
+
+  py::object results() const {
+    const auto output = [&](size_t i) {
+      PyObject* object = objects_[kernel_.outputs[i]];
+      return py::reinterpret_borrow<py::object>(object == nullptr ? Py_None : object);
+    };
+    if (kernel_.outputs.empty()) return py::none();
+    if (kernel_.outputs.size() == 1) return output(0);
+    py::tuple all(kernel_.outputs.size());
+    for (size_t i = 0; i < kernel_.outputs.size(); ++i) all[i] = output(i);
+    return all;
+  }
+
+  const Kernel& kernel_;
+  size_t count_;
+  std::array<PyObject*, kMaxParameters> objects_;
+  std::array<const Producer*, kMaxParameters> producers_;
+  std::array<cw_arg, kMaxParameters> args_;
+  std::array<DLTensor, kMaxParameters> tensors_;
+  size_t first_tensor_ = kNobody;
+  std::vector<size_t> by_capsule_;
+  std::vector<py::object> kept_;
+
+  cw::LaunchOptions options_;
+  bool has_stream_ = false;
+  bool asked_table_ = false;
+  std::vector<void*> joined_;
+
+  PyThreadState* thread_ = nullptr;
+  std::exception_ptr allocation_failure_;
+};
+
+}  // namespace
+
+py::object call(const Kernel& kernel, std::span<PyObject* const> positional, PyObject* keywords) {
+  return Call(kernel).run(positional, keywords);
+}
+
+}  // namespace crosswarp::python

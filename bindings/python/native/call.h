@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "bindings/python/native/kernel.h"
+
+namespace crosswarp::python {
+
+inline constexpr size_t kMaxParameters = 64;
+
+// One call from Python, in vectorcall form: the values of `keywords` follow `positional` in memory.
+// Returns the `out` tensors.
+py::object call(const Kernel& kernel, std::span<PyObject* const> positional, PyObject* keywords);
+
+}  // namespace crosswarp::python

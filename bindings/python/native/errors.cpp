@@ -1,0 +1,36 @@
+#include "bindings/python/native/errors.h"
+
+#include <optional>
+
+namespace crosswarp::python {
+namespace {
+
+const char* class_name(cw_code code) {
+  switch (code) {
+    case CW_ERROR_CONTRACT:
+    case CW_ERROR_LIMIT: return "ContractError";
+    case CW_ERROR_PACKAGE:
+    case CW_ERROR_NOT_FOUND: return "PackageError";
+    case CW_ERROR_KERNEL: return "KernelError";
+    default: return "Error";
+  }
+}
+
+}  // namespace
+
+py::str decode(const std::string& text) {
+  return py::reinterpret_steal<py::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+void set_error(cw_code code, const std::string& message, const std::string& kernel, const std::string& argument) {
+  std::optional<py::error_already_set> cause;
+  if (PyErr_Occurred() != nullptr) cause.emplace();
+  const py::object type = py::module_::import("crosswarp._errors").attr(class_name(code));
+  const py::object error = type(decode(message));
+  if (!kernel.empty()) error.attr("kernel") = decode(kernel);
+  if (!argument.empty()) error.attr("argument") = decode(argument);
+  if (cause) error.attr("__cause__") = cause->value();
+  py::set_error(type, error);
+}
+
+}  // namespace crosswarp::python

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <crosswarp/crosswarp.hpp>
+#include <string>
+
+namespace crosswarp::python {
+
+namespace py = pybind11;
+
+// Text from a package need not be valid UTF-8.
+py::str decode(const std::string& text);
+
+// Sets the Python exception that stands for this error. One that is already set becomes its cause.
+void set_error(cw_code code, const std::string& message, const std::string& kernel, const std::string& argument);
+
+inline void set_error(const cw::Error& error) {
+  set_error(error.code(), error.what(), error.kernel(), error.argument());
+}
+
+}  // namespace crosswarp::python

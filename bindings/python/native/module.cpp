@@ -1,0 +1,38 @@
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "bindings/python/native/errors.h"
+#include "bindings/python/native/kernel.h"
+
+using namespace crosswarp::python;
+
+PYBIND11_MODULE(_native, module) {
+  py::register_local_exception_translator(
+      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const cw::Error& error) {
+          set_error(error);
+        }
+      });
+
+  module.attr("VERSION") = cw_version();
+  module.attr("Kernel") = make_kernel_type();
+  const py::handle kernel_type = module.attr("Kernel");
+
+  py::class_<cw::Package>(module, "Package", py::module_local())
+      .def_static(
+          "open", [](const std::string& path) { return cw::Package::open(path); },
+          py::call_guard<py::gil_scoped_release>())
+      .def_static(
+          "open_memory", [](std::string_view bytes) { return cw::Package::open_memory(bytes.data(), bytes.size()); },
+          py::call_guard<py::gil_scoped_release>())
+      .def_property_readonly("name", &cw::Package::name)
+      .def_property_readonly("version", &cw::Package::version)
+      .def_property_readonly("kernel_names", &cw::Package::kernel_names)
+      .def("signature",
+           [](const cw::Package& package, const std::string& name) { return decode(package[name].signature()); })
+      .def("kernel", [kernel_type](const cw::Package& package, const std::string& name) {
+        return wrap(kernel_type, Kernel(package, name));
+      });
+}
