@@ -102,6 +102,7 @@ struct SourceParameter {
   // What the code assumes of a tensor. The build holds the contract to it.
   bool writable = true;
   bool exclusive = false;   // Nothing else reaches its memory: it must be `out` or `inout`, and not `inplace`.
+  bool frozen = false;      // Nothing writes its memory while the kernel runs: it must not be `inplace`.
   bool contiguous = false;  // It is read as one run of kSize elements.
   bool nullable = true;
   uint32_t lanes = 1;      // Elements in each unit that it points to: 4 for float4.

@@ -133,15 +133,18 @@ void check_types(const Match& match) {
   }
 }
 
-void check_exclusive(const Contract& contract, const Match& match, const std::vector<Match>& matches) {
+void check_aliasing(const Contract& contract, const Match& match, const std::vector<Match>& matches) {
+  const bool exclusive = match.parameter->exclusive;
+  if (match.passed->kind != Passed::Kind::kTensor || !(exclusive || match.parameter->frozen)) return;
   const Passed& tensor = *match.passed;
   const auto index = contract.signature.index_of(tensor.text);
   if (std::ranges::any_of(contract.inplace,
                           [&](Pair pair) { return pair.first() == index || pair.second() == index; })) {
-    refuse(tensor.where, "{} is in `inplace`, but {} is exclusive", tensor.text, match.name);
+    refuse(tensor.where, "{} is in `inplace`, but {} {}", tensor.text, match.name,
+           exclusive ? "is exclusive" : "must not change while the kernel runs");
   }
   for (const Match& other : matches) {
-    if (&other != &match && other.passed->text == tensor.text) {
+    if (exclusive && &other != &match && other.passed->text == tensor.text) {
       refuse(other.passed->where, "{} is passed twice, but {} is exclusive", tensor.text, match.name);
     }
   }
@@ -167,9 +170,7 @@ std::vector<Match> match_arguments(const Contract& contract, const Request& requ
   std::erase_if(matches, [](const Match& slot) { return slot.passed == nullptr; });
   for (const Match& match : matches) {
     check_types(match);
-    if (match.parameter->exclusive && match.passed->kind == Passed::Kind::kTensor) {
-      check_exclusive(contract, match, matches);
-    }
+    check_aliasing(contract, match, matches);
   }
   return matches;
 }
