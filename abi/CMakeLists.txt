@@ -4,7 +4,7 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 add_custom_command(
   OUTPUT manifest_generated.h
   COMMAND flatbuffers::flatc --cpp --cpp-std c++17 --scoped-enums --no-emit-min-max-enum-values
-          --gen-object-api --gen-compare --reflect-types ${CMAKE_CURRENT_SOURCE_DIR}/manifest.fbs
+          --gen-object-api --gen-compare --reflect-names ${CMAKE_CURRENT_SOURCE_DIR}/manifest.fbs
   DEPENDS manifest.fbs)
 
 add_library(crosswarp_abi STATIC
