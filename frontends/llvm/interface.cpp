@@ -76,6 +76,10 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   set_device_attributes(module);
   llvm::StripDebugInfo(module);
   machine.run(module, "verify,default<O3>");
+  merge_traps(module);
+  // Sinking a choice below the bounds checks that guard its uses often decides it. Assumptions would pin it above.
+  drop_assumptions(module);
+  machine.run(module, "function(adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");
   for (const llvm::Function* kernel : kernels) check_defined(*kernel);
   put(sink, "", machine.emit_ptx(module));
   return CW_LLVM_OK;

@@ -143,4 +143,21 @@ void set_device_attributes(llvm::Module& module) {
   }
 }
 
+void merge_traps(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    llvm::BasicBlock* kept = nullptr;
+    for (llvm::BasicBlock& block : function) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(&block.front());
+      if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::trap) continue;
+      if (kept != nullptr) kept->replaceAllUsesWith(&block);
+      kept = &block;
+    }
+  }
+}
+
+void drop_assumptions(llvm::Module& module) {
+  llvm::Function* assume = llvm::Intrinsic::getDeclarationIfExists(&module, llvm::Intrinsic::assume);
+  while (assume != nullptr && !assume->use_empty()) llvm::cast<llvm::CallInst>(assume->user_back())->eraseFromParent();
+}
+
 }  // namespace crosswarp::ir

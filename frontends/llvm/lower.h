@@ -31,4 +31,9 @@ void choose_precise_libdevice(llvm::Module& module);
 
 void set_device_attributes(llvm::Module& module);
 
+// Leaves each function one block that only traps, out of the way of the code that runs.
+void merge_traps(llvm::Module& module);
+
+void drop_assumptions(llvm::Module& module);
+
 }  // namespace crosswarp::ir

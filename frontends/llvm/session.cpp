@@ -6,6 +6,8 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <mutex>
+
 namespace crosswarp::ir {
 namespace {
 
@@ -31,6 +33,9 @@ void on_fatal_error(void* error, const char* reason, bool /*wants_crash_report*/
 }  // namespace
 
 cw_llvm_status run_session(cw_llvm_sink sink, llvm::function_ref<cw_llvm_status(llvm::LLVMContext&)> work) {
+  // LLVM has one handler of fatal errors for the whole process.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
   std::string error;
   cw_llvm_status status = CW_LLVM_FAILED;
   const llvm::ScopedFatalErrorHandler handler(on_fatal_error, &error);

@@ -60,7 +60,7 @@ void add_parameter(Kernel& kernel, const json& record) {
   parameter.words.push_back({.role = Word::Role::kSize, .parameter = word + 1});
   parameter.contiguous = true;
   parameter.nullable = false;
-  if (!parameter.writable) kernel.shared_slices.push_back(word);
+  parameter.frozen = !parameter.writable;
 }
 
 auto order_of(const Location& where) { return std::tie(where.file, where.line, where.column); }
@@ -72,7 +72,8 @@ Records read_records(std::span<const std::string> texts, const fs::path& shown_f
   for (const std::string& text : texts) {
     const json record = json::parse(text);
     if (record.contains("contract")) {
-      records.contracts.push_back({record.at("function"), read_value(record.at("contract"), shown_folder)});
+      records.contracts.push_back(
+          {record.at("function"), record.at("serial"), read_value(record.at("contract"), shown_folder)});
       continue;
     }
     Kernel kernel{.name = record.at("kernel"), .where = read_location(record.at("at"), shown_folder)};
@@ -80,6 +81,7 @@ Records read_records(std::span<const std::string> texts, const fs::path& shown_f
     records.kernels.push_back(std::move(kernel));
   }
   std::ranges::stable_sort(records.kernels, {}, [](const Kernel& kernel) { return order_of(kernel.where); });
+  std::ranges::sort(records.contracts, {}, &Contract::serial);
   std::ranges::stable_sort(records.contracts, {}, [](const Contract& it) { return order_of(it.keys.where); });
   return records;
 }

@@ -16,11 +16,11 @@ struct Kernel {
   std::string name;
   Location where;
   std::vector<SourceParameter> parameters;
-  std::vector<size_t> shared_slices;  // The entry's parameters that are the address of a &[T].
 };
 
 struct Contract {
   std::string function;
+  size_t serial;  // In the order of expansion.
   Value keys;
 };
 

@@ -8,8 +8,6 @@
 namespace crosswarp {
 namespace {
 
-constexpr int kLowestCapability = 70;
-
 void check_request(const Request& request) {
   if (!request.template_arguments.empty()) {
     fail_at(request.where, "{}: {} is a Rust kernel, which takes no template arguments", request.kernel,
@@ -18,12 +16,14 @@ void check_request(const Request& request) {
   for (const Value::Member& option : request.options) {
     fail_at(option.where, "{}: unknown option {}: Rust kernels take none", request.kernel, option.key);
   }
-  for (const Target target : request.targets) {
-    if (target.capability >= kLowestCapability) continue;
-    fail_at(request.where,
-            "{}: the target is {}, but Rust needs sm_{} or later, where threads make progress independently",
-            request.kernel, name_of(target), kLowestCapability);
+}
+
+std::vector<size_t> frozen_addresses(const rust::Kernel& kernel) {
+  std::vector<size_t> addresses;
+  for (const SourceParameter& parameter : kernel.parameters) {
+    if (parameter.frozen) addresses.push_back(parameter.words.front().parameter);
   }
+  return addresses;
 }
 
 class RustFrontend final : public Frontend {
@@ -51,7 +51,8 @@ class RustFrontend final : public Frontend {
     std::map<Target, IrKernels> wanted;
     for (const Request& request : requests) {
       check_request(request);
-      for (const Target target : request.targets) wanted[target][request.function] = kernel_of(request).shared_slices;
+      for (const Target target : request.targets)
+        wanted[target][request.function] = frozen_addresses(kernel_of(request));
     }
     if (takes_every_kernel_) check_none_is_left_out(requests);
 

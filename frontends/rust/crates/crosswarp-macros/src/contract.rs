@@ -1,6 +1,6 @@
 //! `#[launch_contract]`: a record of its keys and values, and of where each is. Only the build knows their meaning.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 
@@ -14,12 +14,12 @@ const WANTED: &str = "expected a string, a number, `true`, `false`, a `[list]` o
 
 pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream> {
     let contract = located(Span::call_site(), 0, "table", &table(arguments, 0)?);
-    let json = format!(r#"{{"function":{},"contract":{contract}}}"#, quoted(&function.name()));
-    let mut hasher = DefaultHasher::new();
-    json.hash(&mut hasher);
+    // Contracts that one `macro_rules!` makes are all at one place, and the order of overloads matters.
+    static EXPANDED: AtomicUsize = AtomicUsize::new(0);
+    let serial = EXPANDED.fetch_add(1, Ordering::Relaxed);
     let mut record = Record::default();
-    record.text(&json);
-    Ok(record.into_static(&format!("contract.{:x}", hasher.finish())))
+    record.text(&format!(r#"{{"function":{},"serial":{serial},"contract":{contract}}}"#, quoted(&function.name())));
+    Ok(record.into_static(&format!("contract.{serial}")))
 }
 
 fn located(span: Span, offset: usize, kind: &str, json: &str) -> String {

@@ -57,7 +57,7 @@ impl Parameter {
             _ => String::new(),
         };
         let ty: TokenStream = ty.iter().cloned().collect();
-        Ok(Self { name, spelling: ty.to_string(), ty: without_lifetimes(ty) })
+        Ok(Self { name, spelling: spelling_of(&ty), ty: without_lifetimes(ty) })
     }
 }
 
@@ -73,6 +73,12 @@ fn split(list: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
         depth == 0 && is_punct(token, ',')
     });
     parts.filter(|part| !part.is_empty())
+}
+
+/// Printed tokens have spaces where nobody writes them.
+fn spelling_of(ty: &TokenStream) -> String {
+    let tidy = [("& ", "&"), ("* ", "*"), (" <", "<"), ("< ", "<"), (" >", ">"), (" ::", "::"), (":: ", "::")];
+    tidy.iter().fold(ty.to_string(), |text, (from, to)| text.replace(from, to))
 }
 
 fn without_lifetimes(ty: TokenStream) -> TokenStream {

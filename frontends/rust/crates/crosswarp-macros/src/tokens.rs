@@ -13,11 +13,11 @@ pub fn fail<T>(at: Span, message: impl Into<String>) -> Result<T> {
 impl Error {
     pub fn into_tokens(self) -> TokenStream {
         let message = TokenTree::from(Literal::string(&self.1)).into();
-        let tokens = fill("::core::compile_error! { $ }", [message]);
-        map_leaves(tokens, &mut |mut token| {
+        let placed = |mut token: TokenTree| {
             token.set_span(self.0);
-            token.into()
-        })
+            token
+        };
+        fill("::core::compile_error! { $ }", [message]).into_iter().map(placed).collect()
     }
 }
 

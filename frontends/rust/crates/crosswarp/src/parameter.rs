@@ -74,15 +74,32 @@ parameter!([] bool: "scalar" of bool, |byte: u8, _: ()| byte != 0);
 parameter!([T: Element] *const T: "const pointer" of T, |address: Self, _: ()| address);
 parameter!([T: Element] *mut T: "mut pointer" of T, |address: Self, _: ()| address);
 
-parameter!([T: Element] &[T]: "slice" of T, |address: *const T, len: usize| {
-    // An empty tensor may be at any address, but a slice is never null or misaligned. An offset, unlike
-    // a choice between two pointers, leaves LLVM sure which parameter the loads go through.
-    let offset = if len == 0 { align_of::<T>().wrapping_sub(address.addr()) } else { 0 };
+parameter!([T: Element] &[T]: "slice" of T, |address: *mut T, len: usize| {
     // SAFETY: the contract makes it contiguous and aligned, and lets nothing write to it.
-    unsafe { core::slice::from_raw_parts(address.wrapping_byte_add(offset), len) }
+    unsafe { core::slice::from_raw_parts(start_of(address, len), len) }
 });
 
 parameter!([T: Element] DisjointSlice<'_, T>: "disjoint slice" of T, |address: *mut T, len: usize| {
     // SAFETY: the contract makes it contiguous and aligned, and lets nothing overlap it.
-    unsafe { DisjointSlice::from_raw_parts(address, len) }
+    unsafe { DisjointSlice::from_raw_parts(start_of(address, len), len) }
 });
+
+unsafe extern "C" {
+    /// Unoptimised, rustc drops `assert_unchecked`.
+    #[link_name = "crosswarp.intrinsic.assume"]
+    fn assume(condition: bool);
+}
+
+/// An empty tensor may be at any address, but a slice is never null or misaligned.
+///
+/// # Safety
+/// `address` holds `len` elements.
+#[inline]
+unsafe fn start_of<T>(address: *mut T, len: usize) -> *mut T {
+    // An offset, unlike a choice between two pointers, leaves LLVM sure which parameter is accessed.
+    let offset = if len == 0 { align_of::<T>().wrapping_sub(address.addr()) } else { 0 };
+    let start = address.wrapping_byte_add(offset);
+    // SAFETY: the caller's. Without this, each `Option<&T>` would cost a test for null.
+    unsafe { assume(!start.is_null()) };
+    start
+}
