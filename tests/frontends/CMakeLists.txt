@@ -1,0 +1,3 @@
+crosswarp_add_test(contract_test
+  build/linker_test.cpp contract/lower_test.cpp contract/lowering.cpp contract/matching_test.cpp contract/parse_test.cpp
+  LINK crosswarp_build)
