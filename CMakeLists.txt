@@ -17,6 +17,7 @@ add_subdirectory(cli)
 add_subdirectory(bindings)
 
 if(CROSSWARP_DEVELOP)
+  include(cmake/develop.cmake)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(benchmarks)

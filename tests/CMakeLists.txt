@@ -12,6 +12,8 @@ function(crosswarp_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+crosswarp_develop_package(cases conformance/kernels)
+
 add_subdirectory(abi)
 add_subdirectory(registry)
 add_subdirectory(runtime)

@@ -1,0 +1,1 @@
+crosswarp_add_test(registry_test files_test.cpp package_test.cpp LINK crosswarp_registry)

@@ -1,0 +1,176 @@
+#include "tests/runtime/stand_in_driver.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <mutex>
+
+namespace stand_in {
+namespace {
+
+struct Function {
+  std::string entry;
+  const std::string* image;
+};
+
+std::mutex mutex;
+std::deque<std::string> modules;
+std::deque<Function> functions;
+std::array<int, kCapabilities.size()> contexts;
+thread_local std::array<CUcontext, 4> context_stack;
+thread_local size_t context_depth = 0;
+
+CUresult injected(const std::string& function) {
+  const auto failure = state().failures.extract(function);
+  return failure ? failure.mapped() : CUDA_SUCCESS;
+}
+
+template <class T, class Value>
+CUresult give(T* place, Value value) {
+  *place = value;
+  return CUDA_SUCCESS;
+}
+
+CUresult note(const std::string& call, CUstream stream) {
+  state().stream_calls.push_back(call + " " + std::to_string(reinterpret_cast<uintptr_t>(stream)));
+  return CUDA_SUCCESS;
+}
+
+int device_of(CUcontext context) { return static_cast<int>(reinterpret_cast<int*>(context) - contexts.data()); }
+
+const std::vector<size_t>& sizes_of(CUfunction function) {
+  return state().parameter_sizes.at(reinterpret_cast<Function*>(function)->entry);
+}
+
+CUresult device_attribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, kCapabilities.at(device) / 10);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, kCapabilities.at(device) % 10);
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return give(value, INT32_MAX);
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return give(value, 65535);
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return give(value, 64);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, 100 * 1024);
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 10);
+    default: return give(value, 1024);
+  }
+}
+
+CUresult function_attribute(int* value, CUfunction_attribute attribute, CUfunction /*function*/) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return give(value, state().max_threads);
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return give(value, state().static_shared);
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return give(value, 80);
+    default: return give(value, (48 * 1024) - state().static_shared);
+  }
+}
+
+std::string copy_image(const void* image) {
+  const auto* bytes = static_cast<const char*>(image);
+  if (std::strncmp(bytes, ELFMAG, SELFMAG) != 0) return bytes;
+  const auto& elf = *static_cast<const Elf64_Ehdr*>(image);
+  return {bytes,
+          std::max(elf.e_shoff + (elf.e_shnum * elf.e_shentsize), elf.e_phoff + (elf.e_phnum * elf.e_phentsize))};
+}
+
+CUresult load_module(CUmodule* module, const void* image, unsigned /*count*/, CUjit_option* /*options*/,
+                     void** /*values*/) {
+  const std::scoped_lock lock(mutex);
+  state().images.push_back(modules.emplace_back(copy_image(image)));
+  *module = reinterpret_cast<CUmodule>(&modules.back());
+  return injected("cuModuleLoadDataEx");
+}
+
+CUresult get_function(CUfunction* function, CUmodule module, const char* name) {
+  const std::scoped_lock lock(mutex);
+  return give(function,
+              reinterpret_cast<CUfunction>(&functions.emplace_back(name, reinterpret_cast<std::string*>(module))));
+}
+
+CUresult parameter_info(CUfunction function, size_t index, size_t* /*offset*/, size_t* size) {
+  return index < sizes_of(function).size() ? give(size, sizes_of(function)[index]) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult launch(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                unsigned shared, CUstream stream, void** parameters, void** /*extra*/) {
+  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!state().recording) return CUDA_SUCCESS;
+  const std::scoped_lock lock(mutex);
+  if (const CUresult failure = injected("cuLaunchKernel")) return failure;
+  const auto& function = *reinterpret_cast<Function*>(handle);
+  Launch record{
+      function.entry, *function.image, {gx, gy, gz}, {bx, by, bz}, shared, stream, device_of(current_context())};
+  for (const size_t size : sizes_of(handle)) {
+    std::memcpy(&record.parameters.emplace_back(), *parameters++, std::min<size_t>(size, 8));
+  }
+  state().launches.push_back(record);
+  return note("launch", stream);
+}
+
+template <class Callable>
+void* address(Callable callable) {
+  return reinterpret_cast<void*>(+callable);
+}
+
+const std::map<std::string, void*>& symbols() {
+  static const std::map<std::string, void*> table{
+      {"cuInit", address([](unsigned) { return injected("cuInit"); })},
+      {"cuGetErrorName", address([](CUresult, const char** name) { return give(name, "CUDA_ERROR_INJECTED"); })},
+      {"cuGetErrorString", address([](CUresult, const char** text) { return give(text, "as the test asked"); })},
+      {"cuDeviceGetCount", address([](int* count) { return give(count, static_cast<int>(kCapabilities.size())); })},
+      {"cuDeviceGet", address([](CUdevice* device, int ordinal) { return give(device, ordinal); })},
+      {"cuDeviceGetName",
+       address([](char* name, int size, CUdevice) { return std::snprintf(name, size, "stand-in"), CUDA_SUCCESS; })},
+      {"cuDeviceTotalMem", address([](size_t* bytes, CUdevice) { return give(bytes, size_t{1} << 30); })},
+      {"cuDeviceGetAttribute", address(device_attribute)},
+      {"cuDevicePrimaryCtxRetain", address([](CUcontext* context, CUdevice device) {
+         return give(context, reinterpret_cast<CUcontext>(&contexts.at(device)));
+       })},
+      {"cuCtxGetId", address([](CUcontext, unsigned long long* id) { return give(id, state().resets); })},
+      {"cuCtxGetCurrent", address([](CUcontext* context) { return give(context, current_context()); })},
+      {"cuCtxGetDevice", address([](CUdevice* device) {
+         return context_depth == 0 ? CUDA_ERROR_INVALID_CONTEXT : give(device, device_of(current_context()));
+       })},
+      {"cuCtxPushCurrent",
+       address([](CUcontext context) { return give(&context_stack.at(context_depth++), context); })},
+      {"cuCtxPopCurrent", address([](CUcontext* context) { return give(context, context_stack.at(--context_depth)); })},
+      {"cuModuleLoadDataEx", address(load_module)},
+      {"cuModuleGetFunction", address(get_function)},
+      {"cuFuncGetAttribute", address(function_attribute)},
+      {"cuFuncGetParamInfo", address(parameter_info)},
+      {"cuFuncSetAttribute",
+       address([](CUfunction, CUfunction_attribute, int value) { return give(&state().shared_opt_in, value); })},
+      {"cuLaunchKernel", address(launch)},
+      {"cuEventCreate", address([](CUevent* event, unsigned) { return give(event, nullptr); })},
+      {"cuEventDestroy", address([](CUevent) { return CUDA_SUCCESS; })},
+      {"cuEventRecord", address([](CUevent, CUstream stream) { return note("record", stream); })},
+      {"cuStreamWaitEvent", address([](CUstream stream, CUevent, unsigned) { return note("wait", stream); })},
+      {"cuStreamSynchronize", address([](CUstream stream) { return note("synchronize", stream); })},
+      {"cuStreamIsCapturing", address([](CUstream, CUstreamCaptureStatus* status) {
+         return give(status, state().capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+       })},
+  };
+  return table;
+}
+
+}  // namespace
+
+State& state() {
+  static State instance;
+  return instance;
+}
+
+CUcontext current_context() { return context_depth == 0 ? nullptr : context_stack.at(context_depth - 1); }
+
+}  // namespace stand_in
+
+CUresult cuDriverGetVersion(int* driverVersion) { return stand_in::give(driverVersion, stand_in::state().version); }
+
+CUresult cuGetProcAddress(const char* symbol, void** pfn, int /*cudaVersion*/, cuuint64_t /*flags*/,
+                          CUdriverProcAddressQueryResult* /*symbolStatus*/) {
+  const auto found = stand_in::symbols().find(symbol);
+  return stand_in::give(pfn, found == stand_in::symbols().end() ? nullptr : found->second);
+}
