@@ -7,6 +7,7 @@
 #include "frontends/cpp_spelling.h"
 #include "frontends/cuda/nvcc.h"
 #include "frontends/parallel.h"
+#include "frontends/source_text.h"
 
 namespace crosswarp {
 namespace cuda {
@@ -69,6 +70,7 @@ class CudaFrontend final : public Frontend {
   explicit CudaFrontend(SourceFile source) : source_(std::move(source)) {}
 
   std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    read_source(source_);
     const std::vector<Job> jobs = plan(requests);
     std::vector<std::vector<CompiledEntry>> by_job(jobs.size());
     in_parallel(jobs.size(), [&](size_t i) { by_job[i] = compile_job(source_, jobs[i], i); });

@@ -122,7 +122,7 @@ std::string in_users_terms(std::string_view output, const SourceFile& source, co
             cpp_name(request), source.shown, error);
   }
   fail_at(request.where,
-          "{}: {} is not one function of {}. A template needs all of its arguments, as in {}<f32, 4>(...), and "
+          "{}: {} is not one function of {}. Give a template its arguments, as in {}<f32, 4>(...); "
           "overloads must differ in their number of parameters, or in the type of a tensor or a scalar that is passed",
           request.kernel, cpp_name(request), source.shown, request.function);
 }
@@ -139,7 +139,11 @@ std::string in_users_terms(std::string_view output, const SourceFile& source, co
   constexpr std::string_view kError = "): error: ";
   const size_t error = output.find(kError);
   const std::string_view from_place = output.substr(output.rfind('\n', error) + 1);
-  if (error != std::string_view::npos && from_place.starts_with(kProbeFile)) {
+  const bool in_probe = error != std::string_view::npos && from_place.starts_with(kProbeFile);
+  if (in_probe && (from_place.starts_with(kEndFile) || output.find("At end of source") != std::string_view::npos)) {
+    fail_at({source.shown}, "it ends in the middle of a declaration: a '}}' or a ';' is missing");
+  }
+  if (in_probe) {
     size_t index = 0;
     std::from_chars(&from_place[kProbeFile.size()], std::to_address(from_place.end()), index);
     const std::string_view rest = output.substr(error + kError.size());

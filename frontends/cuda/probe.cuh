@@ -3,6 +3,9 @@
 // name is prefixed. The enums CwKind and CwDType are generated, and come first.
 #include <type_traits>
 
+// nvcc puts the unit's first external name into names with internal linkage, or else its process number.
+extern "C" void cw_unit() {}
+
 struct __half;
 struct __half2;
 struct __nv_bfloat16;

@@ -99,7 +99,8 @@ Probe read_probe(std::string_view initializer) {
 }  // namespace
 
 std::string write_probes(std::string_view source, std::span<const Request* const> requests) {
-  std::string text = formatted("{}#include \"probe.cuh\"\n#include \"{}\"\n{}", enums(), source, headers_for(requests));
+  std::string text = formatted("{}#include \"probe.cuh\"\n#include \"{}\"\n", enums(), source);
+  text += formatted("#line 1 \"{}\"\nnamespace cw_end {{}}\n{}", kEndFile, headers_for(requests));
   for (size_t i = 0; i < requests.size(); ++i) text += write_probe(i, *requests[i]);
   return text;
 }

@@ -14,6 +14,9 @@ namespace crosswarp::cuda {
 // What compilers call the generated lines of request N, followed by N.
 inline constexpr std::string_view kProbeFile = "crosswarp-probe-";
 
+// What they call the line after the source, which compiles only if the source ended at namespace scope.
+inline constexpr std::string_view kEndFile = "crosswarp-probe-end";
+
 // What probe.cuh found out about one parameter.
 struct ParameterType {
   enum class Kind : uint8_t { kValue, kPointer, kConstPointer, kEmpty, kFunction };

@@ -21,9 +21,10 @@ struct RefusedFlag {
 };
 
 constexpr std::string_view kSetByTargets = "`targets` chooses the architectures";
+constexpr std::string_view kNotReproducible = "its debugging data would differ from one build to the next";
 constexpr std::string_view kSetByBuild = "the build chooses what nvcc writes";
 
-constexpr std::array<RefusedFlag, 12> kRefusedFlags{{
+constexpr std::array<RefusedFlag, 13> kRefusedFlags{{
     {"-arch", "--gpu-architecture", kSetByTargets},
     {"-code", "--gpu-code", kSetByTargets},
     {"-gencode", "--generate-code", kSetByTargets},
@@ -31,7 +32,8 @@ constexpr std::array<RefusedFlag, 12> kRefusedFlags{{
     {"-odir", "--output-directory", kSetByBuild},
     {"-keep-dir", "--keep-dir", kSetByBuild},
     {"-I", "--include-path", "folders go in the option `include`"},
-    {"-G", "--device-debug", "debugging data names the folder of the build"},
+    {"-G", "--device-debug", kNotReproducible},
+    {"-lineinfo", "--generate-line-info", kNotReproducible},
     {"-rdc", "--relocatable-device-code", "device code is not linked, so include what it calls"},
     {"-dc", "--device-c", "device code is not linked, so include what it calls"},
     {"-Xptxas", "--ptxas-options", "nvcc stops before ptxas"},

@@ -9,12 +9,11 @@
 #include "frontends/frontend.h"
 #include "frontends/options.h"
 #include "frontends/ptx_text.h"
-#include "registry/files.h"
+#include "frontends/source_text.h"
 
 namespace crosswarp {
 namespace {
 
-constexpr size_t kMaxPtxBytes = size_t{1} << 28;
 constexpr int kOldestVersion = 70;
 constexpr int kOldestCapability = 70;
 
@@ -69,7 +68,7 @@ class PtxFrontend final : public Frontend {
 
  private:
   void read() {
-    const std::string text = read_file(source_.path, kMaxPtxBytes);
+    const std::string text = read_source(source_);
     try {
       std::string ptx = tidy_ptx(text);
       outline_ = ptx::read_outline(ptx);

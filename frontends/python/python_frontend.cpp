@@ -8,6 +8,7 @@
 #include "frontends/process.h"
 #include "frontends/ptx_text.h"
 #include "frontends/python/protocol.h"
+#include "frontends/source_text.h"
 #include "frontends/toolchain.h"
 #include "registry/files.h"
 
@@ -73,6 +74,7 @@ class PythonFrontend final : public Frontend {
   explicit PythonFrontend(SourceFile source) : source_(std::move(source)) {}
 
   std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    read_source(source_);
     ScriptResult result = run_script(source_, requests);
     for (const std::string& warning : result.warnings) std::fprintf(stderr, "%s\n", warning.c_str());
     std::vector<std::vector<CompiledEntry>> compiled(requests.size());

@@ -45,7 +45,6 @@ def _set_environment(folder: Path) -> None:
         TRITON_DISABLE_LINE_INFO="1",  # It names the source's folder.
         TRITON_CACHE_DIR=str(folder / "triton"),
         NUMBA_CACHE_DIR=str(folder / "numba"),
-        NUMBA_COLOR_SCHEME="no_color",
     )
 
 

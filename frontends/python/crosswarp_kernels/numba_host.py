@@ -29,6 +29,25 @@ def prepare(capability: int) -> None:
     kind.compile = lambda kernel, signature: declared_signatures.setdefault(kernel, []).append(signature)
     disable_compile = kind.disable_compile
     kind.disable_compile = lambda kernel, *flag: kernel in declared_signatures or disable_compile(kernel, *flag)
+    _guard_atomics()
+
+
+def _guard_atomics() -> None:
+    """Numba refuses a store to a read-only array, but not an atomic operation on one."""
+    from numba.cuda import cudadecl
+    from numba.cuda.core.errors import NumbaTypeError
+
+    def guarded(generic: Any) -> Any:
+        def checked(template: Any, arguments: Any, keywords: Any) -> Any:
+            if arguments and not getattr(arguments[0], "mutable", True):
+                raise NumbaTypeError("Cannot modify readonly array")
+            return generic(template, arguments, keywords)
+
+        return checked
+
+    for template in cudadecl.registry.functions:
+        if template.__name__.startswith("Cuda_atomic"):
+            template.generic = guarded(template.generic)
 
 
 def choose_capability(capability: int) -> tuple[int, int]:

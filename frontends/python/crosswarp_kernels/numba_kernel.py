@@ -27,7 +27,8 @@ _DTYPES = {theirs: ours for ours, theirs in _TYPES.items()}
 _CONSTANT_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
 
 # Numba's errors hold their places only as text, the innermost first.
-_PLACE = re.compile(r'^File "(.+)", line (\d+):$', re.MULTILINE)
+_PLACE = re.compile(r'^(?:File "|During: .*? at (?=/))(.+?)(?:", line | \()(\d+)[:)]$', re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[\d+m")
 
 
 def compile_numba(source: Source, request: Request, kernel: Any) -> list[Entry]:
@@ -49,7 +50,7 @@ def compile_numba(source: Source, request: Request, kernel: Any) -> list[Entry]:
 
     def entry_for(capability: int) -> Entry:
         ptx = guarding_inputs(request, bound, lambda read_only: compile_for(capability, read_only))
-        return Entry(f"numba-cuda {version('numba-cuda')}", ptx, parameters)
+        return Entry(f"numba-cuda {version('numba-cuda')}", _renamed(ptx, kernel.__name__), parameters)
 
     return [entry_for(capability) for capability in request.capabilities]
 
@@ -72,6 +73,12 @@ def dropped_exceptions(source: Source, kernel: Any) -> list[str]:
         named = (function.__globals__.get(name) for name in code.co_names)
         functions += [f.py_func for f in named if isinstance(f, type(kernel)) and f.py_func not in functions]
     return warnings
+
+
+def _renamed(ptx: str, name: str) -> str:
+    """Numba's own name for the entry counts the compiles before it, and so differs between targets."""
+    entry = re.search(r"\.entry (\w+)", ptx)
+    return ptx.replace(entry[1], name) if entry and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else ptx
 
 
 def _argument_types(request: Request, kernel: Any, bound: dict[str, Passed]) -> dict[str, Any]:
@@ -122,12 +129,12 @@ def _describe(request: Request, name: str, kind: Any, passed: Passed) -> Paramet
 
 
 def _explain(source: Source, request: Request, kernel: Any, error: Exception) -> Refusal:
-    text = str(error)
+    text = _COLOUR.sub("", str(error))
     places = [(str((source.project / file).resolve()), int(line)) for file, line in _PLACE.findall(text)]
     code = kernel.py_func.__code__
     file, line = next((place for place in places if source.is_users(place[0])), (code.co_filename, code.co_firstlineno))
+    if "Cannot modify readonly array" in text:
+        return ReadOnlyWritten(*source.error_at(file, line, "it is written here").args)
     reason = re.split(r'^(?:File "|During: )', text, maxsplit=1, flags=re.MULTILINE)[0]
     lines = [each for each in reason.splitlines() if each.strip() and not each.startswith("Failed in ")]
-    refusal = source.error_at(file, line, f"{request.kernel}: " + "\n".join(lines))
-    is_write = "Cannot modify readonly array" in text or "setitem(readonly" in text
-    return ReadOnlyWritten(*refusal.args) if is_write else refusal
+    return source.error_at(file, line, f"{request.kernel}: " + "\n".join(lines))

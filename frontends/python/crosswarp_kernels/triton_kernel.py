@@ -177,5 +177,6 @@ def _explain(source: Source, request: Request, kernel: Any, capability: int, err
                 file, line = its_file, first_line + cause.node.lineno - 1
         message = cause.error_message or str(cause.__cause__ or type(cause).__name__)
         cause = cause.__cause__
-    refusal = source.error_at(file, line, f"{request.kernel}: {message}")
-    return ReadOnlyWritten(*refusal.args) if "constant pointer" in message or "const pointer" in message else refusal
+    if "store to a constant pointer" in message:
+        return ReadOnlyWritten(*source.error_at(file, line, "it is written here").args)
+    return source.error_at(file, line, f"{request.kernel}: {message}")

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import pytest
+from support.built import Built, kernel, project
+from support.projects import build, build_error
+
+HERE = Path(__file__).parent
+SCALE = (HERE / "scale.ptx").read_text()
+CONTRACT = (HERE / "crosswarp.toml").read_text()
+SIGNATURE = "scale(x: inout f32[n], factor: f32)"
+HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
+MANGLED = HEADER + "".join(
+    f".visible .entry {name}(.param .u64 p) {{ ret; }}\n"
+    for name in ["_ZN2ns4fillEPf", "_Z4copyIfEvPT_", "_Z4copyIdEvPT_", "_Z5twicePf", "_Z5twicePd"]
+)
+
+
+def scale(ptx=SCALE, signature=SIGNATURE, entry="scale(x, factor, n)", more="", targets=("sm_80",)):
+    return {**project(kernel("scale.ptx", signature, entry, more), targets=targets), "scale.ptx": ptx}
+
+
+def test_parameters_come_from_the_entry(tmp_path):
+    built = Built(build(tmp_path, {"crosswarp.toml": CONTRACT, "scale.ptx": SCALE}))
+    assert built.fields("scale") == [(0, "u64", "x"), (8, "f32", "factor"), (12, "i32", "n")]
+    assert built.images("scale") == [("cubin", "sm_80"), ("cubin", "sm_90"), ("ptx", "sm_70")]
+
+
+def test_bom_crlf_and_accents_change_nothing(tmp_path):
+    awkward = "\ufeff" + SCALE.replace("*= factor", "\u00d7= facteur d'échelle").replace("\n", "\r\n")
+    assert build(tmp_path / "a b é", scale(awkward)).read_bytes() == build(tmp_path / "clean", scale()).read_bytes()
+
+
+def test_accented_file_directive_is_assembled_without_its_folder(tmp_path):
+    built = Built(build(tmp_path, scale(SCALE + '.file 1 "/home/zoé/échelle.cu"\n')))
+    assert '.file 1 "??chelle.cu"' in built.ptx("scale")
+
+
+@pytest.mark.parametrize(
+    ("written", "images"),
+    [
+        ("sm_90", [("cubin", "sm_90"), ("ptx", "sm_90")]),
+        ("sm_90a", [("cubin", "sm_90a"), ("ptx", "sm_90a")]),
+    ],
+)
+@pytest.mark.parametrize("targets", [("sm_80", "sm_90"), ("sm_80",)])
+def test_newer_ptx_is_built_only_for_what_it_suits(tmp_path, written, images, targets):
+    ptx = SCALE.replace("7.0", "8.0").replace("sm_70", written)
+    assert Built(build(tmp_path, scale(ptx, targets=targets))).images("scale") == images
+
+
+def test_entries_are_found_by_their_cpp_names(tmp_path):
+    entries = {"a": "fill(x)", "b": "ns::fill(x)", "c": "copy<f64>(x)", "d": "_Z5twicePd(x)"}
+    kernels = [kernel("k.ptx", f"{name}(x: f64[n])", entry) for name, entry in entries.items()]
+    built = Built(build(tmp_path, {**project(*kernels), "k.ptx": MANGLED}))
+    found = [built.variant(name)["entry"] for name in entries]
+    assert found == ["_ZN2ns4fillEPf", "_ZN2ns4fillEPf", "_Z4copyIdEvPT_", "_Z5twicePd"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (scale(entry="scale(x, factor)"), ["count"]),
+        (scale(signature="scale(x: inout f32[n], factor: f64)"), ["factor", "f64", "f32"]),
+        (scale(signature="scale(x: inout f32[n], factor: f32, k: i64)", entry="scale(x, factor, k)"), ["count", "32"]),
+        (scale(entry="scale(x, factor, x)"), ["count", "tensor"]),
+        (scale(entry="scale(x, factor, size=n)"), ["size", "x, factor, count"]),
+        (scale(entry="shift(x)"), ["crosswarp.toml:8:", "no entry named shift", "scale"]),
+        (scale(MANGLED, entry="twice(x)"), ["2 entries", "_Z5twicePf, which is twice(float*)"]),
+        (scale(HEADER + ".entry scale(.param .align 4 .b8 pair[8]) { ret; }", entry="scale(x)"), ["pair", "8 bytes"]),
+        (scale(more="options = { flags = [] }"), ["unknown option 'flags'"]),
+        (scale(SCALE.replace("7.0", "6.5")), ["PTX 6.5", "7.0"]),
+        (scale(SCALE.replace("sm_70", "sm_61")), ["sm_61", "sm_70"]),
+        (scale(SCALE.replace(".f32 factor", ".f32 7")), ["scale.ptx:6: expected a name"]),
+        (scale(SCALE.replace("mul.f32", "mull.f32")), ["scale.ptx", "23", "mull"]),
+        (scale(SCALE[:-3]), ["scale.ptx:", "end of the file"]),
+        (scale(""), ["scale.ptx:", ".version"]),
+    ],
+)
+def test_refusal_names_its_cause(tmp_path, files, words):
+    error = build_error(tmp_path, files)
+    assert all(word in error for word in words), error
