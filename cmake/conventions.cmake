@@ -12,6 +12,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_MESSAGE NEVER)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
                     -ffunction-sections -fdata-sections $<$<BOOL:${CROSSWARP_DEVELOP}>:-Werror>)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
@@ -21,7 +22,7 @@ set(CROSSWARP_PRODUCT ${PROJECT_BINARY_DIR}/site/crosswarp)
 
 # A program or library that runs on any machine with glibc 2.28: it brings its own C++ runtime.
 function(crosswarp_self_contained target)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc $<$<CONFIG:Release>:-Wl,--strip-debug>)
 endfunction()
 
 # Puts `target` in `folder` of the product. A library names its version script after EXPORTS.

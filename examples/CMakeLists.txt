@@ -1,0 +1,5 @@
+crosswarp_develop_package(trio ../tests/trio)
+crosswarp_develop_program(trio_c trio/call.c LINK cudart m)
+crosswarp_develop_program(trio_cpp trio/call.cpp LINK cudart)
+# The C++ header promises C++17.
+set_target_properties(trio_cpp PROPERTIES CXX_STANDARD 17)

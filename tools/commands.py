@@ -9,7 +9,9 @@ import subprocess
 import sys
 
 from tools import lint
+from tools.bundle import bundle
 from tools.checkout import BUILD, activate, build, run
+from tools.demo import demo
 
 
 def test() -> None:
@@ -22,6 +24,8 @@ def test() -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev", description="Each command sets up and builds whatever is missing.")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
+    commands.add_parser("demo", help="build the example, and call it from C, C++ and Python")
+    commands.add_parser("bundle", help="write dist/bundle/, for a GPU host that is offline")
     commands.add_parser("test", help="run the tests, the linters and the type checker")
     running = commands.add_parser("run", help="run a command with the product on PATH and importable")
     running.add_argument("--no-build", action="store_true", help="use what has been built so far")
@@ -52,7 +56,7 @@ def main() -> int:
         elif arguments.name == "format":
             lint.reformat(arguments.paths)
         else:
-            {"test": test}[arguments.name]()
+            {"bundle": bundle, "demo": demo, "test": test}[arguments.name]()
     except subprocess.CalledProcessError as error:
         print(f"./dev: failed: {shlex.join(map(str, error.cmd))[:200]}", file=sys.stderr)
         return 1

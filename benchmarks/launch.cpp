@@ -1,0 +1,96 @@
+// Host time for one 256-element vecadd from C and C++, beside the bare driver: launch_benchmark bench.cwk vecadd.fatbin
+#include <algorithm>
+#include <chrono>
+#include <crosswarp/crosswarp.hpp>
+#include <cstdio>
+#include <functional>
+#include <vector>
+
+#include "bare_launch.h"
+
+namespace {
+
+constexpr int kElements = 256;
+constexpr int kBatch = 200;
+constexpr int kRounds = 301;
+
+struct Path {
+  const char* name;
+  std::function<void()> launch;
+  std::vector<double> microseconds;
+
+  double median() {
+    std::ranges::sort(microseconds);
+    return microseconds[microseconds.size() / 2];
+  }
+};
+
+void time_batch(Path& path) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < kBatch; ++i) path.launch();
+  const std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
+  path.microseconds.push_back(elapsed.count() / kBatch);
+  check(cuCtxSynchronize());
+}
+
+float* filled(float value) {
+  const std::vector<float> values(kElements, value);
+  CUdeviceptr memory = 0;
+  check(cuMemAlloc(&memory, sizeof(float) * kElements));
+  check(cuMemcpyHtoD(memory, values.data(), sizeof(float) * kElements));
+  return reinterpret_cast<float*>(memory);
+}
+
+// A path that is timed must compute the sum.
+void verify(const Path& path, float* sum) {
+  std::vector<float> found(kElements);
+  check(cuMemsetD32(reinterpret_cast<CUdeviceptr>(sum), 0, kElements));
+  check(cuCtxSynchronize());
+  path.launch();
+  check(cuCtxSynchronize());
+  check(cuMemcpyDtoH(found.data(), reinterpret_cast<CUdeviceptr>(sum), sizeof(float) * kElements));
+  if (std::ranges::count(found, 3.0f) != kElements)
+    throw std::runtime_error(std::string(path.name) + " gave wrong values");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw std::runtime_error("usage: launch_benchmark bench.cwk vecadd.fatbin");
+  CUcontext context = nullptr;
+  CUstream stream = nullptr;
+  check(cuInit(0));
+  check(cuDevicePrimaryCtxRetain(&context, 0));
+  check(cuCtxSetCurrent(context));
+  check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  float *a = filled(1), *b = filled(2), *c = filled(0);
+
+  CUfunction bare = load_vecadd(argv[2]);
+  const cw::Kernel vecadd = cw::Package::open(argv[1])["vecadd"];
+  const cw::LaunchOptions options(stream);
+  const cw::View x(a, {kElements}, cw::cuda()), y(b, {kElements}, cw::cuda()), z(c, {kElements}, cw::cuda());
+  const cw::Call prepared = vecadd.prepare(options, x, y, z);
+  const auto launch_bare = [&] { check(launch_vecadd(bare, a, b, c, kElements, stream)); };
+  std::vector<Path> paths{
+      {"cuLaunchKernel", launch_bare},
+      {"cw_launch",
+       [&] {
+         const cw_arg args[] = {cw_arg_view(&x.tensor()), cw_arg_view(&y.tensor()), cw_arg_view(&z.tensor())};
+         cw::check(cw_launch(vecadd.get(), args, 3, &options));
+       }},
+      {"cw::Kernel::launch", [&] { vecadd.launch(options, x, y, z); }},
+      {"cw_call_launch", [&] { cw::check(cw_call_launch(prepared.get())); }},
+      {"cuLaunchKernel again (the noise)", launch_bare},
+  };
+
+  for (const Path& path : paths) verify(path, c);
+  for (int round = 0; round < kRounds; ++round) {
+    for (Path& path : paths) time_batch(path);
+  }
+  std::printf("%-36s%8s%12s\n", "launch from C", "us", "x driver");
+  for (Path& path : paths)
+    std::printf("%-36s%8.3f%12.3f\n", path.name, path.median(), path.median() / paths[0].median());
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
