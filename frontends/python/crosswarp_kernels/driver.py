@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from dataclasses import asdict
-from functools import reduce
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -69,7 +68,7 @@ def _is_numba(candidate: object) -> bool:
 
 
 def _compile(source: Source, module: ModuleType, request: Request, folder: Path, warnings: list[str]) -> list[Entry]:
-    kernel = reduce(lambda scope, name: getattr(scope, name, None), request.function.split("::"), module)
+    kernel = getattr(module, request.function, None)
     if _is_triton(kernel):
         from .triton_kernel import compile_triton
 

@@ -2,11 +2,14 @@ from __future__ import annotations
 
 import dis
 import re
+import traceback
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from numba import cuda
 from numba.cuda import types
+from numba.cuda.core.ir import Loc
 from numba.cuda.core.sigutils import normalize_signature
 
 from .arguments import ReadOnlyWritten, bind, guarding_inputs
@@ -26,8 +29,7 @@ _TYPES = {
 _DTYPES = {theirs: ours for ours, theirs in _TYPES.items()}
 _CONSTANT_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
 
-# Numba's errors hold their places only as text, the innermost first.
-_PLACE = re.compile(r'^(?:File "|During: .*? at (?=/))(.+?)(?:", line | \()(\d+)[:)]$', re.MULTILINE)
+_PLACE = re.compile(r'^File "(.+)", line (\d+):$', re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[\d+m")
 
 
@@ -89,7 +91,7 @@ def _argument_types(request: Request, kernel: Any, bound: dict[str, Passed]) -> 
     if not declared:
         return called
 
-    def agreements(signature: tuple[Any, ...]) -> int:
+    def agreements(signature: Any) -> int:
         return sum(getattr(a, "dtype", a) == getattr(b, "dtype", b) for a, b in zip(signature, called.values()))
 
     return dict(zip(called, max(declared, key=agreements)))
@@ -128,9 +130,19 @@ def _describe(request: Request, name: str, kind: Any, passed: Passed) -> Paramet
     return Parameter("tensor", name, str(kind), dtype, words, writable=kind.mutable, contiguous=kind.layout == "C")
 
 
+def _places(error: Exception, text: str) -> list[tuple[str, int]]:
+    """The innermost first. Most errors hold them only as text; for the rest, ask the step that Numba was taking."""
+    places = [(file, int(line)) for file, line in _PLACE.findall(text)]
+    steps = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    places += [
+        (loc.filename, loc.line) for step in reversed(steps) if isinstance(loc := getattr(step, "loc", None), Loc)
+    ]
+    return [(str(Path(file).resolve()), line) for file, line in places]
+
+
 def _explain(source: Source, request: Request, kernel: Any, error: Exception) -> Refusal:
     text = _COLOUR.sub("", str(error))
-    places = [(str((source.project / file).resolve()), int(line)) for file, line in _PLACE.findall(text)]
+    places = _places(error, text)
     code = kernel.py_func.__code__
     file, line = next((place for place in places if source.is_users(place[0])), (code.co_filename, code.co_firstlineno))
     if "Cannot modify readonly array" in text:
