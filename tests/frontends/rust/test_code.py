@@ -123,7 +123,7 @@ def test_empty_slice_is_aligned_and_not_null_whatever_address_is_passed(code):
 
 
 def test_each_reader_gives_its_own_register(code):
-    source = {register: name for register, name in re.findall(r"mov\.u32\s+(%r\d+), %([\w.]+);", code["registers"])}
+    source = dict(re.findall(r"mov\.u32\s+(%r\d+), %([\w.]+);", code["registers"]))
     stores = re.findall(r"st\.global\.b32\s+\[%rd\d+\+?(\d*)\], (%r\d+);", code["registers"])
     stored = {int(offset or 0) // 4: source[register] for offset, register in stores}
     assert stored == dict(enumerate(f"{name}.{axis}" for name in ["tid", "ctaid", "ntid", "nctaid"] for axis in "xyz"))
