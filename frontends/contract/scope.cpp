@@ -209,7 +209,7 @@ NodeId Scope::first_present(const std::vector<Sighting>& sources) {
 
 Expr Scope::dim(uint16_t tensor, size_t index) {
   const Expression& written = parameters_[tensor].dims[index];
-  const Expr dim{.node = lower(written), .text = written.text};
+  Expr dim{.node = lower(written), .text = written.text};
   if (const auto size = program_.value_of(dim.node); size && *size < 0) {
     refuse(written.where, "{} has a dim of {}, but none may be negative", parameters_[tensor].name, *size);
   }

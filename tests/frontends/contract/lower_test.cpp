@@ -101,6 +101,7 @@ TEST(Names, HoldWhatAConditionUses) {
                                            "block = 1\ngrid = 1\nconstants = { B = 8, UNUSED = 1 }\n"
                                            "let = { half = 'n / 2' }\nrequires = ['half + x.stride[0] <= B * s']"));
   std::vector<std::string> names;
+  names.reserve(variant.names.size());
   for (const Name& name : variant.names) names.push_back(name.name + "/" + name.origin);
   EXPECT_THAT(names, ElementsAre("n/x", "half/", "x.stride[0]/", "B/", "s/"));
 }
@@ -155,6 +156,7 @@ TEST(Request, DescribesEachArgument) {
   EXPECT_EQ(request.function, "ns::f");
   EXPECT_THAT(request.template_arguments, ElementsAre(Constant(DType::BF16), Constant(5L), Constant(true)));
   std::vector<Kind> kinds;
+  kinds.reserve(request.arguments.size());
   for (const Passed& passed : request.arguments) kinds.push_back(passed.kind);
   EXPECT_THAT(kinds, ElementsAre(Kind::kTensor, Kind::kScalar, Kind::kScalar, Kind::kInteger, Kind::kConstant,
                                  Kind::kConstant, Kind::kNull, Kind::kConstant, Kind::kInteger, Kind::kConstant));
@@ -178,6 +180,7 @@ TEST(Request, PromisesOnlyTheDivisorsThatALaunchChecks) {
     grid = 1
     requires = ["m % 48 == 0 and 0 == a % 4", "n % 16 == 0 or a == 4", "not b % 8 == 0", "c % 8 == 1"])toml");
   std::vector<uint32_t> divisors;
+  divisors.reserve(request.arguments.size());
   for (const Passed& passed : request.arguments) divisors.push_back(passed.divisor);
   EXPECT_THAT(divisors, ElementsAre(16, 1, 16, 1, 4, 1, 1));
 }

@@ -53,6 +53,7 @@ TEST(Fields, DescribeAnArrayWordByWord) {
   const Variant variant = lowered(keys_for("x: f32[m, n]", "x"), compiled_entry({array}));
   const std::vector<int64_t> shape{3, 5};
   std::vector<int64_t> values;
+  values.reserve(variant.fields.size());
   for (const Field& field : variant.fields) values.push_back(outcome_of(variant, field.index, {tensor(shape)}).value);
   EXPECT_THAT(values, ElementsAre(15, 4, 5, 5, 20));
   EXPECT_THAT(refusal(keys_for("x: f32[n]", "x"), {array}),
