@@ -10,12 +10,12 @@ std::string tidy_ptx(std::string_view ptx) {
   if (ptx.starts_with("\xEF\xBB\xBF")) ptx.remove_prefix(3);
   std::string tidy;
   tidy.reserve(ptx.size());
-  const char* previous_end = ptx.data();
+  const char* previous_end = std::to_address(ptx.begin());
   int line = 1;
   std::string_view directive;
   for (ptx::Lexer lexer(ptx); !lexer.at_end();) {
     const ptx::Token token = lexer.take();
-    const std::string_view gap(previous_end, token.text.data());
+    const std::string_view gap(previous_end, std::to_address(token.text.begin()));
     tidy.append(static_cast<size_t>(token.line - line), '\n');
     if (token.line > line) {
       if (!gap.ends_with('\n')) tidy += '\t';
