@@ -2,6 +2,7 @@
 
 #include <dlpack/dlpack.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -48,6 +49,10 @@ inline bool is_known(DType dtype) { return static_cast<size_t>(dtype) < kDTypes.
 inline const DTypeInfo& info(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
 inline std::string_view name_of(DType dtype) { return info(dtype).name; }
 inline size_t size_of(DType dtype) { return info(dtype).size; }
+
+inline size_t alignment_of(const Argument& tensor) {
+  return std::max<size_t>(tensor.align, info(tensor.dtype).alignment);
+}
 
 inline bool is_integer(DType dtype) { return dtype <= DType::U64; }  // Bool too.
 inline bool is_signed(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }

@@ -40,4 +40,9 @@ using NodeId = uint16_t;
 inline bool is_tensor(const Parameter& parameter) { return parameter.mode != Mode::Scalar; }
 inline bool is_written(Mode mode) { return mode > Mode::In; }
 
+inline size_t entry_bytes(const Variant& variant) {
+  const auto& spans = variant.entry_parameters;
+  return spans.empty() ? 0 : spans.back().offset() + spans.back().size();
+}
+
 }  // namespace crosswarp

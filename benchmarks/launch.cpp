@@ -79,6 +79,13 @@ int main(int argc, char** argv) try {
          cw::check(cw_launch(vecadd.get(), args, 3, &options));
        }},
       {"cw::Kernel::launch", [&] { vecadd.launch(options, x, y, z); }},
+      {"cw_launch, a new shape each time",
+       [&, n = 0]() mutable {
+         int64_t size = kElements - (n++ % 64);
+         DLTensor views[] = {x.tensor(), y.tensor(), z.tensor()};
+         for (DLTensor& view : views) view.shape = &size;
+         vecadd.launch(options, views[0], views[1], views[2]);
+       }},
       {"cw_call_launch", [&] { cw::check(cw_call_launch(prepared.get())); }},
       {"cuLaunchKernel again (the noise)", launch_bare},
   };

@@ -106,8 +106,6 @@ DLDevice home_of(DLDevice device) {
   return {};
 }
 
-bool is_set(DLDevice device) { return std::bit_cast<uint64_t>(device) != 0; }
-
 class Reader {
  public:
   Reader(const Kernel& kernel, Arguments& arguments) : kernel_(kernel), arguments_(arguments) {}
@@ -178,11 +176,7 @@ class Reader {
     const Parameter& first = kernel_.parameters[earlier];
     const Parameter& second = kernel_.parameters[index];
     if (!conflict(first.mode, second.mode)) return;
-    const auto ends_before = [](const View& a, const View& b) {
-      return a.address + ((a.high + 1) * a.item_size) <= b.address + (b.low * b.item_size);
-    };
-    const auto& views = arguments_.views;
-    if (ends_before(views[earlier], views[index]) || ends_before(views[index], views[earlier])) return;
+    if (are_apart(arguments_.views[earlier], arguments_.views[index])) return;
     const Footprint a = arguments_.footprint(earlier);
     const Footprint b = arguments_.footprint(index);
     if (is_identical(a, b)) {

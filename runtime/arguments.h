@@ -4,6 +4,7 @@
 #include <crosswarp/crosswarp.h>
 
 #include <array>
+#include <bit>
 #include <span>
 #include <string>
 
@@ -24,6 +25,14 @@ struct View {
   bool contiguous;
 };
 
+// Whether one ends before the other begins. Both have elements.
+inline bool are_apart(const View& a, const View& b) {
+  const auto ends_before = [](const View& first, const View& second) {
+    return first.address + ((first.high + 1) * first.item_size) <= second.address + (second.low * second.item_size);
+  };
+  return ends_before(a, b) || ends_before(b, a);
+}
+
 // Lives on a launch's stack, so only the first `count` of each array are initialised.
 struct Arguments {
   // Throws a kContract or kUsage error. `chosen` is the options' device, or zero.
@@ -42,6 +51,8 @@ struct Arguments {
   // Some written tensor is the very same view as another, which only `inplace` allows.
   bool has_identical_views = false;
 };
+
+inline bool is_set(DLDevice device) { return std::bit_cast<uint64_t>(device) != 0; }
 
 // CW_ARG_OMITTED where there is none.
 cw_arg default_of(const Parameter& parameter);

@@ -43,8 +43,6 @@ double as_double(const cw_arg& value) {
   return value.kind == CW_ARG_UINT ? static_cast<double>(value.value.u) : static_cast<double>(value.value.i);
 }
 
-size_t alignment_of(const Argument& wanted) { return std::max<size_t>(wanted.align, info(wanted.dtype).alignment); }
-
 template <class Check>
 bool each_index(uint64_t mask, Check check) {
   for (; mask != 0; mask &= mask - 1) {
@@ -77,9 +75,8 @@ bool Binding::bind(const Variant& variant, Verdict verdict) {
       (arguments_.has_identical_views && !check_identical_views()) || !check_conditions() || !read_geometry()) {
     return false;
   }
-  const auto& spans = variant.entry_parameters;
-  parameter_bytes_ = spans.empty() ? 0 : spans.back().offset() + spans.back().size();
-  std::memset(parameters_.data(), 0, parameter_bytes_);
+  launch_.size = entry_bytes(variant);
+  std::memset(launch_.buffer.data(), 0, launch_.size);
   return std::ranges::all_of(variant.fields, [&](const Field& field) { return pack(field); });
 }
 
@@ -297,18 +294,12 @@ bool Binding::read_geometry() {
     return read_extent(what, 'x', nodes.x(), values[0]) && read_extent(what, 'y', nodes.y(), values[1]) &&
            read_extent(what, 'z', nodes.z(), values[2]);
   };
-  return read_all("block", variant_->block, geometry_.block) && read_all("grid", variant_->grid, geometry_.grid) &&
-         read_extent("shared", 0, variant_->shared, geometry_.shared);
+  return read_all("block", variant_->block, launch_.geometry.block) &&
+         read_all("grid", variant_->grid, launch_.geometry.grid) &&
+         read_extent("shared", 0, variant_->shared, launch_.geometry.shared);
 }
 
-void Binding::store(const Field& field, uint64_t bits) {
-  std::byte* place = &parameters_[field.offset];
-  switch (size_of(field.dtype)) {
-    case 8: std::memcpy(place, &bits, 8); break;
-    case 4: std::memcpy(place, &bits, 4); break;
-    default: std::memcpy(place, &bits, size_of(field.dtype));
-  }
-}
+void Binding::store(const Field& field, uint64_t bits) { launch_.store(field.offset, size_of(field.dtype), bits); }
 
 bool Binding::pack(const Field& field) {
   if (field.source == Source::Address) {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "runtime/arguments.h"
-#include "runtime/geometry.h"
+#include "runtime/launch.h"
 #include "runtime/verdict.h"
 
 namespace crosswarp {
@@ -14,15 +14,15 @@ namespace crosswarp {
 // Lives on a launch's stack, and serves one variant after another. It touches no device.
 class Binding {
  public:
-  Binding(const Kernel& kernel, Arguments& arguments, int64_t device_sms)
-      : kernel_(kernel), arguments_(arguments), device_sms_(device_sms) {}
+  Binding(const Kernel& kernel, Arguments& arguments, int64_t device_sms, Launch& launch)
+      : kernel_(kernel), arguments_(arguments), device_sms_(device_sms), launch_(launch) {}
 
   // An omitted output is given the shape that the variant wants, and stands for fresh memory.
   bool bind(const Variant& variant, Verdict verdict);
 
-  // The rest describe the variant that was bound last.
-  const Geometry& geometry() const { return geometry_; }
-  std::span<const std::byte> parameters() const { return std::span(parameters_).first(parameter_bytes_); }
+  // These describe the variant that was bound last.
+  const Variant& variant() const { return *variant_; }
+  const Geometry& geometry() const { return launch_.geometry; }
 
   // Asks for the omitted outputs, and puts their addresses among the parameters.
   void allocate_outputs(DLDevice device, cw_allocator allocate, void* context);
@@ -58,15 +58,14 @@ class Binding {
   const Kernel& kernel_;
   Arguments& arguments_;
   int64_t device_sms_;
+  Launch& launch_;
   const Variant* variant_ = nullptr;
   Verdict verdict_;
   size_t batch_source_ = kNoBatch;  // The first tensor given for a `...`.
-  size_t parameter_bytes_ = 0;
-  Geometry geometry_;
+
   std::array<uint64_t, kMaxParameters> scalar_bits_;
   std::array<Outcome, kMaxNodes> outcomes_;
   std::array<std::array<int64_t, kMaxRank>, kMaxParameters> output_shapes_;
-  std::array<std::byte, kMaxEntryBytes + 8> parameters_;
 };
 
 }  // namespace crosswarp

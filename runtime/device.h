@@ -9,7 +9,7 @@
 #include <string>
 
 #include "registry/package.h"
-#include "runtime/geometry.h"
+#include "runtime/launch.h"
 
 namespace crosswarp {
 

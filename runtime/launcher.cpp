@@ -65,17 +65,13 @@ Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name
     : package_(std::move(package)),
       kernel_(find_kernel(package_->manifest(), name)),
       signature_(list_signatures(kernel_)),
+      memo_(kernel_),
       loaded_(kMaxDevices * kernel_.variants.size()) {}
 
-template <class Use>
-void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, Use use) const {
+template <class Action>
+auto Launcher::signing(Action action) const {
   try {
-    Arguments arguments(kernel_, args, options.device);
-    Device& device = find_device(arguments.device);
-    Binding binding(kernel_, arguments, device.limits().sms);
-    const Function* function = choose(binding, device);
-    if (arguments.omitted != 0) binding.allocate_outputs(device.place(), options.allocate, options.allocate_context);
-    use(function, binding);
+    return action();
   } catch (Error& error) {
     sign(error);
     throw;
@@ -83,26 +79,37 @@ void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& opti
 }
 
 void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {
-  check(args, options, [&](const Function* function, const Binding& binding) {
-    if (function != nullptr) function->launch(binding.geometry(), binding.parameters(), ordering_of(options));
+  signing([&] {
+    Launch launch;
+    const Function* function = memo_.recall(args, options.device, launch);
+    if (function == nullptr) function = check(args, options, launch);
+    if (function != nullptr) function->launch(launch.geometry, launch.parameters(), ordering_of(options));
   });
 }
 
 PreparedCall Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options) const {
-  PreparedCall call;
-  check(args, options, [&](const Function* function, const Binding& binding) {
-    call = {function, binding.geometry(), {binding.parameters().begin(), binding.parameters().end()}};
+  return signing([&] {
+    Launch launch;
+    const Function* function = check(args, options, launch);
+    return PreparedCall{function, launch.geometry, {launch.parameters().begin(), launch.parameters().end()}};
   });
-  return call;
 }
 
 void Launcher::launch(const PreparedCall& call, const Ordering& ordering) const {
-  try {
-    if (call.function != nullptr) call.function->launch(call.geometry, call.parameters, ordering);
-  } catch (Error& error) {
-    sign(error);
-    throw;
+  if (call.function != nullptr) signing([&] { call.function->launch(call.geometry, call.parameters, ordering); });
+}
+
+const Function* Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const {
+  Arguments arguments(kernel_, args, options.device);
+  Device& device = find_device(arguments.device);
+  Binding binding(kernel_, arguments, device.limits().sms, launch);
+  const Function* function = choose(binding, device);
+  if (arguments.omitted != 0) {
+    binding.allocate_outputs(device.place(), options.allocate, options.allocate_context);
+  } else if (function != nullptr && is_set(arguments.device)) {
+    memo_.remember(args, options.device, arguments, binding.variant(), *function, launch);
   }
+  return function;
 }
 
 const Function* Launcher::choose(Binding& binding, Device& device) const {

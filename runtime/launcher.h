@@ -14,6 +14,7 @@
 
 #include "registry/package.h"
 #include "runtime/device.h"
+#include "runtime/launch_memo.h"
 
 namespace crosswarp {
 
@@ -39,8 +40,10 @@ class Launcher {
   void launch(const PreparedCall& call, const Ordering& ordering) const;
 
  private:
-  template <class Use>
-  void check(std::span<const cw_arg> args, const cw_launch_options& options, Use use) const;
+  template <class Action>
+  auto signing(Action action) const;
+  // Null for an empty grid.
+  const Function* check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const;
   const Function* choose(Binding& binding, Device& device) const;
   bool accepts(size_t variant, Binding& binding, Device& device, Verdict verdict, const Function*& function) const;
   [[noreturn]] void refuse(Binding& binding, Device& device) const;
@@ -50,6 +53,7 @@ class Launcher {
   std::shared_ptr<const Package> package_;
   const Kernel& kernel_;
   std::string signature_;
+  mutable LaunchMemo memo_;
 
   // For each device, for each variant. Launches read it without the lock.
   mutable std::vector<std::atomic<const Loaded*>> loaded_;

@@ -11,6 +11,8 @@ Context::Context(const Driver& cu, CUdevice device) {
 
 ContextScope::ContextScope(const Context& context) : cu(driver()) {
   unsigned long long id = 0;
+  // Ids are never reused, so one call shows that the context is both current and alive.
+  if (cu.CtxGetId(nullptr, &id) == CUDA_SUCCESS && id == context.id) return;
   const CUresult found = cu.CtxGetId(context.handle, &id);
   if (found == CUDA_ERROR_CONTEXT_IS_DESTROYED || (found == CUDA_SUCCESS && id != context.id)) {
     fail(Code::kDevice,
@@ -18,9 +20,6 @@ ContextScope::ContextScope(const Context& context) : cu(driver()) {
          "again.");
   }
   cu.check(found, "find the device's context");
-  CUcontext current = nullptr;
-  cu.check(cu.CtxGetCurrent(&current), "find the thread's context");
-  if (current == context.handle) return;
   cu.check(cu.CtxPushCurrent(context.handle), "enter the device's context");
   pushed_ = true;
 }

@@ -11,7 +11,6 @@ namespace crosswarp::cuda {
 
 // Each function, with the version of its typedef, which is the one to ask cuGetProcAddress for.
 #define CROSSWARP_DRIVER_FUNCTIONS(X) \
-  X(CtxGetCurrent, 4000)              \
   X(CtxGetDevice, 2000)               \
   X(CtxGetId, 12000)                  \
   X(CtxPopCurrent, 4000)              \

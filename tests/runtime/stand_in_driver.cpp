@@ -41,6 +41,11 @@ CUresult note(const std::string& call, CUstream stream) {
 
 int device_of(CUcontext context) { return static_cast<int>(reinterpret_cast<int*>(context) - contexts.data()); }
 
+CUresult context_id(CUcontext context, unsigned long long* id) {
+  if (context == nullptr) context = current_context();
+  return context == nullptr ? CUDA_ERROR_INVALID_CONTEXT : give(id, (100 * state().resets) + device_of(context));
+}
+
 const std::vector<size_t>& sizes_of(CUfunction function) {
   return state().parameter_sizes.at(reinterpret_cast<Function*>(function)->entry);
 }
@@ -129,8 +134,7 @@ const std::map<std::string, void*>& symbols() {
       {"cuDevicePrimaryCtxRetain", address([](CUcontext* context, CUdevice device) {
          return give(context, reinterpret_cast<CUcontext>(&contexts.at(device)));
        })},
-      {"cuCtxGetId", address([](CUcontext, unsigned long long* id) { return give(id, state().resets); })},
-      {"cuCtxGetCurrent", address([](CUcontext* context) { return give(context, current_context()); })},
+      {"cuCtxGetId", address(context_id)},
       {"cuCtxGetDevice", address([](CUdevice* device) {
          return context_depth == 0 ? CUDA_ERROR_INVALID_CONTEXT : give(device, device_of(current_context()));
        })},

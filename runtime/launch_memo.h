@@ -1,0 +1,78 @@
+// Remembers a kernel's last few launches, so that a call like one of them is not checked from scratch.
+//
+// A verdict depends on addresses only through their alignment and their distances, and on a float only
+// through its range. So a call that matches a remembered one in everything else needs just those looked at.
+// Whatever does not match is left to the full checks: the memo accepts, and never refuses.
+#pragma once
+
+#include <crosswarp/crosswarp.h>
+
+#include <array>
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "runtime/arguments.h"
+#include "runtime/device.h"
+
+namespace crosswarp {
+
+// All of its memory is allocated when it is made.
+class LaunchMemo {
+ public:
+  explicit LaunchMemo(const Kernel& kernel);
+
+  // The function to run, with `launch` filled in; or null.
+  const Function* recall(std::span<const cw_arg> args, DLDevice chosen, Launch& launch);
+
+  // `args` passed every check as `arguments`, which has no omitted output, and gave `launch`.
+  void remember(std::span<const cw_arg> args, DLDevice chosen, const Arguments& arguments, const Variant& variant,
+                const Function& function, const Launch& launch);
+
+ private:
+  // Bytes from a tensor's address. Both are zero if it is empty.
+  struct Reach {
+    int64_t low;
+    int64_t end;
+  };
+
+  // Two tensors that may not overlap.
+  struct Rivals {
+    uint16_t first;
+    uint16_t second;
+    bool apart;  // Their ranges did not meet. If they did, only the same distance is known to be good.
+    uint64_t distance;
+  };
+
+  // A field that changes from call to call: an address, or a float.
+  struct Patch {
+    uint32_t offset;
+    uint16_t index;
+    DType dtype;
+  };
+
+  struct Entry {
+    const Function* function = nullptr;
+    Geometry geometry{};
+    std::vector<uint64_t> key;
+    std::vector<Reach> reaches;
+    std::vector<Rivals> rivals;
+    std::vector<Patch> patches;
+    std::vector<std::byte> parameters;
+  };
+
+  template <class Word>
+  bool walk_key(std::span<const cw_arg> args, DLDevice chosen, Word word) const;
+  bool replay(const Entry& entry, std::span<const cw_arg> args, DLDevice chosen, Launch& launch) const;
+  void note_tensors(Entry& entry, std::span<const cw_arg> args, const Arguments& arguments) const;
+
+  const Kernel& kernel_;
+  // For each parameter, the bits of its address or its float that can decide between variants.
+  std::vector<uint64_t> deciding_bits_;
+  std::array<Entry, 4> entries_;
+  size_t latest_ = 0;
+  size_t oldest_ = 0;
+  std::atomic_flag busy_;  // A thread that finds it set does without.
+};
+
+}  // namespace crosswarp
