@@ -82,16 +82,10 @@ class CuPy(Producer):
 
 
 class Torch(Producer):
-    """The native module reads these attributes once, and uses the exchange table where there is one."""
+    """The native module does most of this itself, where PyTorch has DLPack's exchange table."""
 
     def __init__(self, torch: Any) -> None:
         self._torch = torch
-        self.exchange_table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-        self.requires_grad = torch.Tensor.requires_grad
-        self.is_neg = torch.Tensor.is_neg
-        self.is_conj = torch.Tensor.is_conj
-        self.is_grad_enabled = torch.is_grad_enabled
-        self.increment_version = torch._C._increment_version
 
     def stream(self, array: Any) -> int | None:
         return int(self._torch.cuda.current_stream(array.device).cuda_stream) if array.is_cuda else None

@@ -157,7 +157,7 @@ class Call {
   }
 
   void import_view(size_t index, PyObject* object) {
-    const DLPackExchangeAPI& table = *producers_[index]->torch->table;
+    const DLPackExchangeAPI& table = *producers_[index]->torch->table();
     DLTensor& tensor = tensors_[index];
     reading(index, [&] {
       if (table.dltensor_from_py_object_no_sync(object, &tensor) != 0) throw py::error_already_set();
@@ -248,7 +248,7 @@ class Call {
     DLTensor tensor{};
     if (!producer.has_table()) {
       tensor = *import_capsule(index, output).value.view;
-    } else if (producer.torch->table->dltensor_from_py_object_no_sync(output, &tensor) != 0) {
+    } else if (producer.torch->table()->dltensor_from_py_object_no_sync(output, &tensor) != 0) {
       throw py::error_already_set();
     }
     return static_cast<char*>(tensor.data) + tensor.byte_offset;
@@ -257,12 +257,8 @@ class Call {
   // So that autograd notices when a tensor that it saved has been overwritten.
   void mark_written() const {
     for (size_t i = 0; i < count_; ++i) {
-      if (args_[i].kind != CW_ARG_VIEW || kernel_.parameters[i].mode == CW_MODE_IN || !producers_[i]->torch) continue;
-      const auto tensors = py::reinterpret_steal<py::object>(PyTuple_Pack(1, objects_[i]));
-      PyObject* result =
-          tensors ? PyObject_CallOneArg(producers_[i]->torch->increment_version.ptr(), tensors.ptr()) : nullptr;
-      if (result == nullptr) throw py::error_already_set();
-      Py_DECREF(result);
+      const bool written = args_[i].kind == CW_ARG_VIEW && kernel_.parameters[i].mode != CW_MODE_IN;
+      if (written && producers_[i]->torch) producers_[i]->torch->mark_written(objects_[i]);
     }
   }
 
