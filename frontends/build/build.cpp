@@ -1,14 +1,13 @@
 #include "frontends/build/build.h"
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
-#include <thread>
 
 #include "frontends/build/languages.h"
 #include "frontends/build/packer.h"
 #include "frontends/contract/project.h"
 #include "frontends/contract/request.h"
+#include "frontends/parallel.h"
 #include "registry/files.h"
 
 namespace crosswarp {
@@ -102,30 +101,9 @@ SourceJob& job_for(std::vector<SourceJob>& jobs, const fs::path& project, const 
 // Jobs start in order and all that start finish, so the failure reported is always that of the first.
 std::vector<std::string> run_in_parallel(std::vector<SourceJob>& jobs) {
   std::vector<std::set<std::string>> notes(jobs.size());
-  std::vector<std::exception_ptr> failures(jobs.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < jobs.size(); i = next++) {
-      try {
-        notes[i] = jobs[i].run();
-      } catch (...) {
-        failures[i] = std::current_exception();
-        next = jobs.size();
-      }
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<size_t>(jobs.size(), std::thread::hardware_concurrency())) {
-      helpers.emplace_back(work);
-    }
-    work();
-  }
+  in_parallel(jobs.size(), [&](size_t i) { notes[i] = jobs[i].run(); });
   std::vector<std::string> all;
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    if (failures[i]) std::rethrow_exception(failures[i]);
-    all.insert(all.end(), notes[i].begin(), notes[i].end());
-  }
+  for (const std::set<std::string>& some : notes) all.insert(all.end(), some.begin(), some.end());
   return all;
 }
 

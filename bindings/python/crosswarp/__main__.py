@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    program = Path(__file__).with_name("bin") / "crosswarp"
+    program = str(Path(__file__).with_name("bin") / "crosswarp")
     # Triton and Numba are to be those of this interpreter.
     os.environ.setdefault("CROSSWARP_PYTHON", sys.executable)
     os.execv(program, [program, *sys.argv[1:]])
