@@ -9,7 +9,9 @@ import rattler
 
 async def main(prefix: str, cache: str, *pins: str) -> None:
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], list(pins), virtual_packages=machine)
+    # `solve` reads text strictly, and so refuses conda's NAME=VERSION=BUILD.
+    specs = [rattler.MatchSpec(pin, strict=False) for pin in pins]
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
     await rattler.install(records, Path(prefix), cache_dir=Path(cache), show_progress=False)
 
 
