@@ -1,7 +1,6 @@
 target_include_directories(crosswarp INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/cpp/include)
 crosswarp_ship_files(include/crosswarp cpp/include/crosswarp/crosswarp.hpp)
 
-option(CROSSWARP_PYTHON "Build the Python module" ON)
 if(CROSSWARP_PYTHON)
   add_subdirectory(python)
 endif()

@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_MESSAGE NEVER)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition
-                    -ffunction-sections -fdata-sections $<$<BOOL:${CROSSWARP_DEVELOP}>:-Werror>)
+                    -ffunction-sections -fdata-sections $<$<BOOL:${CROSSWARP_WERROR}>:-Werror>)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
 # The build tree holds the product as it is installed, so its parts find each other the same way in both.
@@ -41,6 +41,9 @@ function(crosswarp_ship target folder)
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
   endif()
   install(TARGETS ${target} DESTINATION ${folder})
+  # conda-forge's compiler adds its own folder, which must not be searched on a user's machine.
+  set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>")
+  install(CODE "file(RPATH_SET FILE \"${installed}\" NEW_RPATH \"$ORIGIN/${to_lib}\")")
 endfunction()
 
 # Puts source files or folders in `folder` of the product. The build tree links to them.

@@ -1,7 +1,7 @@
 # The one library that holds LLVM. Each part that needs it adds its sources with target_sources,
 # and is reached through C functions named cw_llvm_*.
 
-option(CROSSWARP_LLVM "Build libcrosswarp_llvm.so, without which Rust cannot be compiled" ON)
+option(CROSSWARP_LLVM "Build libcrosswarp_llvm.so, which the CPU device and the Rust front end need" ON)
 if(NOT CROSSWARP_LLVM)
   return()
 endif()

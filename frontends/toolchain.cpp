@@ -19,7 +19,8 @@ struct ToolInfo {
   std::string_view install;
 };
 
-constexpr std::string_view kInstallCuda = "the CUDA toolkit (`conda install -c conda-forge cuda-nvcc`)";
+constexpr std::string_view kInstallCuda =
+    "the CUDA toolkit (`pip install 'crosswarp[cuda]'`, or `conda install -c conda-forge cuda-nvcc`)";
 
 // In the order of Tool.
 constexpr std::array<ToolInfo, 5> kTools{{
@@ -41,6 +42,8 @@ std::string_view variable(const char* name) {
 std::vector<fs::path> candidates(const ToolInfo& tool) {
   if (const std::string_view chosen = variable(tool.variable); !chosen.empty()) return {fs::absolute(chosen)};
   std::vector<fs::path> paths;
+  // NVIDIA's wheels, where the product is a Python package beside them.
+  if (!tool.in_toolkit.empty()) paths.push_back(product_directory().parent_path() / "nvidia/cu13" / tool.in_toolkit);
   for (const auto& part : std::views::split(variable("PATH"), ':')) {
     if (part.empty()) continue;
     const fs::path folder = fs::absolute(std::string_view(part.begin(), part.end()));

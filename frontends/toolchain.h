@@ -12,7 +12,8 @@ enum class Tool : uint8_t { kNvcc, kPtxas, kRustc, kPython, kLibdevice };
 
 std::string_view name_of(Tool tool);
 
-// Its own variable (CROSSWARP_NVCC, CROSSWARP_RUSTC, ...) if that is set, else PATH and CUDA's usual folders.
+// Its own variable (CROSSWARP_NVCC, CROSSWARP_RUSTC, ...) if that is set. Else the Python environment that the product
+// is installed in, PATH, and CUDA's usual folders.
 std::optional<std::filesystem::path> find_tool(Tool tool);
 
 // What to do about it when it is missing.

@@ -10,6 +10,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent
@@ -36,37 +38,71 @@ def read_pins(text: str) -> list[str]:
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
+def conda_manager() -> str | None:
+    return next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+
+
 def install_conda_packages(prefix: Path, pins: list[str]) -> None:
-    manager = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if manager:
+    packages = str(cache_folder() / "packages")
+    if manager := conda_manager():
         create = [manager, "create", "--yes", "--quiet", "--prefix", str(prefix)]
-        packages = {"CONDA_PKGS_DIRS": str(cache_folder() / "packages")}
         channel = ["--override-channels", "--channel", "conda-forge"]
-        subprocess.run([*create, *channel, *pins], env={**os.environ, **packages}, check=True)
+        # pip isolates a build through PYTHONPATH, which would hide conda's own modules from it.
+        environment = {**os.environ, "CONDA_PKGS_DIRS": packages, "PYTHONPATH": ""}
+        subprocess.run([*create, *channel, *pins], env=environment, check=True)
         return
-    rattler = cache_folder() / "rattler"
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", str(rattler)]
-    subprocess.run([*pip, RATTLER], check=True)
-    script = [sys.executable, str(TOOLS / "rattler_install.py"), str(prefix), str(cache_folder() / "packages")]
-    subprocess.run([*script, *pins], env={**os.environ, "PYTHONPATH": str(rattler)}, check=True)
+    environment = dict(os.environ)
+    if find_spec("rattler") is None:
+        environment["PYTHONPATH"] = str(cache_folder() / "rattler")
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", environment["PYTHONPATH"]]
+        subprocess.run([*pip, RATTLER], check=True)
+    script = [sys.executable, str(TOOLS / "rattler_install.py"), str(prefix), packages]
+    subprocess.run([*script, *pins], env=environment, check=True)
+
+
+@dataclass(frozen=True)
+class Environment:
+    conda: list[str]
+    pypi: list[str]
+
+    @property
+    def prefix(self) -> Path:
+        """Its name holds a digest of the pins, so checkouts share it safely."""
+        digest = hashlib.sha256("\n".join(self.conda + self.pypi).encode()).hexdigest()[:12]
+        return cache_folder() / f"toolchain-{digest}"
+
+    def is_installed(self) -> bool:
+        return (self.prefix / ".finished").exists()
+
+    def ensure(self) -> Path:
+        with locked(cache_folder() / "toolchain.lock"):
+            if not self.is_installed():
+                print(f"Installing the toolchain into {self.prefix} (up to 1 GB to download, once).", file=sys.stderr)
+                shutil.rmtree(self.prefix, ignore_errors=True)
+                install_conda_packages(self.prefix, self.conda)
+                if self.pypi:
+                    pip = [str(self.prefix / "bin/python"), "-I", "-m", "pip", "install", "--quiet"]
+                    subprocess.run([*pip, "--root-user-action=ignore", *self.pypi], check=True)
+                (self.prefix / ".finished").touch()
+        return self.prefix
+
+
+def full_environment() -> Environment:
+    conda, pypi = (read_pins((TOOLS / f"{source}-packages.txt").read_text()) for source in ["conda", "pypi"])
+    return Environment(conda, pypi)
 
 
 def ensure_toolchain() -> Path:
-    """The environment's prefix. Its name holds a digest of the pins, so checkouts share it safely."""
-    conda = read_pins((TOOLS / "conda-packages.txt").read_text())
-    pypi = read_pins((TOOLS / "pypi-packages.txt").read_text())
-    digest = hashlib.sha256("\n".join(conda + pypi).encode()).hexdigest()[:12]
-    prefix = cache_folder() / f"toolchain-{digest}"
-    finished = prefix / ".finished"
-    with locked(cache_folder() / "toolchain.lock"):
-        if not finished.exists():
-            print(f"Installing the toolchain into {prefix} (1 GB to download, once).", file=sys.stderr)
-            shutil.rmtree(prefix, ignore_errors=True)
-            install_conda_packages(prefix, conda)
-            pip = [str(prefix / "bin/python"), "-I", "-m", "pip", "install", "--quiet"]
-            subprocess.run([*pip, "--root-user-action=ignore", *pypi], check=True)
-            finished.touch()
-    return prefix
+    """The prefix of an environment that has everything."""
+    return full_environment().ensure()
+
+
+def ensure_build_toolchain() -> Path:
+    """The prefix of one that can build the product: the full one if it is there, or else a smaller one."""
+    if (full := full_environment()).is_installed():
+        return full.prefix
+    build_half = (TOOLS / "conda-packages.txt").read_text().partition("# [development]")[0]
+    return Environment(read_pins(build_half), []).ensure()
 
 
 def activation(prefix: Path) -> dict[str, str]:

@@ -5,6 +5,10 @@ Python_add_library(crosswarp_native MODULE WITH_SOABI
   native/call.cpp native/errors.cpp native/kernel.cpp native/module.cpp native/producer.cpp native/torch.cpp)
 target_link_libraries(crosswarp_native PRIVATE crosswarp pybind11::headers ${CMAKE_DL_LIBS})
 target_include_directories(crosswarp_native PRIVATE ${PROJECT_SOURCE_DIR})
+# Debian's pyconfig.h includes one from the system's folder, which the toolchain's compiler does not search.
+if(Python_INCLUDE_DIRS MATCHES "^/usr/include/")
+  target_compile_options(crosswarp_native PRIVATE -idirafter/usr/include)
+endif()
 set_target_properties(crosswarp_native PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
 crosswarp_ship(crosswarp_native . EXPORTS native/exports.map)
 
