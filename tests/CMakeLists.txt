@@ -13,6 +13,7 @@ function(crosswarp_add_test name)
 endfunction()
 
 crosswarp_develop_package(cases conformance/kernels)
+crosswarp_develop_package(cooperation conformance/cooperation)
 
 add_subdirectory(abi)
 add_subdirectory(registry)

@@ -1,0 +1,61 @@
+#include "runtime/cpu/engine/deadlock.h"
+
+#include "abi/format.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+bool is_meeting(const Lane& lane) { return (lane.warp->meeting & lane.bit) != 0; }
+
+template <class Test>
+const Lane* find_lane(std::span<const Warp> warps, Test test) {
+  for (const Warp& warp : warps) {
+    for (uint32_t i = 0; i < kWarpSize; ++i) {
+      if ((warp.alive >> i & 1) != 0 && test(warp.lanes[i])) return &warp.lanes[i];
+    }
+  }
+  return nullptr;
+}
+
+std::string place_of(const Lane& lane) {
+  return is_meeting(lane) ? formatted("in a warp operation with mask {:#010x}", lane.operation.mask)
+                          : formatted("at barrier {}", lane.arrival.barrier);
+}
+
+std::string blame(const Lane& other) {
+  return formatted("thread {} waits {} at line {}", to_string(other.tid), place_of(other), other.line);
+}
+
+std::string why_operation_waits(const Lane& lane) {
+  const Lane& other = *find_lane({lane.warp, 1}, [&](const Lane& other) {
+    return (lane.operation.mask & other.bit) != 0 && !(is_meeting(other) && agree(lane, other));
+  });
+  if (is_meeting(other) && other.operation.mask == lane.operation.mask) {
+    return formatted("thread {} waits in one of another kind at line {}", to_string(other.tid), other.line);
+  }
+  return blame(other);
+}
+
+std::string why_barrier_waits(const Lane& lane, std::span<const Warp> warps, const Barrier& barrier) {
+  const bool gathering = lane.warp->gathering != 0;
+  if (!gathering && barrier.threads != 0) {
+    return formatted("only {} of its {} threads have arrived", barrier.arrived_warps * kWarpSize, barrier.threads);
+  }
+  return blame(*find_lane(gathering ? std::span<const Warp>(lane.warp, 1) : warps,
+                          [&](const Lane& other) { return other.arrival.barrier != lane.arrival.barrier; }));
+}
+
+}  // namespace
+
+void report_deadlock(Launch& launch, std::span<const Warp> warps, std::span<const Barrier> barriers) {
+  // A warp that is stuck within itself is the cause, and the barriers that wait for it are the effect.
+  const Lane* lane = find_lane(warps, is_meeting);
+  if (lane == nullptr) lane = find_lane(warps, [](const Lane& lane) { return lane.warp->gathering != 0; });
+  if (lane == nullptr) lane = find_lane(warps, [](const Lane&) { return true; });
+  const std::string why =
+      is_meeting(*lane) ? why_operation_waits(*lane) : why_barrier_waits(*lane, warps, barriers[lane->arrival.barrier]);
+  launch.fail(*lane,
+              formatted("is deadlocked at line {} of the PTX: it waits {}, but {}", lane->line, place_of(*lane), why));
+}
+
+}  // namespace crosswarp::cpu

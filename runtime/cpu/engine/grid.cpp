@@ -1,0 +1,81 @@
+// Spreads a launch's blocks over the workers.
+#include <pthread.h>
+#include <xmmintrin.h>
+
+#include <exception>
+#include <memory>
+
+#include "runtime/cpu/engine/faults.h"
+#include "runtime/cpu/engine/pool.h"
+#include "runtime/cpu/engine/scheduler.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// Round to nearest, keep subnormals, trap on nothing.
+constexpr unsigned kDefaultMxcsr = 0x1F80;
+
+// What an OS thread keeps between launches, whether it is a caller or of the pool.
+struct Worker {
+  SignalStack signal_stack;
+  Scheduler scheduler;
+};
+
+// Unlike a thread_local of a loaded library, a key can be read in a signal handler, and destroys nothing at exit.
+pthread_key_t worker_key;
+pthread_once_t set_up = PTHREAD_ONCE_INIT;
+
+Worker* existing_worker() { return static_cast<Worker*>(pthread_getspecific(worker_key)); }
+
+void set_up_process() {
+  pthread_key_create(&worker_key, [](void* worker) { delete static_cast<Worker*>(worker); });
+  catch_faults([](ucontext_t& interrupted, std::optional<uintptr_t> address) {
+    Worker* worker = existing_worker();
+    return worker != nullptr && worker->scheduler.fail_from_fault(interrupted, address);
+  });
+}
+
+Scheduler& this_threads_scheduler() {
+  if (existing_worker() == nullptr) pthread_setspecific(worker_key, std::make_unique<Worker>().release());
+  return existing_worker()->scheduler;
+}
+
+void run_blocks(Scheduler& scheduler, Launch& launch) {
+  const unsigned callers_mxcsr = _mm_getcsr();
+  _mm_setcsr(kDefaultMxcsr);
+  for (auto range = launch.claim(); range.begin != range.end && !launch.failed(); range = launch.claim()) {
+    for (uint64_t block = range.begin; block != range.end && !launch.failed(); ++block) scheduler.run_block(block);
+  }
+  _mm_setcsr(callers_mxcsr);
+}
+
+struct Work {
+  Launch launch;
+  Worker* caller;
+};
+
+void take_part(void* argument) noexcept {
+  auto& [launch, caller] = *static_cast<Work*>(argument);
+  if (existing_worker() != caller) {
+    try {
+      this_threads_scheduler().prepare(launch);
+    } catch (const std::exception&) {
+      return;  // Without memory for a block it cannot help, but the caller has its own.
+    }
+  }
+  run_blocks(existing_worker()->scheduler, launch);
+}
+
+}  // namespace
+
+std::optional<std::string> run_grid(const Code& code, const Grid& grid) {
+  pthread_once(&set_up, set_up_process);
+  Scheduler& scheduler = this_threads_scheduler();
+  Work work{{code, grid}, existing_worker()};
+  if (work.launch.blocks == 0 || work.launch.threads == 0) return std::nullopt;
+  scheduler.prepare(work.launch);
+  share_work(take_part, &work, work.launch.portions() - 1);
+  return work.launch.take_failure();
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,44 @@
+#include "runtime/cpu/engine/launch.h"
+
+#include <algorithm>
+
+#include "abi/format.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// A block that may wait for an earlier one is claimed alone, so that the earlier one has begun. Others are claimed in
+// runs, since a block can take less time than its claim; but the runs are many, to even out the load.
+uint64_t portion_of(const Code& code, uint64_t blocks) {
+  return code.threads_wait ? 1 : std::clamp<uint64_t>(blocks / 512, 1, 1024);
+}
+
+}  // namespace
+
+Launch::Launch(const Code& code, const Grid& grid)
+    : code(code),
+      grid(grid),
+      threads(grid.threads[0] * grid.threads[1] * grid.threads[2]),
+      blocks(uint64_t{grid.blocks[0]} * grid.blocks[1] * grid.blocks[2]),
+      portion_(portion_of(code, blocks)) {}
+
+Launch::Range Launch::claim() {
+  const uint64_t begin = std::min(next_.fetch_add(portion_, std::memory_order_relaxed), blocks);
+  return {begin, std::min(begin + portion_, blocks)};
+}
+
+Index3 Launch::block_index(uint64_t linear) const {
+  if (linear < grid.blocks[0]) return {static_cast<uint32_t>(linear), 0, 0};
+  const uint64_t row = linear / grid.blocks[0];
+  return {static_cast<uint32_t>(linear % grid.blocks[0]), static_cast<uint32_t>(row % grid.blocks[1]),
+          static_cast<uint32_t>(row / grid.blocks[1])};
+}
+
+void Launch::fail(const Thread& thread, std::string_view what) {
+  if (failed_.exchange(true)) return;
+  failure_ = formatted("block {}, thread {} {}", to_string(thread.block->ctaid), to_string(thread.tid), what);
+}
+
+std::string to_string(const Index3& index) { return formatted("({}, {}, {})", index[0], index[1], index[2]); }
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,49 @@
+// What the workers of one launch share.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/cpu/engine/machine.h"
+
+namespace crosswarp::cpu {
+
+class Launch {
+ public:
+  struct Range {
+    uint64_t begin;
+    uint64_t end;
+  };
+
+  Launch(const Code& code, const Grid& grid);
+
+  const Code& code;
+  const Grid& grid;
+  const uint32_t threads;  // In a block.
+  const uint64_t blocks;
+
+  // How many workers it could keep busy.
+  uint64_t portions() const { return (blocks + portion_ - 1) / portion_; }
+  // The lowest blocks that nobody has yet, to be run in order. Empty when there are none.
+  Range claim();
+  Index3 block_index(uint64_t linear) const;
+
+  bool failed() const { return failed_.load(std::memory_order_relaxed); }
+  // Only the first is kept. `what` completes "block B, thread T ...".
+  void fail(const Thread& thread, std::string_view what);
+  // Once all workers have left.
+  std::optional<std::string> take_failure() { return std::move(failure_); }
+
+ private:
+  const uint64_t portion_;
+  std::atomic<bool> failed_ = false;
+  std::optional<std::string> failure_;
+  alignas(64) std::atomic<uint64_t> next_ = 0;
+};
+
+// "(1, 2, 0)"
+std::string to_string(const Index3& index);
+
+}  // namespace crosswarp::cpu

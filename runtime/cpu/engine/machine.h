@@ -1,0 +1,74 @@
+// The state that compiled code reads, and the engine that runs it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace crosswarp::cpu {
+
+inline constexpr uint32_t kWarpSize = 32;
+
+// A shared address is an offset into a window of this size, as on a GPU. Compiled code masks it to fit.
+inline constexpr uint32_t kSharedWindow = 1 << 24;
+
+using Index3 = std::array<uint32_t, 3>;
+
+// Constant while the block runs.
+struct Block {
+  Index3 ctaid;
+  Index3 ntid;
+  Index3 nctaid;
+  uint32_t dynamic_shared;
+  std::byte* shared;     // The window. Past the block's own bytes, rounded up to a page, it faults.
+  std::byte* variables;  // The module's .global and .const variables.
+  const std::byte* parameters;
+};
+
+struct Thread {
+  const Block* block;
+  Index3 tid;
+  // Its stack. A local address is an offset from the bottom, and recursion traps before it gets there.
+  std::byte* stack_bottom;
+  std::byte* stack_top;
+
+  uint32_t linear() const { return tid[0] + (block->ntid[0] * (tid[1] + (block->ntid[1] * tid[2]))); }
+};
+
+// Left free below the deepest PTX frame, for host functions and signal handlers.
+inline constexpr size_t kStackReserve = 64 << 10;
+
+struct Code {
+  // If threads wait for each other, this runs one thread, and the engine gives each a fiber.
+  // Otherwise it loops over the whole block, setting `tid` as it goes.
+  void (*run)(Thread*);
+  bool threads_wait;
+  uint32_t static_shared;  // Dynamic shared memory begins here.
+  uint64_t frame_bytes;    // At most, without recursion: all .local variables and spilled registers.
+};
+
+struct Grid {
+  Index3 blocks;
+  Index3 threads;
+  uint32_t dynamic_shared;
+  std::byte* variables;
+  const std::byte* parameters;
+};
+
+// Runs the blocks on all cores, starting them in order, and returns when none is running.
+// Gives the first failure, such as "block (3, 0, 0), thread (5, 0, 0) trapped at line 40 of the PTX".
+std::optional<std::string> run_grid(const Code& code, const Grid& grid);
+
+// ---- Called by compiled code, on a thread's own stack. `line` is of the PTX. ----
+
+// Ends the launch. `what` completes "block B, thread T ...": "trapped", "ran out of stack".
+[[noreturn]] void fail_thread(Thread* thread, int32_t line, const char* what);
+
+// These two need `threads_wait`.
+[[noreturn]] void exit_thread(Thread* thread);
+// Before each read in a loop that may be waiting for another thread. Now and then it lets the others run.
+void poll(Thread* thread);
+
+}  // namespace crosswarp::cpu

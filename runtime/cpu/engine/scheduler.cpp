@@ -1,0 +1,302 @@
+#include "runtime/cpu/engine/scheduler.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "abi/format.h"
+#include "runtime/cpu/engine/deadlock.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// A loop that polls may well not be waiting, so its lanes get this many more turns to catch up with converging ones.
+constexpr uint32_t kExtraTurns = 8;
+
+// When a block only polls, it may be waiting for a worker that needs this core.
+constexpr uint32_t kIdleRoundsPerYield = 64;
+
+// Completes the operation that `lane` waits in, if all its lanes are there.
+void complete_if_met(Warp& warp, const Lane& lane) {
+  const uint32_t present = lane.operation.mask & warp.alive;
+  if ((present & ~warp.meeting) != 0) return;
+  // A lane that disagrees may be in an earlier operation with others, and come to this one next.
+  bool agreed = true;
+  for_each_bit(present, [&](uint32_t other) { agreed &= agree(warp.lanes[other], lane); });
+  if (!agreed) return;
+  lane.operation.combine(warp.lanes, present);
+  warp.meeting &= ~present;
+  warp.ready |= present;
+}
+
+// For a warp with no lane ready. Code after a branch comes later in the PTX, so lanes there wait for those behind.
+void release_converging(Warp& warp) {
+  if (warp.polling != 0 && warp.extra_turns++ < kExtraTurns) {
+    warp.ready = std::exchange(warp.polling, 0);
+    return;
+  }
+  int32_t earliest = std::numeric_limits<int32_t>::max();
+  for_each_bit(warp.converging, [&](uint32_t lane) { earliest = std::min(earliest, warp.lanes[lane].line); });
+  for_each_bit(warp.converging,
+               [&](uint32_t lane) { warp.ready |= uint32_t{warp.lanes[lane].line == earliest} << lane; });
+  for_each_bit(warp.ready, [&](uint32_t lane) { warp.lanes[lane].result = warp.ready; });
+  warp.converging &= ~warp.ready;
+  warp.extra_turns = 0;
+}
+
+uint64_t result_of(const Barrier& barrier, BarrierKind kind) {
+  switch (kind) {
+    case BarrierKind::kAll: return barrier.votes_for == barrier.votes;
+    case BarrierKind::kAny: return barrier.votes_for != 0;
+    default: return barrier.votes_for;
+  }
+}
+
+}  // namespace
+
+void Scheduler::prepare(Launch& launch) {
+  const Grid& grid = launch.grid;
+  // Code whose threads never wait loops over them itself, on one fiber.
+  lane_count_ = launch.code.threads_wait ? launch.threads : 1;
+  stacks_.reserve(lane_count_, launch.code.frame_bytes);
+  shared_.open(size_t{launch.code.static_shared} + grid.dynamic_shared);
+  warps_.resize((lane_count_ + kWarpSize - 1) / kWarpSize);
+  if (lanes_.size() < lane_count_) lanes_.resize(lane_count_);
+
+  launch_ = &launch;
+  block_ = {{}, grid.threads, grid.blocks, grid.dynamic_shared, shared_.data(), grid.variables, grid.parameters};
+  for (uint32_t i = 0; i < lane_count_; ++i) {
+    Lane& lane = lanes_[i];
+    const uint32_t row = i / grid.threads[0];
+    lane.block = &block_;
+    lane.tid = {i % grid.threads[0], row % grid.threads[1], row / grid.threads[1]};
+    lane.stack_bottom = stacks_.bottom(i);
+    lane.stack_top = stacks_.top(i);
+    lane.scheduler = this;
+    lane.warp = &warps_[i / kWarpSize];
+    lane.bit = 1U << (i % kWarpSize);
+  }
+}
+
+void Scheduler::run_block(uint64_t index) {
+  block_.ctaid = launch_->block_index(index);
+  for (uint32_t first = 0; first < lane_count_; first += kWarpSize) {
+    const uint32_t alive = kAllLanes >> (kWarpSize - std::min(kWarpSize, lane_count_ - first));
+    warps_[first / kWarpSize] = {.lanes = &lanes_[first], .alive = alive, .ready = alive};
+  }
+  for (Lane& lane : std::span(lanes_.data(), lane_count_)) {
+    lane.context = make_context(lane.stack_top, start);
+    lane.result = reinterpret_cast<uint64_t>(&lane);
+    lane.polls = 0;
+  }
+  if (launch_->code.threads_wait) barriers_ = {};
+  live_warps_ = warps_.size();
+
+  resume(home_, warps_[0]);
+
+  if (faulted_ != nullptr) {
+    launch_->fail(*std::exchange(faulted_, nullptr), describe_fault());
+  } else if (live_warps_ != 0 && !launch_->failed()) {
+    report_deadlock(*launch_, warps_, barriers_);
+  }
+}
+
+void Scheduler::start(uint64_t lane) {
+  auto& self = *reinterpret_cast<Lane*>(lane);
+  self.scheduler->launch_->code.run(&self);
+  self.scheduler->exit(self);
+}
+
+// ---- Choosing who runs ----
+
+inline uint64_t Scheduler::resume(Context& from, Warp& warp) {
+  Lane& next = warp.lanes[std::countr_zero(warp.ready)];
+  warp.ready &= warp.ready - 1;
+  running_ = &next;
+  return crosswarp_switch_context(&from, &next.context, next.result);
+}
+
+inline uint64_t Scheduler::suspend(Lane& lane) {
+  return lane.warp->ready != 0 ? resume(lane.context, *lane.warp) : suspend_to_any_warp(lane);
+}
+
+uint64_t Scheduler::suspend_to_any_warp(Lane& lane) {
+  if (live_warps_ == 0 || launch_->failed()) return leave(lane.context);
+  Warp* warp = find_ready_warp();
+  if (warp == nullptr && wake_polling()) warp = find_ready_warp();
+  return warp != nullptr ? resume(lane.context, *warp) : leave(lane.context);
+}
+
+uint64_t Scheduler::leave(Context& from) {
+  running_ = nullptr;
+  return crosswarp_switch_context(&from, &home_, 0);
+}
+
+Warp* Scheduler::find_ready_warp() {
+  for (Warp& warp : warps_) {
+    if (warp.ready == 0 && warp.converging != 0) release_converging(warp);
+    if (warp.ready != 0) return &warp;
+  }
+  return nullptr;
+}
+
+bool Scheduler::wake_polling() {
+  uint32_t any = 0;
+  for (Warp& warp : warps_) any |= warp.ready = std::exchange(warp.polling, 0);
+  if (any != 0 && ++idle_rounds_ % kIdleRoundsPerYield == 0) sched_yield();
+  return any != 0;
+}
+
+// ---- Waiting ----
+
+uint64_t Scheduler::join_operation(Lane& lane) {
+  if ((lane.operation.mask & lane.bit) == 0) fail(lane, lane.line, "is not in the mask of its own warp operation");
+  Warp& warp = *lane.warp;
+  warp.meeting |= lane.bit;
+  if ((lane.operation.mask & warp.alive & ~warp.meeting) == 0) complete_if_met(warp, lane);
+  return suspend(lane);
+}
+
+uint64_t Scheduler::join_barrier(Lane& lane) {
+  if (lane.arrival.barrier >= kBarriers) fail(lane, lane.line, "named a barrier that is not one of 0 to 15");
+  if (lane.arrival.threads % kWarpSize != 0) {
+    fail(lane, lane.line, "gave a barrier a thread count that is not a multiple of 32");
+  }
+  Warp& warp = *lane.warp;
+  warp.gathering |= lane.bit;
+  if (warp.gathering != warp.alive) return suspend(lane);
+  arrive_if_gathered(warp);
+  return suspend_to_any_warp(lane);
+}
+
+void Scheduler::arrive_if_gathered(Warp& warp) {
+  if (warp.gathering == 0 || warp.gathering != warp.alive) return;
+  const BarrierArrival& first = warp.lanes[std::countr_zero(warp.alive)].arrival;
+  bool same_barrier = true;
+  uint32_t votes_for = 0;
+  uint32_t passing = 0;
+  for_each_bit(warp.alive, [&](uint32_t lane) {
+    const BarrierArrival& arrival = warp.lanes[lane].arrival;
+    same_barrier &= arrival.barrier == first.barrier;
+    votes_for += arrival.predicate;
+    passing |= uint32_t{arrival.kind == BarrierKind::kArrive} << lane;
+  });
+  if (!same_barrier) return;
+
+  Barrier& barrier = barriers_[first.barrier];
+  barrier.threads = first.threads;
+  barrier.arrived_warps += 1;
+  barrier.votes += std::popcount(warp.alive);
+  barrier.votes_for += votes_for;
+  warp.gathering = 0;
+  if (passing == warp.alive) {
+    warp.ready = warp.alive;
+  } else {
+    barrier.waiting_warps |= 1U << (&warp - warps_.data());
+  }
+  release_if_complete(barrier);
+}
+
+void Scheduler::release_if_complete(Barrier& barrier) {
+  if (barrier.arrived_warps < (barrier.threads != 0 ? barrier.threads / kWarpSize : live_warps_)) return;
+  for_each_bit(barrier.waiting_warps, [&](uint32_t index) {
+    Warp& warp = warps_[index];
+    warp.ready = warp.alive;
+    for_each_bit(warp.alive,
+                 [&](uint32_t i) { warp.lanes[i].result = result_of(barrier, warp.lanes[i].arrival.kind); });
+  });
+  barrier = {};
+}
+
+uint64_t Scheduler::converge(Lane& lane) {
+  lane.warp->converging |= lane.bit;
+  return suspend(lane);
+}
+
+uint64_t Scheduler::yield(Lane& lane) {
+  lane.warp->polling |= lane.bit;
+  return suspend(lane);
+}
+
+// ---- Ending ----
+
+void Scheduler::exit(Lane& lane) {
+  Warp& warp = *lane.warp;
+  warp.alive &= ~lane.bit;
+  for_each_bit(warp.meeting, [&](uint32_t other) {
+    if ((warp.meeting >> other & 1) != 0) complete_if_met(warp, warp.lanes[other]);
+  });
+  arrive_if_gathered(warp);
+  if (warp.alive == 0 && --live_warps_ != 0) {
+    for (Barrier& barrier : barriers_) release_if_complete(barrier);
+  }
+  suspend(lane);
+}
+
+void Scheduler::fail(const Thread& thread, int32_t line, const char* what) {
+  launch_->fail(thread, formatted("{} at line {} of the PTX", what, line));
+  leave(running_->context);
+  __builtin_unreachable();
+}
+
+bool Scheduler::fail_from_fault(ucontext_t& interrupted, std::optional<uintptr_t> address) {
+  if (running_ == nullptr) return false;
+  faulted_ = std::exchange(running_, nullptr);
+  fault_address_ = address;
+  resume_after_signal(interrupted, home_);
+  return true;
+}
+
+std::string Scheduler::describe_fault() const {
+  if (!fault_address_) return "used an illegal address: it is misaligned, or outside the address space";
+  const uintptr_t offset = *fault_address_ - reinterpret_cast<uintptr_t>(block_.shared);
+  if (offset >= kSharedWindow + kPageSize) return formatted("used the illegal address {:#x}", *fault_address_);
+  return formatted("used the illegal address {:#x} in shared memory, of which the block has {} bytes", offset,
+                   launch_->code.static_shared + block_.dynamic_shared);
+}
+
+// ---- For compiled code. They are here so that the above is inlined into them. ----
+
+namespace {
+
+constexpr uint32_t kPollsPerTurn = 16;
+
+Lane& lane_of(Thread* thread) { return static_cast<Lane&>(*thread); }
+
+}  // namespace
+
+uint64_t join_operation(Lane& lane) { return lane.scheduler->join_operation(lane); }
+
+uint64_t wait_at_barrier(Thread* thread, int32_t line, BarrierKind kind, uint32_t barrier, uint32_t threads,
+                         bool predicate) {
+  Lane& lane = lane_of(thread);
+  lane.line = line;
+  lane.arrival = {barrier, threads, kind, predicate};
+  return lane.scheduler->join_barrier(lane);
+}
+
+uint64_t converge(Thread* thread, int32_t line) {
+  Lane& lane = lane_of(thread);
+  lane.line = line;
+  return lane.scheduler->converge(lane);
+}
+
+void yield(Thread* thread) { lane_of(thread).scheduler->yield(lane_of(thread)); }
+
+void poll(Thread* thread) {
+  if (++lane_of(thread).polls % kPollsPerTurn == 0) yield(thread);
+}
+
+void exit_thread(Thread* thread) {
+  lane_of(thread).scheduler->exit(lane_of(thread));
+  __builtin_unreachable();
+}
+
+void fail_thread(Thread* thread, int32_t line, const char* what) {
+  lane_of(thread).scheduler->fail(*thread, line, what);
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,68 @@
+// The functions that a driver supplies: vprintf, __assertfail, malloc and free.
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/cpu/engine/machine.h"
+#include "runtime/cpu/instructions/collectives/print.h"
+#include "runtime/cpu/instructions/families.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+const char* or_unknown(const char* text) { return text != nullptr ? text : "?"; }
+
+void fail_assertion(Thread* thread, int32_t line, const char* message, const char* file, uint32_t source_line) {
+  // Not a string, since this stack is never unwound.
+  std::array<char, 4096> what;
+  std::snprintf(what.data(), what.size(), "failed the assertion `%.2000s` (%.2000s:%u)", or_unknown(message),
+                or_unknown(file), source_line);
+  fail_thread(thread, line, what.data());
+}
+
+// It comes before each allocation, so that a bad free fails the kernel and not the process.
+struct alignas(16) Header {
+  uintptr_t seal;
+};
+
+uintptr_t seal_for(const Header* header) { return ~reinterpret_cast<uintptr_t>(header); }
+
+void* allocate(size_t bytes) {
+  if (bytes > PTRDIFF_MAX) return nullptr;
+  auto* header = static_cast<Header*>(std::malloc(sizeof(Header) + bytes));
+  if (header == nullptr) return nullptr;
+  header->seal = seal_for(header);
+  return header + 1;
+}
+
+void release(Thread* thread, int32_t line, Header* memory) {
+  if (memory == nullptr) return;
+  Header* header = memory - 1;
+  if (__atomic_exchange_n(&header->seal, 0, __ATOMIC_RELAXED) != seal_for(header)) {
+    fail_thread(thread, line, "freed memory that malloc did not give, or freed it twice");
+  }
+  std::free(header);
+}
+
+}  // namespace
+
+std::optional<Value*> call_builtin(Op& op, std::string_view name, llvm::ArrayRef<Value*> arguments) {
+  const auto is = [&](std::string_view builtin, size_t count) {
+    if (name == builtin && arguments.size() != count) op.refuse("it passes the wrong number of arguments");
+    return name == builtin;
+  };
+  const auto pointer = [&](size_t index) { return op.ir.CreateIntToPtr(arguments[index], op.ir.getPtrTy()); };
+  Value* line = op.ir.getInt32(op.line());
+
+  if (is("vprintf", 2)) return op.call(print, {pointer(0), pointer(1)});
+  if (is("malloc", 1)) return op.ir.CreatePtrToInt(op.call(allocate, {arguments[0]}), op.ir.getInt64Ty());
+  if (is("free", 1)) {
+    op.call(release, {op.thread(), line, pointer(0)});
+  } else if (is("__assertfail", 5)) {
+    op.call(fail_assertion, {op.thread(), line, pointer(0), pointer(1), arguments[2]});
+  } else {
+    return std::nullopt;
+  }
+  return nullptr;
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,274 @@
+// ldmatrix, movmatrix, mma and wmma.
+#include <algorithm>
+#include <bit>
+
+#include "abi/format.h"
+#include "runtime/cpu/instructions/collectives/collectives.h"
+#include "runtime/cpu/instructions/collectives/fragments.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+struct Shape {
+  unsigned m, n, k;
+};
+
+// ---- Modifiers ----
+
+void take_convergence(Op& op) {
+  require(op, "sync");
+  op.take("aligned");
+}
+
+Element take_element(Op& op) {
+  // In the order of Element.
+  const std::initializer_list<std::string_view> names{"f16", "bf16", "tf32", "f32", "f64", "s32",
+                                                      "s8",  "u8",   "s4",   "u4",  "b1"};
+  const auto* found = std::ranges::find(names, op.take_any(names));
+  if (found == names.end()) op.refuse("a type is missing, or is not one of sm_80's");
+  return static_cast<Element>(found - names.begin());
+}
+
+bool take_by_rows(Op& op) {
+  const std::string_view layout = op.take_any({"row", "col"});
+  if (layout.empty()) op.refuse("it needs .row or .col");
+  return layout == "row";
+}
+
+Shape take_shape(Op& op, std::initializer_list<Shape> shapes) {
+  for (const Shape& shape : shapes) {
+    if (op.take(formatted("m{}n{}k{}", shape.m, shape.n, shape.k))) return shape;
+  }
+  op.refuse("its shape is missing, or does not suit its types");
+}
+
+Shape take_mma_shape(Op& op, Element element) {
+  if (element == Element::kF64) return take_shape(op, {{8, 8, 4}});
+  const unsigned k = 4 * elements_in_part(element);
+  if (bits_of(element) <= 8) return take_shape(op, {{8, 8, k}, {16, 8, k}, {16, 8, 2 * k}});
+  return take_shape(op, {{16, 8, k}, {16, 8, 2 * k}});
+}
+
+Shape take_wmma_shape(Op& op) {
+  return take_shape(op, {{16, 16, 16}, {8, 32, 16}, {32, 8, 16}, {16, 16, 8}, {8, 8, 4}, {8, 8, 32}, {8, 8, 128}});
+}
+
+// Refuses an element that wmma does not multiply in this shape.
+uint8_t wmma_k_tiles(Op& op, const Shape& shape, Element element) {
+  const unsigned bits = bits_of(element);
+  const unsigned k = bits == 64 ? 4 : bits == 32 ? 8 : bits == 4 ? 32 : bits == 1 ? 128 : 16;
+  if (shape.k != k) op.refuse("its shape does not suit its types");
+  return k / (4 * elements_in_part(element));
+}
+
+bool can_sum(Element factor, Element sum) {
+  switch (factor) {
+    case Element::kF16: return sum == Element::kF16 || sum == Element::kF32;
+    case Element::kBF16:
+    case Element::kTf32: return sum == Element::kF32;
+    case Element::kF64: return sum == Element::kF64;
+    default: return bits_of(factor) <= 8 && sum == Element::kS32;
+  }
+}
+
+Product::Mode take_mode(Op& op, Element factor) {
+  using enum Product::Mode;
+  if (factor == Element::kF64) {
+    const std::string_view rounding = op.take_any({"rn", "rz", "rm", "rp"});
+    return rounding == "rz" ? kTowardZero : rounding == "rm" ? kDown : rounding == "rp" ? kUp : kPlain;
+  }
+  if (factor == Element::kB1) {
+    require(op, "popc");
+    if (op.take("xor")) return kXor;
+    require(op, "and");
+    return kPlain;
+  }
+  return bits_of(factor) <= 8 && op.take("satfinite") ? kSaturate : kPlain;
+}
+
+// The tiles are left for the caller.
+Product make_product(Op& op, Element d, Element a, Element b, Element c) {
+  const bool alike = a == b || (bits_of(a) <= 8 && bits_of(a) == bits_of(b));
+  if (!alike || !can_sum(a, c) || !can_sum(a, d)) op.refuse("its types do not go together");
+  return {.a = a, .b = b, .c = c, .d = d, .mode = take_mode(op, a)};
+}
+
+// ---- Registers, to and from a Fragment in memory ----
+
+Type register_type(Element element) { return element == Element::kF64 ? ptx::kB64 : ptx::kB32; }
+
+size_t sum_registers(Element element, size_t tiles) { return element == Element::kF16 ? tiles : 2 * tiles; }
+
+// wmma's f16 factors always take 8 registers, and repeat themselves to fill them.
+size_t wmma_registers(Element element, size_t tiles) { return element == Element::kF16 ? 8 : tiles; }
+
+Value* byte_offset(Op& op, Value* base, size_t offset) {
+  return op.ir.CreateConstGEP1_64(op.ir.getInt8Ty(), base, offset);
+}
+
+void spill(Op& op, size_t operand, Element element, size_t count, Value* fragment) {
+  const Type type = register_type(element);
+  size_t offset = 0;
+  for (Value* value : op.read_each(operand, type, count)) {
+    op.ir.CreateStore(value, byte_offset(op, fragment, offset));
+    offset += type.bytes();
+  }
+}
+
+// Writes `count` registers of the first operand, from the `distinct` that the fragment holds.
+void reload(Op& op, Element element, size_t count, size_t distinct, Value* fragment) {
+  const Type type = register_type(element);
+  llvm::SmallVector<Value*, 8> values;
+  for (size_t i = 0; i < count; ++i) {
+    values.push_back(op.ir.CreateLoad(op.type_of(type), byte_offset(op, fragment, i % distinct * type.bytes())));
+  }
+  op.write_each(0, values, type);
+}
+
+struct RegisterCounts {
+  size_t a, b, sum_tiles;
+};
+
+void emit_product(Op& op, const Product& types, RegisterCounts counts, decltype(multiply)* callee, uint64_t form) {
+  op.expect_operands(4);
+  Value* fragments = op.temporary(sizeof(Fragments));
+  Value* sums = byte_offset(op, fragments, offsetof(Fragments, c));
+  spill(op, 1, types.a, counts.a, fragments);
+  spill(op, 2, types.b, counts.b, byte_offset(op, fragments, offsetof(Fragments, b)));
+  spill(op, 3, types.c, sum_registers(types.c, counts.sum_tiles), sums);
+  call_waiting(op, callee, {op.ir.getInt64(form), fragments});
+  const size_t results = sum_registers(types.d, counts.sum_tiles);
+  reload(op, types.d, results, results, sums);
+}
+
+RegisterCounts tile_counts(const Product& product) {
+  const size_t m = product.m_tiles;
+  const size_t n = product.n_tiles;
+  return {m * product.k_tiles, n * product.k_tiles, m * n};
+}
+
+// ---- Instructions ----
+
+void load_matrix(Op& op) {
+  take_convergence(op);
+  require(op, "m8n8");
+  require(op, "b16");
+  const std::string_view number = op.take_any({"x1", "x2", "x4"});
+  if (number.empty()) op.refuse("it needs .x1, .x2 or .x4");
+  const size_t count = number[1] - '0';
+  op.expect_operands(2);
+  Value* fragment = op.temporary(count * sizeof(uint32_t));
+  Value* row = op.address(1, take_shared_or_generic(op));
+  call_waiting(op, load_tiles, {op.ir.getInt32(count), op.ir.getInt1(op.take("trans")), fragment, row});
+  reload(op, Element::kF16, count, count, fragment);
+}
+
+void move_matrix(Op& op) {
+  take_convergence(op);
+  for (const std::string_view modifier : {"m8n8", "trans", "b16"}) require(op, modifier);
+  op.expect_operands(2);
+  Value* result = call_waiting(op, transpose_tile, {op.read(1, ptx::kB32)});
+  op.write(0, op.ir.CreateTrunc(result, op.ir.getInt32Ty()), ptx::kB32);
+}
+
+void mma(Op& op) {
+  if (!op.take_any({"sp", "sp::ordered_metadata"}).empty()) op.refuse("sparse matrices are not supported");
+  take_convergence(op);
+  const bool a_by_rows = take_by_rows(op);
+  const bool b_by_rows = take_by_rows(op);
+  const Element d = take_element(op);
+  const Element a = take_element(op);
+  const Element b = take_element(op);
+  Product product = make_product(op, d, a, b, take_element(op));
+
+  if (a == Element::kF16 && op.take("m8n8k4")) {
+    const QuadProduct form{a_by_rows, b_by_rows, product.c, d};
+    return emit_product(op, product, {2, 2, 4}, multiply_in_quads, std::bit_cast<uint64_t>(form));
+  }
+  if (!a_by_rows || b_by_rows) op.refuse("it needs .row.col");
+  const Shape shape = take_mma_shape(op, a);
+  product.m_tiles = shape.m / 8;
+  product.n_tiles = shape.n / 8;
+  product.k_tiles = shape.k / (4 * elements_in_part(a));
+  emit_product(op, product, tile_counts(product), multiply, std::bit_cast<uint64_t>(product));
+}
+
+void wmma_multiply(Op& op) {
+  // Loads have put the fragments in one layout already.
+  take_by_rows(op);
+  take_by_rows(op);
+  const Shape shape = take_wmma_shape(op);
+  const Element d = take_element(op);
+  const Element second = take_element(op);
+  Product product;
+  if (second == Element::kF16 || second == Element::kF32) {
+    product = make_product(op, d, Element::kF16, Element::kF16, second);  // It names only D's and C's types.
+  } else {
+    const Element b = take_element(op);
+    product = make_product(op, d, second, b, take_element(op));
+  }
+  product.m_tiles = shape.m / 8;
+  product.n_tiles = shape.n / 8;
+  product.k_tiles = wmma_k_tiles(op, shape, product.a);
+  const RegisterCounts tiles = tile_counts(product);
+  emit_product(op, product, {wmma_registers(product.a, tiles.a), wmma_registers(product.b, tiles.b), tiles.sum_tiles},
+               multiply, std::bit_cast<uint64_t>(product));
+}
+
+Transfer take_transfer(Op& op, const Shape& shape, bool stores) {
+  using enum Transfer::Matrix;
+  const std::string_view name = stores ? op.take_any({"d"}) : op.take_any({"a", "b", "c"});
+  if (name.empty()) op.refuse("it names no matrix");
+  Transfer form{.m_tiles = static_cast<uint8_t>(shape.m / 8),
+                .n_tiles = static_cast<uint8_t>(shape.n / 8),
+                .matrix = name == "a"   ? kA
+                          : name == "b" ? kB
+                                        : kC,
+                .element = take_element(op),
+                .by_rows = take_by_rows(op),
+                .stores = stores};
+  const unsigned bits = bits_of(form.element);
+  if (form.matrix != kC) {
+    form.k_tiles = wmma_k_tiles(op, shape, form.element);
+    if (bits < 8 && form.by_rows != (form.matrix == kA)) op.refuse("this type needs .row for a and .col for b");
+  } else if (bits < 16 || form.element == Element::kBF16 || (bits == 64 && shape.k != 4)) {
+    op.refuse("its shape does not suit its type");
+  }
+  return form;
+}
+
+void wmma_transfer(Op& op, bool stores) {
+  const Shape shape = take_wmma_shape(op);
+  const Transfer form = take_transfer(op, shape, stores);
+  const bool is_a = form.matrix == Transfer::Matrix::kA;
+  const bool is_b = form.matrix == Transfer::Matrix::kB;
+  const RegisterCounts tiles = tile_counts({form.m_tiles, form.n_tiles, form.k_tiles});
+  const size_t distinct = is_a ? tiles.a : is_b ? tiles.b : sum_registers(form.element, tiles.sum_tiles);
+  const size_t count = is_a || is_b ? wmma_registers(form.element, distinct) : distinct;
+
+  const bool strided = op.operand_count() > 2;
+  op.expect_operands(strided ? 3 : 2);
+  const unsigned dense = form.by_rows ? (is_a ? shape.k : shape.n) : (is_b ? shape.k : shape.m);
+  Value* stride = strided ? op.read(2, ptx::kU32) : op.ir.getInt32(dense);
+  Value* matrix = op.address(stores ? 0 : 1, op.take_space());
+  Value* fragment = op.temporary(sizeof(Fragment));
+  if (stores) spill(op, 1, form.element, count, fragment);
+  call_waiting(op, transfer, {op.ir.getInt64(std::bit_cast<uint64_t>(form)), fragment, matrix, stride});
+  if (!stores) reload(op, form.element, count, distinct, fragment);
+}
+
+void wmma(Op& op) {
+  take_convergence(op);
+  if (op.take("mma")) return wmma_multiply(op);
+  if (op.take("load")) return wmma_transfer(op, false);
+  require(op, "store");
+  wmma_transfer(op, true);
+}
+
+}  // namespace
+
+void add_matrices(InstructionTable& table) {
+  table.insert({{"ldmatrix", load_matrix}, {"movmatrix", move_matrix}, {"mma", mma}, {"wmma", wmma}});
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,92 @@
+// Moves matrices between memory and a warp's fragments.
+#include <cstring>
+
+#include "runtime/cpu/instructions/collectives/fragments.h"
+#include "runtime/cpu/instructions/collectives/whole_warp.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+using Tile = std::array<std::array<uint16_t, 8>, 8>;
+
+uint32_t part_of(const Tile& tile, size_t lane, bool transposed) {
+  const size_t g = lane / 4;
+  const size_t t = lane % 4 * 2;
+  return transposed ? tile[t][g] | (uint32_t{tile[t + 1][g]} << 16) : tile[g][t] | (uint32_t{tile[g][t + 1]} << 16);
+}
+
+template <bool transposed>
+void combine_load(Lane* lanes) {
+  for (size_t index = 0; index < lanes->operation.form; ++index) {
+    Tile tile;
+    for (size_t row = 0; row < 8; ++row) {
+      std::memcpy(&tile[row], reinterpret_cast<const void*>(lanes[(8 * index) + row].operation.extra),
+                  sizeof tile[row]);
+    }
+    for (size_t i = 0; i < kWarpSize; ++i) pointee_of<Fragment>(lanes[i])[index] = part_of(tile, i, transposed);
+  }
+}
+
+void combine_transpose(Lane* lanes) {
+  std::array<uint32_t, kWarpSize> parts;
+  for (size_t i = 0; i < kWarpSize; ++i) parts[i] = lanes[i].operation.extra;
+  const auto tile = std::bit_cast<Tile>(parts);
+  for (size_t i = 0; i < kWarpSize; ++i) lanes[i].result = part_of(tile, i, true);
+}
+
+struct TransferOperands {
+  Fragment* fragment;
+  std::byte* matrix;
+  size_t stride;
+};
+
+void transfer_lane(const Transfer& form, size_t lane, const TransferOperands& operands) {
+  const bool is_a = form.matrix == Transfer::Matrix::kA;
+  const bool is_b = form.matrix == Transfer::Matrix::kB;
+  // B's tiles are as those of its transpose, but in the other order.
+  const size_t tiles_down = is_b ? form.n_tiles : form.m_tiles;
+  const size_t tiles_across = is_a || is_b ? form.k_tiles : form.n_tiles;
+  const bool by_rows = form.by_rows != is_b;
+  const size_t in_part = is_a || is_b ? elements_in_part(form.element) : 2;
+  // Elements of under a byte come only in the layout that keeps a part together.
+  const size_t bits = bits_of(form.element);
+  const size_t step = bits < 8 ? in_part : 1;
+  const size_t bytes = step * bits / 8;
+
+  auto* registers = reinterpret_cast<std::byte*>(operands.fragment);
+  for (size_t tile = 0; tile < tiles_down * tiles_across; ++tile) {
+    const size_t row = (8 * (is_b ? tile / tiles_across : tile % tiles_down)) + (lane / 4);
+    const size_t first = ((4 * (is_b ? tile % tiles_across : tile / tiles_down)) + (lane % 4)) * in_part;
+    for (size_t column = first; column < first + in_part; column += step, registers += bytes) {
+      const size_t offset = by_rows ? (row * operands.stride) + column : (column * operands.stride) + row;
+      std::byte* memory = operands.matrix + (offset * bits / 8);
+      std::memcpy(form.stores ? memory : registers, form.stores ? registers : memory, bytes);
+    }
+  }
+}
+
+void combine_transfer(Lane* lanes) {
+  const auto form = std::bit_cast<Transfer>(lanes->operation.form);
+  for (size_t i = 0; i < kWarpSize; ++i) transfer_lane(form, i, pointee_of<TransferOperands>(lanes[i]));
+}
+
+}  // namespace
+
+uint64_t transfer(Thread* thread, int32_t line, uint64_t transfer, Fragment* fragment, std::byte* matrix,
+                  uint32_t stride) {
+  TransferOperands operands{fragment, matrix, stride};
+  return meet_whole_warp<combine_transfer>(thread, line, transfer, &operands);
+}
+
+uint64_t load_tiles(Thread* thread, int32_t line, uint32_t count, bool transposed, Fragment* fragment,
+                    const std::byte* row) {
+  const auto address = reinterpret_cast<uint64_t>(row);
+  return transposed ? meet_whole_warp<combine_load<true>>(thread, line, count, fragment, address)
+                    : meet_whole_warp<combine_load<false>>(thread, line, count, fragment, address);
+}
+
+uint64_t transpose_tile(Thread* thread, int32_t line, uint32_t part) {
+  return meet_whole_warp<combine_transpose>(thread, line, 0, nullptr, part);
+}
+
+}  // namespace crosswarp::cpu
