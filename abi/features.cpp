@@ -15,12 +15,13 @@ struct Feature {
   bool (*is_used)(const Variant&);
 };
 
-constexpr std::array<Feature, 5> kFeatures{{
+constexpr std::array<Feature, 6> kFeatures{{
     {"cluster", false, [](const Variant& variant) { return !variant.cluster.empty(); }},
     {"cooperative", false, [](const Variant& variant) { return variant.cooperative; }},
     {"globals", false, [](const Variant& variant) { return !variant.globals.empty(); }},
     {"scratch", false, [](const Variant& variant) { return !variant.scratch.empty(); }},
     {"tensormap", false, [](const Variant& variant) { return !variant.tensor_maps.empty(); }},
+    {"zeroed", false, [](const Variant& variant) { return std::ranges::any_of(variant.arguments, &Argument::zeroed); }},
 }};
 
 }  // namespace

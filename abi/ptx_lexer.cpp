@@ -68,6 +68,20 @@ uint64_t Lexer::expect_integer() {
   return *value;
 }
 
+void Lexer::skip_past(std::string_view text) {
+  while (!at_end() && next_.text != text) take();
+  expect(text);
+}
+
+Token Lexer::skip_group(std::string_view open, std::string_view close) {
+  for (size_t depth = 1;;) {
+    if (at_end()) fail_expecting(formatted("'{}'", close));
+    const Token token = take();
+    if (token.text == open) ++depth;
+    if (token.text == close && --depth == 0) return token;
+  }
+}
+
 void Lexer::fail_expecting(std::string_view wanted) const {
   fail_at(next_.line, "expected {}, but found {}", wanted,
           at_end() ? "the end of the file" : formatted("'{}'", next_.text.substr(0, 80)));

@@ -39,6 +39,10 @@ class Lexer {
   std::string_view expect_name();
   uint64_t expect_integer();
 
+  void skip_past(std::string_view text);
+  // Takes the rest of a bracketed group whose opening has been taken, and gives its close.
+  Token skip_group(std::string_view open, std::string_view close);
+
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
  private:

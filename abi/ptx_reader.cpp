@@ -34,16 +34,6 @@ Target read_target(Lexer& lexer) {
   return *target;
 }
 
-// Takes the rest of a bracketed group whose opening has been taken.
-void skip_group(Lexer& lexer, std::string_view open, std::string_view close) {
-  for (size_t depth = 1; depth > 0;) {
-    if (lexer.at_end()) lexer.fail_expecting(formatted("'{}'", close));
-    const std::string_view text = lexer.take().text;
-    if (text == open) ++depth;
-    if (text == close) --depth;
-  }
-}
-
 EntryParameter read_parameter(Lexer& lexer, uint32_t after) {
   const int line = lexer.peek().line;
   lexer.expect(".param");
@@ -126,11 +116,9 @@ std::optional<Entry> read_entry(Lexer& lexer) {
     if (directive == ".reqntid") entry.required_block = read_shape(lexer);
     if (directive == ".maxntid") entry.max_block = read_shape(lexer);
     if (directive == ".reqnctapercluster") entry.required_cluster = read_shape(lexer);
-    if (directive == ".pragma") {
-      while (!lexer.at_end() && !lexer.accept(";")) lexer.take();
-    }
+    if (directive == ".pragma") lexer.skip_past(";");
   }
-  skip_group(lexer, "{", "}");
+  lexer.skip_group("{", "}");
   return entry;
 }
 
@@ -152,7 +140,7 @@ Outline read_outline(std::string_view source) {
   }
   while (!lexer.at_end()) {
     const std::string_view text = lexer.take().text;
-    if (text == "{") skip_group(lexer, "{", "}");
+    if (text == "{") lexer.skip_group("{", "}");
     if (text != ".entry") continue;
     if (auto entry = read_entry(lexer)) outline.entries.push_back(std::move(*entry));
   }

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 add_library(crosswarp_runtime STATIC
   arguments.cpp binding.cpp device.cpp explain.cpp geometry.cpp launch_memo.cpp launcher.cpp overlap.cpp
-  cuda/context.cpp cuda/driver.cpp cuda/function.cpp cuda/gpu.cpp cuda/survey.cpp)
+  cpu/cpu.cpp cuda/context.cpp cuda/driver.cpp cuda/function.cpp cuda/gpu.cpp cuda/memory.cpp cuda/survey.cpp)
 target_include_directories(crosswarp_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_link_libraries(crosswarp_runtime PUBLIC crosswarp_registry Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -15,3 +15,7 @@ target_include_directories(crosswarp INTERFACE ${PROJECT_SOURCE_DIR}/abi/include
 target_include_directories(crosswarp SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
 set_target_properties(crosswarp PROPERTIES SOVERSION 1)
 crosswarp_ship(crosswarp lib EXPORTS api/exports.map)
+
+if(CROSSWARP_LLVM)
+  add_subdirectory(cpu)
+endif()

@@ -58,7 +58,7 @@ class Device {
   DeviceLimits limits_;
 };
 
-// `place` is kDLCPU, kDLCUDA, or zero for the calling thread's current GPU, or else the first.
+// `place` is kDLCPU, kDLCUDA, or zero for the calling thread's current GPU, or else the first, or else the CPU.
 Device& find_device(DLDevice place);
 
 }  // namespace crosswarp

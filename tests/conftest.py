@@ -18,11 +18,11 @@ def has_gpu():
 
 
 def pytest_runtest_setup(item):
-    if (item.get_closest_marker("gpu") or item.path.name == "test_trio.py") and not has_gpu():
+    if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")
 
 
-@pytest.fixture(params=[pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     """Makes each device in turn PyTorch's default."""
     import torch

@@ -8,7 +8,7 @@ PACKAGE = "build/packages/trio.cwk"
 
 
 def demo() -> None:
-    build("trio_package", "trio_c", "trio_cpp", "crosswarp_native")
+    build("trio_package", "trio_c", "trio_cpp", "crosswarp_native", "crosswarp_llvm")
     for title, command in [
         ("One package, from CUDA C++, Rust, Triton and Numba", ["crosswarp", "inspect"]),
         ("From C", [str(BUILD / "bin/trio_c")]),

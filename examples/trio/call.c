@@ -28,7 +28,7 @@ static cw_error* launch(const cw_package* package, const char* name, const cw_ar
 
 static void compare(const char* name, const float* memory, const float* expected) {
   float found[COUNT];
-  download(found, memory, COUNT);
+  copy(found, memory, COUNT);
   for (int i = 0; i < COUNT; ++i) {
     if (fabsf(found[i] - expected[i]) <= 1e-4f) continue;
     fprintf(stderr, "%s: element %d is %g, not %g\n", name, i, found[i], expected[i]);
@@ -40,6 +40,7 @@ static void compare(const char* name, const float* memory, const float* expected
 int main(int argc, char** argv) {
   cw_package* trio = NULL;
   check(cw_package_open(argc > 1 ? argv[1] : "trio.cwk", &trio));
+  printf("on %s\n", has_gpu() ? "cuda" : "cpu");
 
   float a[COUNT], b[COUNT], expected[COUNT];
   for (int i = 0; i < COUNT; ++i) {

@@ -26,7 +26,7 @@ cw::View view(const Memory& memory, const cw::Axes& shape) { return {memory.get(
 
 void compare(const std::string& name, const Memory& memory, const Formula& expected) {
   std::vector<float> found(kCount);
-  download(found.data(), memory.get(), kCount);
+  copy(found.data(), memory.get(), kCount);
   for (int i = 0; i < kCount; ++i) {
     if (!(std::abs(found[i] - expected(i)) <= 1e-4f))
       throw std::runtime_error(name + " is wrong at " + std::to_string(i));
@@ -47,6 +47,7 @@ float root_mean_square(int row) {
 
 int main(int argc, char** argv) try {
   const cw::Package trio = cw::Package::open(argc > 1 ? argv[1] : "trio.cwk");
+  std::cout << "on " << (has_gpu() ? "cuda" : "cpu") << '\n';
   const Memory x = filled(a), y = filled(b), z = filled(b);
 
   trio["saxpy"](2.0, view(x, {kCount}), view(z, {kCount}));

@@ -12,7 +12,9 @@ def compare(name: str, found: torch.Tensor, expected: torch.Tensor) -> None:
 
 
 trio = cw.load(sys.argv[1])
-torch.set_default_device("cuda")
+device = "cuda" if torch.cuda.is_available() else "cpu"
+print("on", device)
+torch.set_default_device(device)
 x, y, matrix = torch.randn(1024), torch.randn(1024), torch.randn(3, 1024)
 
 expected = 2 * x + y

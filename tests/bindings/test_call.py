@@ -36,6 +36,7 @@ X = np.zeros(4, np.float32)
         ((), {}, "x was left out, but it has no default"),
         (([1.0],), {}, "x is a list, but must be a tensor"),
         ((X, X), {}, "amount is a numpy.ndarray, but must be a number"),
+        ((X, np.float32), {}, "amount is a type, but must be a number"),
         ((X,), {"stream": "fast"}, "stream is 'fast', but must be a CUDA stream"),
         ((X.astype(">f4"),), {}, "x cannot be passed through DLPack: .*byte order"),
         ((torch.zeros(4).to_sparse(),), {}, "x cannot be passed through DLPack"),

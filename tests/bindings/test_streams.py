@@ -44,7 +44,7 @@ def test_cupy_arrays_use_cupys_stream_and_allocator(cases, zero):
         assert not stream.done
         y = cases.add(x)
         assert isinstance(y, cupy.ndarray)
-        assert y.item() == 8
+        assert y.item() == cases.aligned(x).item() == 8
 
 
 def test_jax_array_is_an_input_only(cases):

@@ -29,11 +29,9 @@ def test_broadcast_view_may_be_read_but_not_written(cases, device):
 
 def test_misaligned_view_is_refused_and_the_next_launch_works(cases, device):
     x = numbers(8)
-    y = torch.empty(128)
-    y = y[-y.data_ptr() % 256 // 4 :][:4]
     with pytest.raises(cw.ContractError, match=r"x is at address 0x\w+, but must be aligned to 16 bytes"):
-        cases.aligned(x[1:5], y=y)
-    assert cases.aligned(x[4:], y=y).tolist() == [5, 6, 7, 8]
+        cases.aligned(x[1:5])
+    assert cases.aligned(x[4:]).tolist() == [5, 6, 7, 8]
 
 
 def test_rows_allows_padding_that_keeps_rows_aligned(cases, device):

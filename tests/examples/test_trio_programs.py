@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -11,9 +12,10 @@ CALLERS = {
 }
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("caller", CALLERS)
-def test_every_kernel_gives_right_values(caller):
-    output = subprocess.check_output([*CALLERS[caller], PACKAGES / "trio.cwk"], text=True)
+def test_every_kernel_gives_right_values(caller, device):
+    hidden = {"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}
+    command = [*CALLERS[caller], PACKAGES / "trio.cwk"]
+    output = subprocess.check_output(command, env={**os.environ, **hidden}, text=True)
     kernels = ["saxpy (CUDA C++)", "vecadd (Rust)", "rmsnorm (Triton)", "transpose (Numba)"]
-    assert output.splitlines()[:4] == [f"{kernel}: right" for kernel in kernels]
+    assert output.splitlines()[:5] == [f"on {device}", *(f"{kernel}: right" for kernel in kernels)]

@@ -83,7 +83,7 @@ TEST_F(Api, RefusesWhenNoGoodAllocationComes) {
   allocate_at(nullptr);
   EXPECT_THAT(call("add", view(kX, {4})), refused(CW_ERROR_MEMORY, "y", "16 bytes"));
   allocate_at(kY + 4);
-  EXPECT_THAT(call("aligned", view(kX, {4})), refused(CW_ERROR_MEMORY, "y", "aligned to 256"));
+  EXPECT_THAT(call("aligned", view(kX, {4})), refused(CW_ERROR_MEMORY, "y", "aligned to 2048"));
 }
 
 TEST_F(Api, PreparedCallOutlivesItsPackageAndArguments) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import sys
 from types import EllipsisType
@@ -77,8 +78,13 @@ class CuPy(Producer):
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
         element = getattr(sys.modules["numpy"], _DTYPE_NAMES[dtype], None)
+        if element is None:
+            return None
         with like.device:
-            return None if element is None else self._cupy.empty(shape, element)
+            if alignment <= 256:  # What CUDA promises.
+                return self._cupy.empty(shape, element)
+            room = self._cupy.cuda.alloc(math.prod(shape) * element().itemsize + alignment)
+            return self._cupy.ndarray(shape, element, room + -room.ptr % alignment)
 
 
 class Torch(Producer):
@@ -95,7 +101,13 @@ class Torch(Producer):
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
         element = getattr(self._torch, _DTYPE_NAMES[dtype], None)
-        return None if element is None else like.new_empty(shape, dtype=element)
+        if element is None:
+            return None
+        if alignment <= 64:  # What PyTorch promises on any device.
+            return like.new_empty(shape, dtype=element)
+        size = math.prod(shape)
+        room = like.new_empty(size + alignment // element.itemsize, dtype=element)
+        return room.narrow(0, -room.data_ptr() % alignment // element.itemsize, size).view(shape)
 
 
 def producer_for(kind: type) -> Producer | None:
@@ -112,9 +124,8 @@ def producer_for(kind: type) -> Producer | None:
 
 def plain_number(value: Any) -> int | float | None:
     """A NumPy scalar or the like as Python's own. An array is no number: reading it could block."""
-    if hasattr(value, "__dlpack__"):
-        return None
-    if hasattr(value, "item"):
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(value, numpy.generic):
         value = value.item()
     if isinstance(value, (bool, float)):
         return value

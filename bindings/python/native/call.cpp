@@ -136,7 +136,8 @@ class Call {
     if (PyErr_Occurred() == nullptr) return cw_arg_uint(large);
     PyErr_Clear();
     const std::string bits = py::str(py::handle(object).attr("bit_length")());
-    refuse(index, "is an integer of " + bits + " bits, but must lie between -2**63 and 2**64 - 1");
+    refuse(index,
+           "is an integer of " + bits + " bits, but must lie between -2**63 and 2**64 - 1, or be passed as a float");
   }
 
   void read_tensor(size_t index, PyObject* object) {

@@ -7,14 +7,13 @@
 using namespace crosswarp::python;
 
 PYBIND11_MODULE(_native, module) {
-  py::register_local_exception_translator(
-      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
-        try {
-          std::rethrow_exception(thrown);
-        } catch (const cw::Error& error) {
-          set_error(error);
-        }
-      });
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const cw::Error& error) {
+      set_error(error);
+    }
+  });
 
   module.attr("VERSION") = cw_version();
   module.attr("Kernel") = make_kernel_type();

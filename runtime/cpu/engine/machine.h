@@ -14,6 +14,9 @@ inline constexpr uint32_t kWarpSize = 32;
 // A shared address is an offset into a window of this size, as on a GPU. Compiled code masks it to fit.
 inline constexpr uint32_t kSharedWindow = 1 << 24;
 
+// One page of the window that a GPU's driver would reserve, and that cooperative groups use. No overrun comes near it.
+inline constexpr uint32_t kReservedShared = kSharedWindow / 2;
+
 using Index3 = std::array<uint32_t, 3>;
 
 // Constant while the block runs.

@@ -1,0 +1,37 @@
+#include "registry/cache.h"
+
+#include "abi/error.h"
+#include "abi/limits.h"
+#include "registry/digest.h"
+#include "registry/files.h"
+#include "registry/home.h"
+
+namespace crosswarp {
+
+// A file is the digest of its name and contents, in hexadecimal, and then the contents.
+
+CacheEntry::CacheEntry(std::string_view kind, std::initializer_list<std::string_view> key)
+    : kind_(kind), name_(hex(sha256({joined(key, "", [](std::string_view part) { return hex(sha256({part})); })}))) {}
+
+std::filesystem::path CacheEntry::path() const { return home_directory() / "cache" / kind_ / name_; }
+
+std::optional<std::string> CacheEntry::read() const {
+  try {
+    const std::string file = read_file(path(), kMaxPackageBytes);
+    std::string contents = file.substr(std::min(file.size(), name_.size()));
+    if (file.starts_with(hex(sha256({name_, contents})))) return contents;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a miss.
+  }
+  return std::nullopt;
+}
+
+void CacheEntry::write(std::string_view contents) const {
+  try {
+    std::error_code ignored;
+    std::filesystem::create_directories(path().parent_path(), ignored);
+    write_file_atomically(path(), hex(sha256({name_, contents})).append(contents));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next reader misses.
+  }
+}
+
+}  // namespace crosswarp

@@ -1,0 +1,128 @@
+// atom, red and fences. Every atomic is sequentially consistent, which on x86 costs nothing more.
+#include "runtime/cpu/instructions/families.h"
+#include "runtime/cpu/translate/function.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+using llvm::AtomicRMWInst;
+
+constexpr llvm::AtomicOrdering kOrder = llvm::AtomicOrdering::SequentiallyConsistent;
+
+Value* flush_subnormal(llvm::IRBuilder<>& ir, Value* bits, Value* flushes) {
+  Value* tiny = ir.CreateAnd(ir.CreateIsNull(ir.CreateAnd(bits, 0x7f800000)), flushes);
+  return ir.CreateSelect(tiny, ir.CreateAnd(bits, 0x80000000), bits);
+}
+
+// From bits to bits. A NaN is the GPU's own.
+Value* add_singles(llvm::IRBuilder<>& ir, Value* a, Value* b) {
+  Value* sum = ir.CreateFAdd(ir.CreateBitCast(a, ir.getFloatTy()), ir.CreateBitCast(b, ir.getFloatTy()));
+  return ir.CreateSelect(ir.CreateFCmpUNO(sum, sum), ir.getInt32(0x7fffffff), ir.CreateBitCast(sum, ir.getInt32Ty()));
+}
+
+// A float has over twice their precision, so the second rounding changes nothing.
+Value* add_halves(llvm::IRBuilder<>& ir, Value* a, Value* b) {
+  const auto widen = [&](Value* bits) {
+    return ir.CreateFPExt(ir.CreateBitCast(bits, ir.getHalfTy()), ir.getFloatTy());
+  };
+  Value* sum = ir.CreateFAdd(widen(a), widen(b));
+  return ir.CreateSelect(ir.CreateFCmpUNO(sum, sum), ir.getInt16(0x7fff),
+                         ir.CreateBitCast(ir.CreateFPTrunc(sum, ir.getHalfTy()), ir.getInt16Ty()));
+}
+
+Value* add_floats(Op& op, Type type, Value* pointer, Value* a, Value* b) {
+  llvm::IRBuilder<>& ir = op.ir;
+  if (type == ptx::kF64) {
+    return ir.CreateBitCast(ir.CreateFAdd(ir.CreateBitCast(a, ir.getDoubleTy()), ir.CreateBitCast(b, ir.getDoubleTy())),
+                            a->getType());
+  }
+  if (type == ptx::kF32) {
+    // Subnormals are flushed in global memory, and kept in shared.
+    Value* flushes = ir.CreateNot(is_in_space(op, ir.CreatePtrToInt(pointer, ir.getInt64Ty()), Space::kShared));
+    return flush_subnormal(ir, add_singles(ir, flush_subnormal(ir, a, flushes), flush_subnormal(ir, b, flushes)),
+                           flushes);
+  }
+  Value* sum = llvm::ConstantInt::get(a->getType(), 0);
+  for (unsigned shift = 0; shift < type.width(); shift += 16) {
+    const auto lane = [&](Value* bits) { return ir.CreateTrunc(ir.CreateLShr(bits, shift), ir.getInt16Ty()); };
+    sum = ir.CreateOr(sum, ir.CreateShl(ir.CreateZExt(add_halves(ir, lane(a), lane(b)), a->getType()), shift));
+  }
+  return sum;
+}
+
+Value* exchange_if_equal(llvm::IRBuilder<>& ir, Value* pointer, Value* expected, Value* desired) {
+  return ir.CreateExtractValue(ir.CreateAtomicCmpXchg(pointer, expected, desired, {}, kOrder, kOrder), 0);
+}
+
+Value* add_atomically(Op& op, Type type, Value* pointer, Value* addend) {
+  llvm::IRBuilder<>& ir = op.ir;
+  Value* first = ir.CreateLoad(addend->getType(), pointer, true);
+  llvm::BasicBlock* before = ir.GetInsertBlock();
+  llvm::BasicBlock* again = add_block(ir);
+  llvm::BasicBlock* done = add_block(ir);
+  ir.CreateBr(again);
+  ir.SetInsertPoint(again);
+  llvm::PHINode* old = ir.CreatePHI(addend->getType(), 2);
+  Value* found = exchange_if_equal(ir, pointer, old, add_floats(op, type, pointer, old, addend));
+  old->addIncoming(first, before);
+  old->addIncoming(found, again);
+  ir.CreateCondBr(ir.CreateICmpEQ(found, old), done, again);
+  ir.SetInsertPoint(done);
+  return old;
+}
+
+AtomicRMWInst::BinOp integer_operation(std::string_view name, bool is_signed) {
+  if (name == "and") return AtomicRMWInst::And;
+  if (name == "or") return AtomicRMWInst::Or;
+  if (name == "xor") return AtomicRMWInst::Xor;
+  if (name == "exch") return AtomicRMWInst::Xchg;
+  if (name == "inc") return AtomicRMWInst::UIncWrap;
+  if (name == "dec") return AtomicRMWInst::UDecWrap;
+  if (name == "min") return is_signed ? AtomicRMWInst::Min : AtomicRMWInst::UMin;
+  if (name == "max") return is_signed ? AtomicRMWInst::Max : AtomicRMWInst::UMax;
+  return AtomicRMWInst::Add;
+}
+
+void atomic(Op& op) {
+  const size_t first = op.opcode() == "atom" ? 1 : 0;
+  op.take_any({"relaxed", "acquire", "release", "acq_rel"});
+  op.take_any({"cta", "gpu", "sys"});
+  op.take("noftz");
+  const Space space = op.take_space();
+  const std::string_view name = op.take_any({"and", "or", "xor", "cas", "exch", "add", "inc", "dec", "min", "max"});
+  const Type type = op.take_type();
+  const bool is_known = type.is_integer() || (type.kind == Type::Kind::kFloat && name == "add");
+  if (name.empty() || !is_known || type.width() < 16 || type.width() > 64) op.refuse();
+  op.expect_operands(first + (name == "cas" ? 3 : 2) + (op.take("L2::cache_hint") ? 1 : 0));
+
+  if (first == 1) op.may_poll();
+  Value* pointer = op.address(first, space);
+  Value* operand = op.ir.CreateBitCast(op.read(first + 1, type), op.ir.getIntNTy(type.width()));
+  Value* old = nullptr;
+  if (type.is_float()) {
+    old = add_atomically(op, type, pointer, operand);
+  } else if (name == "cas") {
+    old = exchange_if_equal(op.ir, pointer, operand, op.read(first + 2, type));
+  } else {
+    old = op.ir.CreateAtomicRMW(integer_operation(name, type.is_signed()), pointer, operand, {}, kOrder);
+  }
+  if (first == 1) op.write(0, old, type);
+}
+
+void fence(Op& op) {
+  op.take_any({"sc", "acq_rel", "acquire", "release"});
+  if (op.take("proxy") && !op.take("alias")) op.refuse();
+  // A block runs on one core, so only the compiler could reorder what its threads see.
+  const bool within_block = op.take_any({"cta", "gl", "gpu", "sys"}) == "cta";
+  op.expect_operands(0);
+  op.may_poll();
+  op.ir.CreateFence(kOrder, within_block ? llvm::SyncScope::SingleThread : llvm::SyncScope::System);
+}
+
+}  // namespace
+
+void add_atomics(InstructionTable& table) {
+  table.insert({{"atom", atomic}, {"red", atomic}, {"membar", fence}, {"fence", fence}});
+}
+
+}  // namespace crosswarp::cpu

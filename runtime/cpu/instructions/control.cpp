@@ -1,0 +1,222 @@
+// Branches, calls and the stack.
+#include <algorithm>
+
+#include "abi/format.h"
+#include "runtime/cpu/instructions/families.h"
+#include "runtime/cpu/translate/function.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+llvm::BasicBlock* label(Op& op, std::string_view name) {
+  llvm::BasicBlock* block = op.function.find_label(name);
+  if (block == nullptr) op.refuse(formatted("there is no label {}", name));
+  return block;
+}
+
+void jump(Op& op, llvm::BasicBlock* target) {
+  op.ir.CreateBr(target);
+  op.function.end_block();
+}
+
+void fail_unless(Op& op, Value* holds, std::string_view what) {
+  llvm::BasicBlock* bad = add_block(op.ir);
+  llvm::BasicBlock* good = add_block(op.ir);
+  op.ir.CreateCondBr(holds, good, bad);
+  op.ir.SetInsertPoint(bad);
+  op.fail(what);
+  op.ir.CreateBr(good);
+  op.ir.SetInsertPoint(good);
+}
+
+// A switch that fails the thread where it has no case.
+llvm::SwitchInst* begin_switch(Op& op, Value* value, std::string_view otherwise) {
+  llvm::BasicBlock* bad = add_block(op.ir);
+  llvm::SwitchInst* choice = op.ir.CreateSwitch(value, bad);
+  op.ir.SetInsertPoint(bad);
+  op.fail(otherwise);
+  return choice;
+}
+
+void branch(Op& op) {
+  op.take("uni");
+  op.expect_operands(1);
+  jump(op, label(op, op.operand(0).name));
+}
+
+void branch_by_index(Op& op) {
+  op.take("idx");
+  op.take("uni");
+  op.expect_operands(2);
+  const ptx::Label* table = op.function.find_branch_table(op.operand(1).name);
+  if (table == nullptr) op.refuse("its last operand is no .branchtargets");
+  llvm::SwitchInst* choice = begin_switch(op, op.read(0, ptx::kU32), "branched past the end of a table");
+  for (const std::string_view target : table->branch_targets)
+    choice->addCase(op.ir.getInt32(choice->getNumCases()), label(op, target));
+}
+
+void leave(Op& op) {
+  op.take("uni");
+  if (op.opcode() == "exit" && !op.function.is_entry()) {
+    op.needs_fibers();
+    op.call(exit_thread, {op.thread()});
+  }
+  jump(op, op.function.return_block());
+}
+
+Value* as_local(Op& op, Value* pointer) {
+  return op.ir.CreateSub(op.ir.CreatePtrToInt(pointer, op.ir.getInt64Ty()), op.function.base_of(Space::kLocal));
+}
+
+void check_stack(Op& op, Value* bytes) {
+  Value* needed = op.ir.CreateBinaryIntrinsic(llvm::Intrinsic::uadd_sat, bytes, op.ir.getInt64(kStackReserve));
+  fail_unless(op, op.ir.CreateICmpUGE(as_local(op, op.ir.CreateStackSave()), needed), "ran out of stack");
+}
+
+void write_local_address(Op& op, Value* pointer, Type type) {
+  op.write(0, op.ir.CreateTrunc(as_local(op, pointer), op.type_of(type)), type);
+}
+
+Type take_address_type(Op& op) {
+  const Type type = op.take_type();
+  if (type != ptx::kU32 && type != ptx::kU64) op.refuse();
+  return type;
+}
+
+void allocate(Op& op) {
+  op.take("local");
+  const Type type = take_address_type(op);
+  const uint64_t alignment = op.operand_count() > 2 ? op.operand(2).bits : 8;
+  if (!std::has_single_bit(alignment) || alignment > 4096) op.refuse("its alignment is no power of two up to 4096");
+  Value* bytes = op.ir.CreateZExt(op.read(1, type), op.ir.getInt64Ty());
+  check_stack(op, bytes);
+  // Each thread's allocations must go when it ends, which in a loop over the block they would not.
+  op.needs_fibers();
+  llvm::AllocaInst* memory = op.ir.CreateAlloca(op.ir.getInt8Ty(), bytes);
+  memory->setAlignment(llvm::Align(alignment));
+  write_local_address(op, memory, type);
+}
+
+void save_stack(Op& op) { write_local_address(op, op.ir.CreateStackSave(), take_address_type(op)); }
+
+void restore_stack(Op& op) {
+  Value* offset = op.ir.CreateZExt(op.read(0, take_address_type(op)), op.ir.getInt64Ty());
+  op.ir.CreateStackRestore(
+      op.ir.CreateIntToPtr(op.ir.CreateAdd(offset, op.function.base_of(Space::kLocal)), op.ir.getPtrTy()));
+}
+
+// call (results), target, (arguments), prototype;
+class CallSite {
+ public:
+  explicit CallSite(Op& op) : op_(op) {
+    op.take("uni");
+    size_t next = 0;
+    const auto take_list = [&](std::vector<Operand>& list) {
+      if (next < op.operand_count() && op.operand(next).kind == Operand::Kind::kList) list = op.operand(next++).items;
+    };
+    take_list(results_);
+    target_ = op.operand(next++);
+    take_list(arguments_);
+  }
+
+  void emit() {
+    if (op_.function.find_register(target_.name)) return emit_indirect();
+    const ptx::Function* callee = op_.function.kernel.program.find_function(target_.name);
+    if (callee == nullptr || callee->is_entry) op_.refuse(formatted("{} is no function", target_.name));
+    if (!suits(*callee)) op_.refuse(formatted("its operands are not what {} takes", target_.name));
+    emit_direct(*callee);
+  }
+
+ private:
+  bool suits(const ptx::Function& callee) const {
+    const auto fits = [&](const Operand& operand, const ptx::Variable& wanted) {
+      const ptx::Variable* given = op_.function.find_variable(operand.name);
+      if (given == nullptr) return wanted.elements == 1 && wanted.vector == 1;
+      return given->bytes() == wanted.bytes() || wanted.elements == 0;
+    };
+    return std::ranges::equal(results_, callee.results, fits) &&
+           std::ranges::equal(arguments_, callee.parameters, fits);
+  }
+
+  // A .param variable is passed in place, and a register or a number through a copy.
+  Value* place_of(const Operand& operand, const ptx::Variable& wanted, bool is_argument) {
+    if (const ptx::Variable* variable = op_.function.find_variable(operand.name))
+      return op_.function.pointer_to(*variable);
+    Value* copy = op_.temporary(wanted.bytes());
+    if (is_argument) op_.ir.CreateStore(op_.read(operand, wanted.type), copy);
+    return copy;
+  }
+
+  void emit_direct(const ptx::Function& callee) {
+    std::vector<Value*> places{op_.thread()};
+    for (size_t i = 0; i < results_.size(); ++i) places.push_back(place_of(results_[i], callee.results[i], false));
+    for (size_t i = 0; i < arguments_.size(); ++i)
+      places.push_back(place_of(arguments_[i], callee.parameters[i], true));
+    if (callee.body.empty()) {
+      emit_builtin(callee, places);
+    } else {
+      const KernelTranslator::Callee& code = op_.function.kernel.callee(callee);
+      // An entry is no part of any recursion.
+      if (!op_.function.is_entry()) check_stack(op_, op_.ir.CreateLoad(op_.ir.getInt64Ty(), code.frame_bytes));
+      op_.ir.CreateCall(code.code, places);
+    }
+    for (size_t i = 0; i < results_.size(); ++i) {
+      if (op_.function.find_variable(results_[i].name) != nullptr) continue;
+      const Type type = callee.results[i].type;
+      op_.write(results_[i], op_.ir.CreateLoad(op_.type_of(type), places[1 + i]), type);
+    }
+  }
+
+  void emit_builtin(const ptx::Function& callee, llvm::ArrayRef<Value*> places) {
+    const auto word = [&](const ptx::Variable& variable) {
+      return op_.ir.getIntNTy(8 * std::clamp<uint64_t>(variable.bytes(), 1, 8));
+    };
+    std::vector<Value*> values;
+    for (const auto& [parameter, place] : llvm::zip_equal(callee.parameters, places.take_back(arguments_.size()))) {
+      values.push_back(op_.ir.CreateLoad(word(parameter), place));
+    }
+    const std::optional<Value*> result = call_builtin(op_, callee.name, values);
+    if (!result) op_.refuse(formatted("{} is not defined", callee.name));
+    if (*result == nullptr || results_.empty()) return;
+    Value* bits = (*result)->getType()->isPointerTy() ? op_.ir.CreatePtrToInt(*result, op_.ir.getInt64Ty()) : *result;
+    op_.ir.CreateStore(op_.ir.CreateZExtOrTrunc(bits, word(callee.results[0])), places[1]);
+  }
+
+  // The pointer may have come from any kernel of the module, so any function that suits may be meant.
+  void emit_indirect() {
+    const ptx::Program& program = op_.function.kernel.program;
+    llvm::SwitchInst* choice = begin_switch(op_, op_.read(target_, ptx::kU64), "called through a bad function pointer");
+    llvm::BasicBlock* after = op_.ir.GetInsertBlock();
+    for (const ptx::Function& callee : program.functions()) {
+      if (callee.is_entry || callee.body.empty() || !suits(callee)) continue;
+      op_.function.end_block();
+      choice->addCase(op_.ir.getInt64(program.address_of(callee)), op_.ir.GetInsertBlock());
+      emit_direct(callee);
+      op_.ir.CreateBr(after);
+    }
+    op_.ir.SetInsertPoint(after);
+  }
+
+  Op& op_;
+  std::vector<Operand> results_;
+  Operand target_;
+  std::vector<Operand> arguments_;
+};
+
+}  // namespace
+
+void add_control(InstructionTable& table) {
+  table.insert({{"bra", branch},
+                {"brx", branch_by_index},
+                {"ret", leave},
+                {"exit", leave},
+                {"alloca", allocate},
+                {"stacksave", save_stack},
+                {"stackrestore", restore_stack}});
+  table["call"] = [](Op& op) { CallSite(op).emit(); };
+  table["trap"] = [](Op& op) { op.fail("trapped"); };
+  table["brkpt"] = [](Op& op) { op.fail("reached a breakpoint"); };
+  table["pmevent"] = [](Op& op) { op.take("mask"); };  // For a profiler's counters.
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,139 @@
+// Moves, loads, stores and addresses.
+#include "runtime/cpu/instructions/families.h"
+#include "runtime/cpu/translate/function.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+size_t take_vector(Op& op) {
+  const std::string_view vector = op.take_any({"v2", "v4"});
+  return vector.empty() ? 1 : static_cast<size_t>(vector[1] - '0');
+}
+
+// There are no caches here to steer. Gives how many operands the hints add.
+size_t take_cache_hints(Op& op) {
+  op.take_any({"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
+  op.take_any({"L2::evict_normal", "L2::evict_first", "L2::evict_last"});
+  op.take_any({"L2::64B", "L2::128B", "L2::256B"});
+  return op.take("L2::cache_hint") ? 1 : 0;
+}
+
+// What ld and st share.
+struct Access {
+  explicit Access(Op& op)
+      : order(op.take_any({"weak", "volatile", "relaxed", "acquire", "release"})),
+        caching(op.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"})),
+        space(op.take_space()),
+        count(take_vector(op)),
+        type(op.take_type()) {
+    op.take("mmio");
+    op.take_any({"cta", "gpu", "sys"});
+    op.expect_operands(2 + take_cache_hints(op));
+    llvm::Type* element = op.ir.getIntNTy(type.width());
+    // A vector moves as one, since code such as CUB's keeps a flag and its value in one.
+    whole = count == 1 ? element : llvm::FixedVectorType::get(element, count);
+  }
+
+  bool is_strong() const { return (!order.empty() && order != "weak") || caching == "cv"; }
+  bool is_volatile() const { return is_strong() || caching == "cg" || caching == "wt"; }
+
+  std::string_view order;
+  std::string_view caching;
+  Space space;
+  size_t count;
+  Type type;
+  llvm::Type* whole;
+};
+
+void load(Op& op) {
+  op.take("nc");
+  const Access access(op);
+  if (access.is_strong()) op.may_poll();
+  Value* loaded =
+      op.ir.CreateAlignedLoad(access.whole, op.address(1, access.space), llvm::Align(1), access.is_volatile());
+  if (access.order == "acquire") op.ir.CreateFence(llvm::AtomicOrdering::Acquire);
+  std::vector<Value*> values(access.count, loaded);
+  for (size_t i = 0; access.count > 1 && i < access.count; ++i) values[i] = op.ir.CreateExtractElement(loaded, i);
+  op.write_each(0, values, access.type);
+}
+
+void store(Op& op) {
+  const Access access(op);
+  Value* stored = llvm::PoisonValue::get(access.whole);
+  size_t index = 0;
+  for (Value* value : op.read_each(1, access.type, access.count)) {
+    Value* bits = op.ir.CreateBitCast(value, access.whole->getScalarType());
+    stored = access.count == 1 ? bits : op.ir.CreateInsertElement(stored, bits, index++);
+  }
+  if (access.order == "release") op.ir.CreateFence(llvm::AtomicOrdering::Release);
+  op.ir.CreateAlignedStore(stored, op.address(0, access.space), llvm::Align(1), access.is_volatile());
+}
+
+void move(Op& op) {
+  const size_t count = take_vector(op);
+  const Type type = op.take_type();
+  op.expect_operands(2);
+  op.write_each(0, op.read_each(1, type, count), type);
+}
+
+void convert_address(Op& op) {
+  const bool from_generic = op.take("to");
+  Value* base = op.function.base_of(op.take_space());
+  if (op.take_type() != ptx::kU64) op.refuse("addresses are 64-bit");
+  op.expect_operands(2);
+  Value* address = op.read(1, ptx::kU64);
+  op.write(0, from_generic ? op.ir.CreateSub(address, base) : op.ir.CreateAdd(address, base), ptx::kU64);
+}
+
+void test_space(Op& op) {
+  const Space space = op.take_space();
+  op.expect_operands(2);
+  if (space == Space::kGeneric || space == Space::kParam) op.refuse();
+  op.write(0, is_in_space(op, op.read(1, ptx::kU64), space), ptx::kPred);
+}
+
+// prefetch, prefetchu and applypriority; and discard, after which the data may be anything.
+void hint(Op& op) {
+  op.take_space();
+  op.take_any({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+}
+
+void create_policy(Op& op) {
+  op.take_any({"fractional", "range", "cvt"});
+  op.take_space();
+  while (!op.take_any({"L2", "L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"}).empty()) {
+  }
+  op.take("b64");
+  op.write(0, op.ir.getInt64(0), ptx::kB64);
+}
+
+}  // namespace
+
+Value* is_in_space(Op& op, Value* generic, Space space) {
+  llvm::IRBuilder<>& ir = op.ir;
+  if (space == Space::kGlobal) {
+    return ir.CreateNot(ir.CreateOr({is_in_space(op, generic, Space::kShared), is_in_space(op, generic, Space::kLocal),
+                                     is_in_space(op, generic, Space::kConst)}));
+  }
+  Value* base = op.function.base_of(space);
+  Value* size = ir.getInt64(space == Space::kShared ? kSharedWindow : op.function.kernel.program.const_bytes());
+  if (space == Space::kLocal)
+    size = ir.CreateSub(op.function.thread_field(offsetof(Thread, stack_top), ir.getInt64Ty()), base);
+  return ir.CreateICmpULT(ir.CreateSub(generic, base), size);
+}
+
+void add_memory(InstructionTable& table) {
+  table.insert({{"mov", move},
+                {"ld", load},
+                {"ldu", load},
+                {"st", store},
+                {"cvta", convert_address},
+                {"isspacep", test_space},
+                {"prefetch", hint},
+                {"prefetchu", hint},
+                {"applypriority", hint},
+                {"discard", hint},
+                {"createpolicy", create_policy}});
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,35 @@
+// What the runtime calls in libcrosswarp_llvm.so. The two are shipped together, so this may change.
+// Each has a C++ runtime of its own: nothing but plain data crosses.
+#pragma once
+
+#include <crosswarp/crosswarp.h>
+
+#include "runtime/cpu/engine/machine.h"
+
+extern "C" {
+
+// Takes the text of a failure.
+struct cw_llvm_cpu_message {
+  void* context;
+  void (*set)(void* context, const char* text);
+};
+
+struct cw_llvm_cpu_source {
+  const char* ptx;
+  size_t size;
+  const char* digest;  // Of the PTX, in hexadecimal.
+  const char* entry;
+};
+
+struct cw_llvm_cpu_function {
+  crosswarp::cpu::Code code;
+  std::byte* variables;
+};
+
+// The function lasts as long as the process. CW_ERROR_PACKAGE is for PTX that cannot run here.
+cw_code cw_llvm_cpu_load(const cw_llvm_cpu_source* source, const cw_llvm_cpu_function** function,
+                         cw_llvm_cpu_message message);
+
+cw_code cw_llvm_cpu_launch(const crosswarp::cpu::Code* code, const crosswarp::cpu::Grid* grid,
+                           cw_llvm_cpu_message message);
+}

@@ -1,0 +1,41 @@
+#include "runtime/cpu/jit/code_cache.h"
+
+#include <elf.h>
+
+#include <cstring>
+#include <span>
+
+#include "registry/cache.h"
+#include "runtime/cpu/translate/library.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// Compiled code calls into this library by offset, so it is good for this very build alone.
+// The notes hold the build id.
+std::string library_notes() {
+  const auto* start = static_cast<const char*>(library_start());
+  const auto& elf = *static_cast<const Elf64_Ehdr*>(library_start());
+  std::string notes;
+  for (const Elf64_Phdr& segment : std::span(reinterpret_cast<const Elf64_Phdr*>(start + elf.e_phoff), elf.e_phnum)) {
+    if (segment.p_type == PT_NOTE) notes.append(start + segment.p_vaddr, segment.p_memsz);
+  }
+  return notes;
+}
+
+}  // namespace
+
+Compiled compile_cached(const ptx::Program& program, std::string_view digest, const ptx::Function& entry) {
+  const CacheEntry cached("cpu", {library_notes(), describe_processor(), digest, entry.name});
+  Compiled compiled{};
+  if (const std::optional<std::string> bytes = cached.read(); bytes && bytes->size() > sizeof compiled.code) {
+    std::memcpy(&compiled.code, bytes->data(), sizeof compiled.code);
+    compiled.object = bytes->substr(sizeof compiled.code);
+    return compiled;
+  }
+  compiled = compile(program, entry);
+  cached.write(std::string(reinterpret_cast<const char*>(&compiled.code), sizeof compiled.code) + compiled.object);
+  return compiled;
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,122 @@
+#include "runtime/cpu/jit/compiler.h"
+
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/Verifier.h>
+
+#include <algorithm>
+
+#include "abi/error.h"
+#include "runtime/cpu/translate/kernel.h"
+
+// What LLVM may call where the processor has no instruction. They are in the static libgcc, which
+// exports nothing, so the JIT cannot find them by itself.
+#define CROSSWARP_LIBCALLS(X) \
+  X(__extendhfsf2)            \
+  X(__truncsfhf2) X(__truncdfhf2) X(__truncsfbf2) X(__truncdfbf2) X(__divti3) X(__udivti3) X(__modti3) X(__umodti3)
+#define CROSSWARP_DECLARE(name) extern "C" const char libcall##name __asm__(#name);
+CROSSWARP_LIBCALLS(CROSSWARP_DECLARE)
+
+namespace crosswarp::cpu {
+namespace {
+
+namespace orc = llvm::orc;
+
+// PTX has been optimised once already. This makes registers of its registers, and hoists what threads share.
+constexpr const char* kPipeline =
+    "function(sroa,early-cse,simplifycfg),always-inline,cgscc(inline),globaldce,"
+    "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,loop-mssa(licm),"
+    "instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+
+void check(llvm::Error error) {
+  if (error) fail(crosswarp::Code::kInternal, "LLVM failed: {}", llvm::toString(std::move(error)));
+}
+
+template <class T>
+T value_of(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+const orc::JITTargetMachineBuilder& host() {
+  static const orc::JITTargetMachineBuilder machine = [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    // Left alone, LLVM would abort the caller's process.
+    llvm::install_fatal_error_handler(
+        [](void*, const char* reason, bool) { fail(crosswarp::Code::kInternal, "LLVM failed: {}", reason); });
+    orc::JITTargetMachineBuilder detected = value_of(orc::JITTargetMachineBuilder::detectHost());
+    detected.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+    detected.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    detected.getOptions().TrapUnreachable = true;
+    return detected;
+  }();
+  return machine;
+}
+
+orc::LLJIT& make_jit() {
+  orc::LLJITBuilder builder;
+  builder.setJITTargetMachineBuilder(host())
+      .setPlatformSetUp(orc::setUpInactivePlatform)
+      .setLinkProcessSymbolsByDefault(false);
+  // Never destroyed: kernels may be running as the process exits.
+  orc::LLJIT& jit = *value_of(builder.create()).release();
+  orc::SymbolMap symbols;
+  const auto define = [&](const char* name, const void* address) {
+    symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+  };
+  define(kLibrarySymbol, library_start());
+#define CROSSWARP_DEFINE(name) define(#name, &libcall##name);
+  CROSSWARP_LIBCALLS(CROSSWARP_DEFINE)
+  check(jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
+  // A look-up in libm finds libc's functions too.
+  jit.getMainJITDylib().addGenerator(value_of(orc::DynamicLibrarySearchGenerator::Load("libm.so.6", '\0')));
+  return jit;
+}
+
+}  // namespace
+
+Compiled compile(const ptx::Program& program, const ptx::Function& entry) {
+  const std::unique_ptr<llvm::TargetMachine> machine =
+      value_of(orc::JITTargetMachineBuilder(host()).createTargetMachine());
+  llvm::LLVMContext context;
+  llvm::Module module("kernel", context);
+  module.setDataLayout(machine->createDataLayout());
+  module.setTargetTriple(machine->getTargetTriple());
+  const Code code = KernelTranslator(program, module).translate(entry);
+
+  std::string problems;
+  if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream)) {
+    fail(crosswarp::Code::kPackage, "its instructions have types that make no sense: {}", problems.substr(0, 400));
+  }
+  const std::unique_ptr<LLVMOpaquePassBuilderOptions, void (*)(LLVMPassBuilderOptionsRef)> options(
+      LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  check(llvm::unwrap(LLVMRunPasses(llvm::wrap(&module), kPipeline,
+                                   reinterpret_cast<LLVMTargetMachineRef>(machine.get()), options.get())));
+  return {code, value_of(orc::SimpleCompiler(*machine)(module))->getBuffer().str()};
+}
+
+std::string describe_processor() {
+  std::vector<std::string> features = host().getFeatures().getFeatures();
+  std::ranges::sort(features);
+  return host().getCPU() + joined(features, ",");
+}
+
+Code link(const Compiled& compiled) {
+  static orc::LLJIT& jit = make_jit();
+  static std::atomic<uint64_t> count;
+  orc::JITDylib& library = jit.getExecutionSession().createBareJITDylib(std::to_string(count++));
+  library.addToLinkOrder(jit.getMainJITDylib());
+  check(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(compiled.object)));
+  Code code = compiled.code;
+  code.run = value_of(jit.lookup(library, kRunSymbol)).toPtr<decltype(code.run)>();
+  return code;
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/cpu/engine/machine.h"
+#include "runtime/cpu/ptx/program.h"
+
+namespace crosswarp::cpu {
+
+// One entry as machine code for this processor. It holds no address of this process, so it can be cached.
+struct Compiled {
+  Code code;  // Without `run`.
+  std::string object;
+};
+
+Compiled compile(const ptx::Program& program, const ptx::Function& entry);
+
+// The name and features of this processor.
+std::string describe_processor();
+
+// Links the code into this process, for good.
+Code link(const Compiled& compiled);
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,75 @@
+#include "runtime/cpu/interface.h"
+
+#include <sys/mman.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "abi/error.h"
+#include "runtime/cpu/jit/code_cache.h"
+
+namespace {
+
+using namespace crosswarp;
+
+// Its kernels share its variables. Like a GPU's modules, it is never unloaded.
+struct LoadedModule {
+  explicit LoadedModule(std::string source) : program(std::move(source)) {
+    const uint64_t alignment = program.variable_alignment();
+    void* memory = ::mmap(nullptr, program.variable_bytes() + alignment, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    variables = reinterpret_cast<std::byte*>(ptx::align_up(reinterpret_cast<uint64_t>(memory), alignment));
+    program.initialise(variables);
+  }
+
+  ptx::Program program;
+  std::byte* variables;
+  std::map<std::string, cw_llvm_cpu_function> functions;
+};
+
+template <class Action>
+cw_code reporting(cw_llvm_cpu_message message, Action action) noexcept {
+  const auto report = [&](Code code, const char* text) {
+    message.set(message.context, text);
+    return static_cast<cw_code>(code);
+  };
+  try {
+    action();
+    return CW_OK;
+  } catch (const Error& error) {
+    return report(error.code, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(Code::kMemory, "out of memory");
+  } catch (const std::exception& error) {
+    return report(Code::kInternal, error.what());
+  }
+}
+
+}  // namespace
+
+cw_code cw_llvm_cpu_load(const cw_llvm_cpu_source* source, const cw_llvm_cpu_function** function,
+                         cw_llvm_cpu_message message) {
+  return reporting(message, [&] {
+    static auto& modules = *new std::map<std::string, std::unique_ptr<LoadedModule>>;
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    std::unique_ptr<LoadedModule>& module = modules[source->digest];
+    if (module == nullptr) module = std::make_unique<LoadedModule>(std::string(source->ptx, source->size));
+    if (!module->functions.contains(source->entry)) {
+      const ptx::Function* entry = module->program.find_function(source->entry);
+      if (entry == nullptr || !entry->is_entry) fail(Code::kPackage, "there is no entry {}", source->entry);
+      module->functions[source->entry] = {cpu::link(cpu::compile_cached(module->program, source->digest, *entry)),
+                                          module->variables};
+    }
+    *function = &module->functions[source->entry];
+  });
+}
+
+cw_code cw_llvm_cpu_launch(const cpu::Code* code, const cpu::Grid* grid, cw_llvm_cpu_message message) {
+  return reporting(message, [&] {
+    if (std::optional<std::string> failure = cpu::run_grid(*code, *grid))
+      throw Error(Code::kKernel, std::move(*failure));
+  });
+}

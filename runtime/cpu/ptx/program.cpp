@@ -1,0 +1,63 @@
+#include "runtime/cpu/ptx/program.h"
+
+#include <bit>
+#include <cstring>
+
+#include "runtime/cpu/ptx/variables.h"
+
+namespace crosswarp::ptx {
+namespace {
+
+template <class T>
+const T* find_in(const std::map<std::string_view, const T*>& symbols, std::string_view name) {
+  const auto found = symbols.find(name);
+  return found == symbols.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+Program::Program(std::string source) : source_(std::move(source)), module_(parse_module(source_)) {
+  for (const Function& function : module_.functions) functions_[function.name] = &function;
+  for (const Variable& variable : module_.variables) {
+    // Only dynamic shared memory is both extern and there.
+    if (!variable.is_extern || variable.space == Space::kShared) variables_[variable.name] = &variable;
+  }
+  lay_out(Space::kConst);
+  const_bytes_ = variable_bytes_;
+  lay_out(Space::kGlobal);
+}
+
+const Function* Program::find_function(std::string_view name) const { return find_in(functions_, name); }
+
+const Variable* Program::find_variable(std::string_view name) const { return find_in(variables_, name); }
+
+void Program::lay_out(Space space) {
+  for (const Variable& variable : module_.variables) {
+    if (variable.space != space || variable.is_extern) continue;
+    variable_bytes_ = (offsets_[&variable] = align_up(variable_bytes_, variable.alignment)) + variable.bytes();
+    variable_alignment_ = std::max(variable_alignment_, variable.alignment);
+    if (variable_bytes_ > kMaxVariableBytes)
+      fail_at(variable.line, "the variables take more than {} bytes", kMaxVariableBytes);
+  }
+}
+
+uint64_t Program::resolve(const Operand& address, const std::byte* block, int line) const {
+  if (const Function* function = find_function(address.name)) return address_of(*function);
+  const Variable* variable = find_variable(address.name);
+  if (!offsets_.contains(variable)) fail_at(line, "{} is no function, and no .global or .const variable", address.name);
+  const bool is_offset = variable->space == Space::kConst && !address.generic;
+  return (is_offset ? 0 : reinterpret_cast<uint64_t>(block)) + offset_of(*variable) + displacement(address, *variable);
+}
+
+void Program::initialise(std::byte* block) const {
+  for (const auto& [variable, offset] : offsets_) {
+    std::memcpy(block + offset, variable->initial.data(), variable->initial.size());
+    for (const auto& [place, address] : variable->addresses) {
+      uint64_t bits = resolve(address, block, variable->line);
+      if (address.byte_mask != 0) bits = (bits & address.byte_mask) >> std::countr_zero(address.byte_mask);
+      std::memcpy(block + offset + place, &bits, std::min<size_t>(variable->type.bytes(), sizeof bits));
+    }
+  }
+}
+
+}  // namespace crosswarp::ptx

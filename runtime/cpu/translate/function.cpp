@@ -1,0 +1,296 @@
+#include "runtime/cpu/translate/function.h"
+
+#include <ranges>
+
+#include "abi/ptx_lexer.h"
+#include "runtime/cpu/instructions/families.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// That of sm_80, for one thread.
+constexpr uint64_t kMaxLocalBytes = 512 << 10;
+
+const InstructionTable& instructions() {
+  static const InstructionTable table = [] {
+    InstructionTable all;
+    for (const auto add : {add_arithmetic, add_atomics, add_collectives, add_control, add_memory}) add(all);
+    return all;
+  }();
+  return table;
+}
+
+// Every cycle lies within the spans of its backward branches.
+class LoopFinder {
+ public:
+  std::set<const ptx::Instruction*> run(const ptx::Scope& body) {
+    visit(body);
+    std::set<const ptx::Instruction*> in_loops;
+    size_t loop_start = seen_.size();
+    for (size_t i = seen_.size(); i-- > 0;) {
+      loop_start = std::min(loop_start, seen_[i].second);
+      if (loop_start <= i) in_loops.insert(seen_[i].first);
+    }
+    return in_loops;
+  }
+
+ private:
+  void visit(const ptx::Scope& scope) {
+    for (const ptx::Statement& statement : scope.statements) {
+      if (const auto* inner = std::get_if<ptx::Scope>(&statement)) visit(*inner);
+      if (const auto* label = std::get_if<ptx::Label>(&statement)) labels_.emplace(label->name, seen_.size());
+      if (const auto* instruction = std::get_if<ptx::Instruction>(&statement))
+        seen_.emplace_back(instruction, jumps_back_to(*instruction));
+    }
+  }
+
+  size_t jumps_back_to(const ptx::Instruction& instruction) const {
+    if (instruction.opcode == "brx") return 0;
+    const bool is_branch = instruction.opcode == "bra" && !instruction.operands.empty();
+    const auto label = is_branch ? labels_.find(instruction.operands[0].name) : labels_.end();
+    return label == labels_.end() ? SIZE_MAX : label->second;
+  }
+
+  std::map<std::string_view, size_t> labels_;
+  std::vector<std::pair<const ptx::Instruction*, size_t>> seen_;
+};
+
+llvm::LoadInst* load_constant(llvm::IRBuilder<>& ir, Value* record, size_t offset, llvm::Type* type) {
+  llvm::LoadInst* load = ir.CreateLoad(type, offset_pointer(ir, record, offset));
+  load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
+  return load;
+}
+
+}  // namespace
+
+llvm::BasicBlock* add_block(llvm::IRBuilder<>& ir) {
+  return llvm::BasicBlock::Create(ir.getContext(), "", ir.GetInsertBlock()->getParent());
+}
+
+Value* offset_pointer(llvm::IRBuilder<>& ir, Value* pointer, uint64_t offset) {
+  return ir.CreatePtrAdd(pointer, ir.getInt64(offset));
+}
+
+Value* load_block_field(llvm::IRBuilder<>& ir, Value* thread, size_t offset, llvm::Type* type) {
+  return load_constant(ir, load_constant(ir, thread, offsetof(Thread, block), ir.getPtrTy()), offset, type);
+}
+
+FunctionTranslator::FunctionTranslator(KernelTranslator& kernel, const ptx::Function& function, llvm::Function* code)
+    : kernel(kernel),
+      ir(llvm::BasicBlock::Create(code->getContext(), "", code)),
+      function_(function),
+      code_(code),
+      prologue_(ir.GetInsertBlock()),
+      return_(add_block(ir)) {}
+
+uint64_t FunctionTranslator::translate(const ptx::Scope& body) {
+  llvm::BasicBlock* start = add_block(ir);
+  ir.SetInsertPoint(start);
+  in_loops_ = LoopFinder().run(body);
+  scopes_.emplace_back();
+  bind_parameters();
+  copy_registers(function_.parameters, 1 + function_.results.size(), true);
+  translate_scope(body);
+  ir.CreateBr(return_);
+  ir.SetInsertPoint(return_);
+  copy_registers(function_.results, 1, false);
+  ir.CreateRetVoid();
+  prologue_.CreateBr(start);
+  return frame_bytes_;
+}
+
+void FunctionTranslator::bind_parameters() {
+  size_t argument = 1;
+  for (const auto* list : {&function_.results, &function_.parameters}) {
+    for (const ptx::Variable& variable : *list) {
+      declare(variable);
+      if (!is_entry()) {
+        pointers_[&variable] = code_->getArg(argument++);
+        continue;
+      }
+      if (variable.space != Space::kParam) ptx::fail_at(variable.line, "an entry's parameters must be .param");
+      const uint64_t offset = ptx::align_up(parameter_bytes_, variable.alignment);
+      pointers_[&variable] = offset_pointer(prologue_, code_->getArg(1), offset);
+      parameter_bytes_ = offset + variable.bytes();
+    }
+  }
+}
+
+void FunctionTranslator::copy_registers(const std::vector<ptx::Variable>& variables, size_t first_argument,
+                                        bool inward) {
+  for (const ptx::Variable& variable : variables) {
+    const size_t argument = first_argument++;
+    if (variable.space != Space::kRegister) continue;
+    const std::optional<Register> own = find_register(variable.name);
+    if (!own) ptx::fail_at(variable.line, "{} cannot be a parameter", variable.name);
+    Value* callers = code_->getArg(argument);
+    ir.CreateMemCpy(inward ? own->slots : callers, {}, inward ? callers : own->slots, {}, variable.bytes());
+  }
+}
+
+void FunctionTranslator::declare(const ptx::Variable& variable) {
+  if (variable.space == Space::kGlobal || variable.space == Space::kConst) {
+    ptx::fail_at(variable.line, "{} is declared inside a function, but must be outside", variable.name);
+  }
+  if (variable.space == Space::kRegister ? variable.elements != 1 : variable.family != 0) {
+    ptx::fail_at(variable.line, "{} must be a register with no size, or else have no count", variable.name);
+  }
+  (variable.family > 0 ? scopes_.back().families : scopes_.back().variables)[variable.name] = &variable;
+}
+
+const ptx::Variable* FunctionTranslator::find_declared(std::string_view name) const {
+  for (const Names& names : std::views::reverse(scopes_)) {
+    if (const auto found = names.variables.find(name); found != names.variables.end()) return found->second;
+    // %r12 is of %r<13>, or of %r1<3>.
+    for (size_t split = name.find_last_not_of("0123456789") + 1; split < name.size(); ++split) {
+      const auto family = names.families.find(name.substr(0, split));
+      if (family == names.families.end()) continue;
+      if (ptx::parse_integer(name.substr(split)).value_or(UINT64_MAX) < family->second->family) return family->second;
+    }
+  }
+  return kernel.program.find_variable(name);
+}
+
+std::optional<FunctionTranslator::Register> FunctionTranslator::find_register(std::string_view name) {
+  const ptx::Variable* declared = find_declared(name);
+  if (declared == nullptr || declared->space != Space::kRegister) return std::nullopt;
+  Value*& slots = registers_[{declared, name}];
+  if (slots == nullptr) {
+    llvm::Type* type = ir.getIntNTy(declared->type.width());
+    if (declared->vector > 1) type = llvm::ArrayType::get(type, declared->vector);
+    // Compilers do read registers that they never wrote, and LLVM would take that for licence.
+    prologue_.CreateStore(llvm::Constant::getNullValue(type), slots = prologue_.CreateAlloca(type));
+    frame_bytes_ += 16 * declared->vector;
+  }
+  return Register{declared, slots};
+}
+
+const ptx::Variable* FunctionTranslator::find_variable(std::string_view name) const {
+  const ptx::Variable* declared = find_declared(name);
+  return declared != nullptr && declared->space != Space::kRegister ? declared : nullptr;
+}
+
+const std::pair<const ptx::Label*, llvm::BasicBlock*>* FunctionTranslator::find_labelled(std::string_view name) const {
+  for (const Names& names : std::views::reverse(scopes_)) {
+    if (const auto found = names.labels.find(name); found != names.labels.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+llvm::BasicBlock* FunctionTranslator::find_label(std::string_view name) const {
+  const auto* found = find_labelled(name);
+  return found != nullptr ? found->second : nullptr;
+}
+
+const ptx::Label* FunctionTranslator::find_branch_table(std::string_view name) const {
+  const auto* found = find_labelled(name);
+  return found != nullptr && found->second == nullptr ? found->first : nullptr;
+}
+
+Value* FunctionTranslator::pointer_to(const ptx::Variable& variable) {
+  Value*& pointer = pointers_[&variable];
+  if (pointer != nullptr) return pointer;
+  if (variable.space == Space::kShared) {
+    const std::optional<uint32_t> fixed = kernel.shared_offset(variable);
+    Value* offset = prologue_.getInt64(fixed.value_or(0));
+    if (!fixed) offset = prologue_.CreateLoad(ir.getInt64Ty(), kernel.static_shared());
+    return pointer = prologue_.CreatePtrAdd(block_field(offsetof(Block, shared), ir.getPtrTy()), offset);
+  }
+  if (variable.space == Space::kGlobal || variable.space == Space::kConst) {
+    return pointer = offset_pointer(prologue_, block_field(offsetof(Block, variables), ir.getPtrTy()),
+                                    kernel.program.offset_of(variable));
+  }
+  if (variable.bytes() > kMaxLocalBytes) {
+    ptx::fail_at(variable.line, "{} is {} bytes, but a thread may have {}", variable.name, variable.bytes(),
+                 kMaxLocalBytes);
+  }
+  return pointer = allocate(variable.bytes(), variable.alignment);
+}
+
+Value* FunctionTranslator::base_of(Space space) {
+  const auto in_block = [&](size_t offset) {
+    return ir.CreatePtrToInt(block_field(offset, ir.getPtrTy()), ir.getInt64Ty());
+  };
+  switch (space) {
+    case Space::kShared: return in_block(offsetof(Block, shared));
+    case Space::kConst: return in_block(offsetof(Block, variables));
+    case Space::kLocal: return thread_field(offsetof(Thread, stack_bottom), ir.getInt64Ty());
+    default: return ir.getInt64(0);
+  }
+}
+
+Value* FunctionTranslator::allocate(uint64_t bytes, uint64_t alignment) {
+  llvm::AllocaInst* memory = prologue_.CreateAlloca(llvm::ArrayType::get(ir.getInt8Ty(), bytes));
+  memory->setAlignment(llvm::Align(alignment));
+  frame_bytes_ += bytes + alignment;
+  return memory;
+}
+
+Value* FunctionTranslator::thread_index(size_t axis) {
+  return is_entry() ? code_->getArg(2 + axis)
+                    : static_cast<Value*>(ir.CreateLoad(
+                          ir.getInt32Ty(), offset_pointer(ir, thread(), offsetof(Thread, tid) + (4 * axis))));
+}
+
+Value* FunctionTranslator::thread_field(size_t offset, llvm::Type* type) {
+  return load_constant(ir, thread(), offset, type);
+}
+
+Value* FunctionTranslator::block_field(size_t offset, llvm::Type* type) {
+  Value*& value = block_fields_[offset];
+  if (value == nullptr) value = load_block_field(prologue_, thread(), offset, type);
+  return value;
+}
+
+Value* FunctionTranslator::carry() {
+  if (carry_ == nullptr) prologue_.CreateStore(ir.getFalse(), carry_ = prologue_.CreateAlloca(ir.getInt1Ty()));
+  return carry_;
+}
+
+void FunctionTranslator::end_block() { ir.SetInsertPoint(add_block(ir)); }
+
+void FunctionTranslator::translate_scope(const ptx::Scope& scope) {
+  scopes_.emplace_back();
+  for (const ptx::Statement& statement : scope.statements) {
+    const auto* label = std::get_if<ptx::Label>(&statement);
+    if (label == nullptr) continue;
+    if (!scopes_.back()
+             .labels.try_emplace(label->name, label, label->branch_targets.empty() ? add_block(ir) : nullptr)
+             .second) {
+      ptx::fail_at(function_.line, "{} has two labels {}", function_.name, label->name);
+    }
+  }
+  for (const ptx::Statement& statement : scope.statements) {
+    if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
+      translate_instruction(*instruction);
+    } else if (const auto* variable = std::get_if<ptx::Variable>(&statement)) {
+      declare(*variable);
+    } else if (const auto* inner = std::get_if<ptx::Scope>(&statement)) {
+      translate_scope(*inner);
+    } else if (llvm::BasicBlock* block = find_label(std::get<ptx::Label>(statement).name)) {
+      ir.CreateBr(block);
+      ir.SetInsertPoint(block);
+    }
+  }
+  scopes_.pop_back();
+}
+
+void FunctionTranslator::translate_instruction(const ptx::Instruction& instruction) {
+  Op op(*this, instruction);
+  const auto translator = instructions().find(instruction.opcode);
+  if (translator == instructions().end()) op.refuse();
+  llvm::BasicBlock* after = nullptr;
+  if (instruction.guard) {
+    llvm::BasicBlock* guarded = add_block(ir);
+    after = add_block(ir);
+    ir.CreateCondBr(op.read(*instruction.guard, ptx::kPred), guarded, after);
+    ir.SetInsertPoint(guarded);
+  }
+  translator->second(op);
+  op.check_all_taken();
+  if (after == nullptr) return;
+  ir.CreateBr(after);
+  ir.SetInsertPoint(after);
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,96 @@
+// Translates one PTX function: its scopes, registers, labels and variables.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "runtime/cpu/translate/kernel.h"
+#include "runtime/cpu/translate/op.h"
+
+namespace crosswarp::cpu {
+
+// A block at the end of the function that `ir` is in.
+llvm::BasicBlock* add_block(llvm::IRBuilder<>& ir);
+Value* offset_pointer(llvm::IRBuilder<>& ir, Value* pointer, uint64_t offset);
+Value* load_block_field(llvm::IRBuilder<>& ir, Value* thread, size_t offset, llvm::Type* type);
+
+class FunctionTranslator {
+ public:
+  FunctionTranslator(KernelTranslator& kernel, const ptx::Function& function, llvm::Function* code);
+
+  // Gives a bound on the bytes of its frame.
+  uint64_t translate(const ptx::Scope& body);
+
+  KernelTranslator& kernel;
+  llvm::IRBuilder<> ir;
+
+  bool is_entry() const { return function_.is_entry; }
+  uint64_t parameter_bytes() const { return parameter_bytes_; }
+
+  // ---- Names, as the current instruction sees them ----
+
+  struct Register {
+    const ptx::Variable* declared;
+    Value* slots;  // An integer for each element of the vector.
+  };
+
+  std::optional<Register> find_register(std::string_view name);
+  const ptx::Variable* find_variable(std::string_view name) const;  // In memory.
+  llvm::BasicBlock* find_label(std::string_view name) const;
+  const ptx::Label* find_branch_table(std::string_view name) const;
+
+  // ---- Memory ----
+
+  Value* pointer_to(const ptx::Variable& variable);
+  // The host address of a space's address 0, as an i64: a generic address is the host's.
+  Value* base_of(Space space);
+  Value* allocate(uint64_t bytes, uint64_t alignment);
+
+  // ---- The thread ----
+
+  Value* thread() const { return code_->getArg(0); }
+  Value* thread_index(size_t axis);
+  Value* thread_field(size_t offset, llvm::Type* type);
+  Value* block_field(size_t offset, llvm::Type* type);
+  Value* carry();
+
+  // ---- Control ----
+
+  // What follows a jump or a trap is reached only through a label.
+  void end_block();
+  llvm::BasicBlock* return_block() const { return return_; }
+  // Whether the instruction may run again and again. A function may be called from a loop.
+  bool may_repeat(const ptx::Instruction& instruction) const { return !is_entry() || in_loops_.contains(&instruction); }
+
+ private:
+  struct Names {
+    std::map<std::string_view, const ptx::Variable*> variables;
+    std::map<std::string_view, const ptx::Variable*> families;
+    std::map<std::string_view, std::pair<const ptx::Label*, llvm::BasicBlock*>> labels;
+  };
+
+  void bind_parameters();
+  void copy_registers(const std::vector<ptx::Variable>& variables, size_t first_argument, bool inward);
+  void declare(const ptx::Variable& variable);
+  const ptx::Variable* find_declared(std::string_view name) const;
+  const std::pair<const ptx::Label*, llvm::BasicBlock*>* find_labelled(std::string_view name) const;
+  void translate_scope(const ptx::Scope& scope);
+  void translate_instruction(const ptx::Instruction& instruction);
+
+  const ptx::Function& function_;
+  llvm::Function* code_;
+  llvm::IRBuilder<> prologue_;  // Allocations and constants go here, ahead of everything.
+  llvm::BasicBlock* return_;
+  std::vector<Names> scopes_;
+  std::map<std::pair<const ptx::Variable*, std::string_view>, Value*> registers_;
+  std::map<const ptx::Variable*, Value*> pointers_;
+  std::map<size_t, Value*> block_fields_;
+  std::set<const ptx::Instruction*> in_loops_;
+  Value* carry_ = nullptr;
+  uint64_t parameter_bytes_ = 0;
+  uint64_t frame_bytes_ = 256;
+};
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,61 @@
+// Translates one entry, and the functions that it reaches, to LLVM IR.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <deque>
+#include <map>
+
+#include "runtime/cpu/engine/machine.h"
+#include "runtime/cpu/ptx/program.h"
+#include "runtime/cpu/translate/library.h"
+
+namespace crosswarp::cpu {
+
+// What the IR defines: Code::run.
+inline constexpr const char* kRunSymbol = "crosswarp.run";
+
+class KernelTranslator {
+ public:
+  KernelTranslator(const ptx::Program& program, llvm::Module& module) : program(program), module(module) {}
+
+  // Everything but `run`, which is yet to be compiled. Failures name the line.
+  Code translate(const ptx::Function& entry);
+
+  // The rest is for the translators of functions and instructions.
+
+  const ptx::Program& program;
+  llvm::Module& module;
+
+  struct Callee {
+    // Takes the Thread*, then a pointer to each result and to each parameter.
+    llvm::Function* code;
+    llvm::GlobalVariable* frame_bytes;
+  };
+
+  // It is translated later, if it has not been.
+  const Callee& callee(const ptx::Function& function);
+
+  // Places the variable on first sight. Nothing for dynamic shared memory, which begins at `static_shared`.
+  std::optional<uint32_t> shared_offset(const ptx::Variable& variable);
+
+  // An i64 constant that is known only once everything has been translated.
+  llvm::GlobalVariable* static_shared() const { return static_shared_; }
+
+  void needs_fibers() { code_.threads_wait = true; }
+
+ private:
+  llvm::GlobalVariable* late_constant();
+  llvm::Function* declare(std::string_view name, llvm::ArrayRef<llvm::Type*> parameters);
+  void emit_run(llvm::Function* entry, uint64_t parameter_bytes);
+
+  Code code_{};
+  llvm::GlobalVariable* static_shared_ = nullptr;
+  uint64_t dynamic_shared_alignment_ = 1;
+  std::map<const ptx::Function*, Callee> callees_;
+  std::vector<const ptx::Function*> pending_;
+  std::deque<ptx::Scope> bodies_;  // Kept, since their variables are known by address.
+  std::map<const ptx::Variable*, uint32_t> shared_offsets_;
+};
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/cpu/translate/op.h"
+
+namespace crosswarp::cpu {
+
+// %tid.x, %laneid, %clock64 and the rest, as an integer. Null if `name` is none of them.
+Value* read_special_register(Op& op, const Operand& name);
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,91 @@
+"""What the CPU device refuses, and its cache of compiled code."""
+
+import os
+import subprocess
+import sys
+
+import crosswarp as cw
+import numpy as np
+import pytest
+from support.built import kernel, project
+from support.layout import PACKAGES
+from support.projects import build
+
+BODIES = {
+    "fine": "st.global.u32 [%rd], 7;",
+    "warpgroup": "wgmma.fence.sync.aligned;",
+    "texture": "tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];",
+    "cluster_scope": "ld.relaxed.cluster.global.u32 %r, [%rd];",
+    "cluster_register": "mov.u32 %r, %cluster_ctarank;",
+    "bottomless": "call.uni descend, ();",
+    "wild_call": "types: .callprototype _ (); call %rd, (), types;",
+}
+HEAD = """.version 8.0
+.target sm_90a
+.address_size 64
+.global .u32 depth;
+.func descend() { call.uni descend, (); red.global.add.u32 [depth], 1; }
+"""
+ENTRY = ".entry {}(.param .u64 y) {{ .reg .u64 %rd; .reg .u32 %r; ld.param.u64 %rd, [y]; {} }}\n"
+
+
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    source = HEAD + "".join(ENTRY.format(name, body) for name, body in BODIES.items())
+    contracts = [kernel("all.ptx", f"{name}(y: out i32[1])", launch="block = 128\ngrid = 1") for name in BODIES]
+    return cw.load(
+        build(tmp_path_factory.mktemp("cpu"), {"all.ptx": source, **project(*contracts, targets=["sm_90a"])})
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("warpgroup", "line 7: wgmma.fence.sync.aligned is not supported"),
+        ("texture", "line 8: tex.1d.v4.u32.s32 is not supported"),
+        ("cluster_scope", "line 9: ld.relaxed.cluster.global.u32 is not supported: it has .cluster"),
+        ("cluster_register", "line 10: mov.u32 is not supported: %cluster_ctarank"),
+    ],
+)
+def test_unsupported_instruction_refuses_its_kernel_alone(module, name, message):
+    y = np.zeros(1, np.int32)
+    with pytest.raises(cw.Error, match=f"demo.{name}: the CPU device cannot run its PTX 8.0 for sm_90a: {message}"):
+        module[name](y=y)
+    assert module.fine(y=y).tolist() == [7]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("bottomless", "ran out of stack"), ("wild_call", "bad function pointer")]
+)
+def test_runaway_call_is_a_kernel_error(module, name, message):
+    y = np.zeros(1, np.int32)
+    with pytest.raises(cw.KernelError, match=rf"block \(0, 0, 0\), thread \(0, 0, 0\) .*{message}"):
+        module[name](y=y)
+    assert module.fine(y=y).tolist() == [7]
+
+
+def launch_in_new_process(home):
+    script = f"""
+import crosswarp, numpy
+assert crosswarp.load({str(PACKAGES / "cases.cwk")!r}).add(numpy.ones(3, "f")).tolist() == [2, 2, 2]
+"""
+    subprocess.run([sys.executable, "-c", script], env={**os.environ, "CROSSWARP_HOME": str(home)}, check=True)
+
+
+def test_compiled_code_is_reused_and_a_damaged_entry_rebuilt(tmp_path):
+    launch_in_new_process(tmp_path)
+    (entry,) = (tmp_path / "cache/cpu").iterdir()
+    whole, inode = entry.read_bytes(), entry.stat().st_ino
+    launch_in_new_process(tmp_path)
+    assert entry.stat().st_ino == inode
+    for damaged in (b"", whole[:-1], whole[:200] + bytes(len(whole) - 200)):
+        entry.write_bytes(damaged)
+        launch_in_new_process(tmp_path)
+        assert len(entry.read_bytes()) == len(whole)
+        assert entry.read_bytes() != damaged
+
+
+def test_runs_where_nothing_can_be_cached(tmp_path):
+    (tmp_path / "file").touch()
+    launch_in_new_process(tmp_path / "file")
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
