@@ -23,6 +23,8 @@ FAILURES = {
     "skips_a_shuffle": IN_SHUFFLE + r"at barrier 0 at line \d+",
     "votes_among_shuffles": IN_SHUFFLE + r"in one of another kind at line \d+",
     "leaves_itself_out": CHOSEN + "is not in the mask of its own warp operation",
+    "transposes_without_a_lane": r"block \(2, 0, 0\), .* matrix instruction in a warp of fewer than 32 threads",
+    "arrives_after_invalidating": CHOSEN + "used an mbarrier that is not initialised",
     "traps_while_others_wait": r"block \(0, 0, 0\), thread \(\d+, 0, 0\) trapped",
 }
 PRELUDE = f"""

@@ -68,7 +68,9 @@ void Stacks::release() {
 }
 
 // The extra page catches a wide access at the window's last address.
-SharedWindow::SharedWindow() : mapping_(kSharedWindow + kPageSize, PROT_NONE) {}
+SharedWindow::SharedWindow() : mapping_(kSharedWindow + kPageSize, PROT_NONE) {
+  if (mprotect(data() + kReservedShared, kPageSize, PROT_READ | PROT_WRITE) != 0) fail_to_map(kPageSize);
+}
 
 void SharedWindow::open(size_t bytes) {
   bytes = whole_pages(bytes);

@@ -112,15 +112,22 @@ void Scheduler::start(uint64_t lane) {
 
 // ---- Choosing who runs ----
 
-inline uint64_t Scheduler::resume(Context& from, Warp& warp) {
-  Lane& next = warp.lanes[std::countr_zero(warp.ready)];
+inline uint64_t Scheduler::resume(Context& from, Warp& warp, Lane& lowest_ready) {
   warp.ready &= warp.ready - 1;
-  running_ = &next;
-  return crosswarp_switch_context(&from, &next.context, next.result);
+  running_ = &lowest_ready;
+  return crosswarp_switch_context(&from, &lowest_ready.context, lowest_ready.result);
+}
+
+inline uint64_t Scheduler::resume(Context& from, Warp& warp) {
+  return resume(from, warp, warp.lanes[std::countr_zero(warp.ready)]);
 }
 
 inline uint64_t Scheduler::suspend(Lane& lane) {
-  return lane.warp->ready != 0 ? resume(lane.context, *lane.warp) : suspend_to_any_warp(lane);
+  Warp& warp = *lane.warp;
+  if (warp.ready == 0) return suspend_to_any_warp(lane);
+  // It is nearly always the next lane. As a branch, that lets the processor begin the switch before the mask is read.
+  if ((warp.ready & -warp.ready) == lane.bit << 1) return resume(lane.context, warp, *(&lane + 1));
+  return resume(lane.context, warp);
 }
 
 uint64_t Scheduler::suspend_to_any_warp(Lane& lane) {

@@ -67,6 +67,7 @@ class Scheduler {
   uint64_t suspend(Lane& lane);
   uint64_t suspend_to_any_warp(Lane& lane);
   uint64_t resume(Context& from, Warp& warp);
+  uint64_t resume(Context& from, Warp& warp, Lane& lowest_ready);
   uint64_t leave(Context& from);
   Warp* find_ready_warp();
   bool wake_polling();

@@ -45,6 +45,18 @@ __global__ void votes_among_shuffles(int* x) {
 
 __global__ void leaves_itself_out(int* x) { __syncwarp(chosen() ? 1 : ~0U); }
 
+__global__ void transposes_without_a_lane(int* x) {
+  if (chosen()) return;
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(x[threadIdx.x]));
+}
+
+__global__ void arrives_after_invalidating(int* x) {
+  if (!chosen()) return;
+  asm volatile(
+      "{ .shared .b64 counter; mbarrier.init.shared.b64 [counter], 2; mbarrier.inval.shared.b64 [counter];"
+      "mbarrier.arrive.shared.b64 _, [counter]; }");
+}
+
 // Blocks start in order, so the others either wait for ever or never start.
 __global__ void traps_while_others_wait(int* x) {
   for (int i = 0; blockIdx.x != 0 || i < 20000; ++i) {

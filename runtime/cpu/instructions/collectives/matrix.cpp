@@ -106,6 +106,15 @@ Value* byte_offset(Op& op, Value* base, size_t offset) {
   return op.ir.CreateConstGEP1_64(op.ir.getInt8Ty(), base, offset);
 }
 
+// Its life ends with the instruction, so that all of an unrolled loop's share one place on each thread's stack.
+template <class Use>
+void with_temporary(Op& op, size_t bytes, Use use) {
+  Value* memory = op.temporary(bytes);
+  op.ir.CreateLifetimeStart(memory);
+  use(memory);
+  op.ir.CreateLifetimeEnd(memory);
+}
+
 void spill(Op& op, size_t operand, Element element, size_t count, Value* fragment) {
   const Type type = register_type(element);
   size_t offset = 0;
@@ -131,14 +140,15 @@ struct RegisterCounts {
 
 void emit_product(Op& op, const Product& types, RegisterCounts counts, decltype(multiply)* callee, uint64_t form) {
   op.expect_operands(4);
-  Value* fragments = op.temporary(sizeof(Fragments));
-  Value* sums = byte_offset(op, fragments, offsetof(Fragments, c));
-  spill(op, 1, types.a, counts.a, fragments);
-  spill(op, 2, types.b, counts.b, byte_offset(op, fragments, offsetof(Fragments, b)));
-  spill(op, 3, types.c, sum_registers(types.c, counts.sum_tiles), sums);
-  call_waiting(op, callee, {op.ir.getInt64(form), fragments});
-  const size_t results = sum_registers(types.d, counts.sum_tiles);
-  reload(op, types.d, results, results, sums);
+  with_temporary(op, sizeof(Fragments), [&](Value* fragments) {
+    Value* sums = byte_offset(op, fragments, offsetof(Fragments, c));
+    spill(op, 1, types.a, counts.a, fragments);
+    spill(op, 2, types.b, counts.b, byte_offset(op, fragments, offsetof(Fragments, b)));
+    spill(op, 3, types.c, sum_registers(types.c, counts.sum_tiles), sums);
+    call_waiting(op, callee, {op.ir.getInt64(form), fragments});
+    const size_t results = sum_registers(types.d, counts.sum_tiles);
+    reload(op, types.d, results, results, sums);
+  });
 }
 
 RegisterCounts tile_counts(const Product& product) {
@@ -157,10 +167,11 @@ void load_matrix(Op& op) {
   if (number.empty()) op.refuse("it needs .x1, .x2 or .x4");
   const size_t count = number[1] - '0';
   op.expect_operands(2);
-  Value* fragment = op.temporary(count * sizeof(uint32_t));
   Value* row = op.address(1, take_shared_or_generic(op));
-  call_waiting(op, load_tiles, {op.ir.getInt32(count), op.ir.getInt1(op.take("trans")), fragment, row});
-  reload(op, Element::kF16, count, count, fragment);
+  with_temporary(op, sizeof(Fragment), [&](Value* fragment) {
+    call_waiting(op, load_tiles, {op.ir.getInt32(count), op.ir.getInt1(op.take("trans")), fragment, row});
+    reload(op, Element::kF16, count, count, fragment);
+  });
 }
 
 void move_matrix(Op& op) {
@@ -251,10 +262,11 @@ void wmma_transfer(Op& op, bool stores) {
   const unsigned dense = form.by_rows ? (is_a ? shape.k : shape.n) : (is_b ? shape.k : shape.m);
   Value* stride = strided ? op.read(2, ptx::kU32) : op.ir.getInt32(dense);
   Value* matrix = op.address(stores ? 0 : 1, op.take_space());
-  Value* fragment = op.temporary(sizeof(Fragment));
-  if (stores) spill(op, 1, form.element, count, fragment);
-  call_waiting(op, transfer, {op.ir.getInt64(std::bit_cast<uint64_t>(form)), fragment, matrix, stride});
-  if (!stores) reload(op, form.element, count, distinct, fragment);
+  with_temporary(op, sizeof(Fragment), [&](Value* fragment) {
+    if (stores) spill(op, 1, form.element, count, fragment);
+    call_waiting(op, transfer, {op.ir.getInt64(std::bit_cast<uint64_t>(form)), fragment, matrix, stride});
+    if (!stores) reload(op, form.element, count, distinct, fragment);
+  });
 }
 
 void wmma(Op& op) {
