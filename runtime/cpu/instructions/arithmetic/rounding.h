@@ -1,0 +1,54 @@
+// Float formats and rounding modes, from the host's round-to-nearest alone.
+//
+// A number is held as a float, or as a double for f64. The 16-bit formats are widened as they are read.
+#pragma once
+
+#include <vector>
+
+#include "runtime/cpu/instructions/arithmetic/arithmetic.h"
+
+namespace crosswarp::cpu::arithmetic {
+
+// kOdd sets the last bit of an inexact result, so that rounding it again to two bits fewer is as good as rounding once.
+enum class Rounding : uint8_t { kNearest, kZero, kDown, kUp, kOdd };
+
+Rounding take_rounding(Op& op);
+
+inline Value* real_like(Value* value, double number) { return llvm::ConstantFP::get(value->getType(), number); }
+inline Value* magnitude(Builder& ir, Value* x) { return ir.CreateUnaryIntrinsic(Intrinsic::fabs, x); }
+inline Value* is_nan(Builder& ir, Value* x) { return ir.CreateFCmpUNO(x, x); }
+
+inline Value* to_bits(Builder& ir, Value* x) {
+  return ir.CreateBitCast(x, ir.getIntNTy(x->getType()->getScalarSizeInBits()));
+}
+
+// A select that is seldom `rare`, and so may be compiled to a branch off the critical path.
+Value* unless(Builder& ir, Value* condition, Value* rare, Value* usual);
+
+// Turns what would be subnormal in `type` into a zero of its sign.
+Value* flush(Builder& ir, Value* x, Type type);
+
+// The same for a result that has yet to be rounded.
+Value* flush_result(Builder& ir, Value* x, Type type, Rounding rounding);
+
+// A number for each lane of an operand.
+std::vector<Value*> read_lanes(Op& op, size_t index, Type type, bool flushes);
+
+// a + b in their own format. Unless it rounds to nearest, it must not overflow.
+Value* rounded_sum(Builder& ir, Value* a, Value* b, Rounding rounding);
+
+// Rounds a number of any width to the bits of one lane of `type`. What a NaN becomes is for the caller to settle.
+Value* encode(Builder& ir, Value* x, Type type, Rounding rounding);
+
+// `bits`, or where `x` is NaN, the only NaN that a GPU's arithmetic makes below f64: all ones but the sign.
+Value* with_canonical_nan(Builder& ir, Value* x, Value* bits);
+
+// .sat: clamps to [0, 1], with NaN as 0.
+Value* clamp_to_unit(Builder& ir, Value* x);
+// .relu: keeps NaN.
+Value* clamp_to_positive(Builder& ir, Value* x);
+
+// Joins lanes of equal width, the lowest first.
+Value* join_lanes(Builder& ir, llvm::ArrayRef<Value*> lanes);
+
+}  // namespace crosswarp::cpu::arithmetic
