@@ -1,8 +1,10 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-add_executable(crosswarp_cli build.cpp doctor.cpp inspect.cpp json.cpp main.cpp unpack.cpp verify.cpp)
+add_executable(crosswarp_cli
+  array.cpp build.cpp device_array.cpp doctor.cpp inspect.cpp json.cpp main.cpp npy.cpp run.cpp unpack.cpp verify.cpp)
 set_target_properties(crosswarp_cli PROPERTIES OUTPUT_NAME crosswarp)
-target_link_libraries(crosswarp_cli PRIVATE crosswarp_build crosswarp_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(crosswarp_cli
+  PRIVATE crosswarp crosswarp_build crosswarp_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(crosswarp_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 crosswarp_ship(crosswarp_cli bin)

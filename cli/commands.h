@@ -1,7 +1,14 @@
 // Each command prints its result, or throws the reason for its refusal.
 #pragma once
 
+#include <dlpack/dlpack.h>
+
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 namespace crosswarp::cli {
 
@@ -11,5 +18,17 @@ void verify(const std::filesystem::path& file);
 // An empty `folder` is the file's name without its extension, in the working folder.
 void unpack(const std::filesystem::path& file, std::filesystem::path folder);
 void doctor();
+
+struct RunRequest {
+  std::filesystem::path file;
+  std::string kernel;
+  std::vector<std::pair<std::string, std::string>> arguments;  // Names and values.
+  std::optional<DLDevice> device;                              // By default the first GPU, or else the CPU.
+  std::filesystem::path folder;                                // For results, unless it is empty.
+};
+
+// "cpu", "cuda" or "cuda:1".
+std::optional<DLDevice> parse_device(std::string_view text);
+void run_kernel(const RunRequest& request);
 
 }  // namespace crosswarp::cli

@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include <iostream>
 #include <sstream>
 #include <vector>
@@ -49,8 +51,14 @@ void check_driver() {
       report(formatted("GPU {}", i), formatted("{}, sm_{}, {} MiB", gpu.name, gpu.capability, gpu.memory_bytes >> 20));
     }
   } catch (const Error& error) {
-    report_missing("driver", error.message, "Packages can be built and examined without one.");
+    report_missing("driver", error.message, "Packages can be built, examined and run on the CPU without one.");
   }
+}
+
+void check_cpu() {
+  const fs::path library = product_directory() / "lib/libcrosswarp_llvm.so";
+  if (::dlopen(library.c_str(), RTLD_NOW) != nullptr) return report("CPU", "available, through " + library.native());
+  report_missing("CPU", ::dlerror(), "Install a Crosswarp that was built with CROSSWARP_LLVM=ON. Rust needs it too.");
 }
 
 // Its path, if it runs. `mark` begins its version in what it prints.
@@ -96,6 +104,7 @@ void check_python_package(const fs::path& python, const std::string& name, const
 void doctor() {
   report("crosswarp", CROSSWARP_VERSION);
   check_driver();
+  check_cpu();
   check_program(Tool::kNvcc, "release ", "CUDA C++");
   check_program(Tool::kPtxas, "release ", "cubins");
   check_libdevice();

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/commands.h"
+#include "frontends/toolchain.h"
 
 namespace {
 
@@ -16,7 +17,24 @@ struct Arguments {
   std::string file;
   std::string output;
   bool json = false;
+  std::string kernel;
+  std::vector<std::string> assignments;
+  std::optional<std::string> device;
 };
+
+cli::RunRequest run_request(const Arguments& arguments) {
+  cli::RunRequest request{.file = arguments.file, .kernel = arguments.kernel, .folder = arguments.output};
+  for (const std::string& assignment : arguments.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw CLI::ValidationError(assignment, "an argument must be NAME=VALUE");
+    request.arguments.emplace_back(assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  if (arguments.device) {
+    request.device = cli::parse_device(*arguments.device);
+    if (!request.device) throw CLI::ValidationError(*arguments.device, "--device must be cpu, cuda or cuda:N");
+  }
+  return request;
+}
 
 CLI::App* add_package_command(CLI::App& app, const char* name, const char* summary, Arguments& arguments) {
   CLI::App* command = app.add_subcommand(name, summary);
@@ -44,6 +62,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("DIR");
   unpack->callback([&] { cli::unpack(arguments.file, arguments.output); });
 
+  CLI::App* run = add_package_command(app, "run", "Launch a kernel on numbers and .npy files", arguments);
+  run->add_option("KERNEL", arguments.kernel, "The kernel's name")->type_name("")->required();
+  run->add_option("ARGUMENTS", arguments.assignments, "NAME=NUMBER, NAME=FILE.npy or NAME=None")->type_name("");
+  run->add_option("--device", arguments.device, "cpu, cuda or cuda:N; by default, a GPU if there is one")
+      ->type_name("DEVICE");
+  run->add_option("-o,--output", arguments.output, "Save each written tensor as DIR/NAME.npy")->type_name("DIR");
+  run->callback([&] { cli::run_kernel(run_request(arguments)); });
+
   app.add_subcommand("doctor", "Show the driver, devices and compilers, and what to do about missing ones")
       ->callback(cli::doctor);
 }
@@ -51,9 +77,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  CLI::App app("Builds and examines packages of GPU kernels.", "crosswarp");
+  CLI::App app("Builds, examines and runs packages of GPU kernels.", "crosswarp");
   Arguments arguments;
   app.set_version_flag("--version", "crosswarp " CROSSWARP_VERSION);
+  const auto print_cmake_dir = [] {
+    std::cout << (crosswarp::product_directory() / "lib/cmake/crosswarp").native() << '\n';
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--cmake-dir", print_cmake_dir, "Print the crosswarp_DIR for CMake's find_package, and exit");
   // Requiring one here would hide the name of a mistyped command.
   app.require_subcommand(0, 1);
   add_commands(app, arguments);

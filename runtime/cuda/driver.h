@@ -10,32 +10,47 @@
 namespace crosswarp::cuda {
 
 // Each function, with the version of its typedef, which is the one to ask cuGetProcAddress for.
-#define CROSSWARP_DRIVER_FUNCTIONS(X) \
-  X(CtxGetDevice, 2000)               \
-  X(CtxGetId, 12000)                  \
-  X(CtxPopCurrent, 4000)              \
-  X(CtxPushCurrent, 4000)             \
-  X(DeviceGet, 2000)                  \
-  X(DeviceGetAttribute, 2000)         \
-  X(DeviceGetCount, 2000)             \
-  X(DeviceGetName, 2000)              \
-  X(DevicePrimaryCtxRetain, 7000)     \
-  X(DeviceTotalMem, 3020)             \
-  X(EventCreate, 2000)                \
-  X(EventDestroy, 4000)               \
-  X(EventRecord, 2000)                \
-  X(FuncGetAttribute, 2020)           \
-  X(FuncGetParamInfo, 12040)          \
-  X(FuncSetAttribute, 9000)           \
-  X(GetErrorName, 6000)               \
-  X(GetErrorString, 6000)             \
-  X(Init, 2000)                       \
-  X(LaunchKernel, 4000)               \
-  X(ModuleGetFunction, 2000)          \
-  X(ModuleLoadDataEx, 2010)           \
-  X(StreamIsCapturing, 10000)         \
-  X(StreamSynchronize, 2000)          \
-  X(StreamWaitEvent, 3020)
+#define CROSSWARP_DRIVER_FUNCTIONS(X)                \
+  X(CtxGetDevice, 2000)                              \
+  X(CtxGetId, 12000)                                 \
+  X(CtxPopCurrent, 4000)                             \
+  X(CtxPushCurrent, 4000)                            \
+  X(DeviceGet, 2000)                                 \
+  X(DeviceGetAttribute, 2000)                        \
+  X(DeviceGetCount, 2000)                            \
+  X(DeviceGetName, 2000)                             \
+  X(DevicePrimaryCtxRetain, 7000)                    \
+  X(DeviceTotalMem, 3020)                            \
+  X(EventCreate, 2000)                               \
+  X(EventDestroy, 4000)                              \
+  X(EventRecord, 2000)                               \
+  X(FuncGetAttribute, 2020)                          \
+  X(FuncGetParamInfo, 12040)                         \
+  X(FuncSetAttribute, 9000)                          \
+  X(GetErrorName, 6000)                              \
+  X(GetErrorString, 6000)                            \
+  X(Init, 2000)                                      \
+  X(LaunchKernel, 4000)                              \
+  X(LaunchKernelEx, 11060)                           \
+  X(MemAlloc, 3020)                                  \
+  X(MemAllocAsync, 11020)                            \
+  X(MemFree, 3020)                                   \
+  X(MemFreeAsync, 11020)                             \
+  X(MemcpyDtoDAsync, 3020)                           \
+  X(MemcpyDtoH, 3020)                                \
+  X(MemcpyHtoD, 3020)                                \
+  X(MemsetD32Async, 3020)                            \
+  X(MemsetD8Async, 3020)                             \
+  X(ModuleGetFunction, 2000)                         \
+  X(ModuleGetGlobal, 3020)                           \
+  X(ModuleLoadDataEx, 2010)                          \
+  X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+  X(OccupancyMaxActiveClusters, 11070)               \
+  X(OccupancyMaxPotentialClusterSize, 11070)         \
+  X(StreamIsCapturing, 10000)                        \
+  X(StreamSynchronize, 2000)                         \
+  X(StreamWaitEvent, 3020)                           \
+  X(TensorMapEncodeTiled, 12000)
 
 struct Driver {
   int version = 0;  // 130 is CUDA 13.0.

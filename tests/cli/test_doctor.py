@@ -8,6 +8,7 @@ def test_finds_the_toolchain():
     assert result.returncode == 0
     for line in [
         r"driver +\S",
+        r"CPU +available",
         r"nvcc +release \d",
         r"ptxas +release \d",
         r"libdevice +/",

@@ -6,7 +6,16 @@ from support.projects import crosswarp
 
 @pytest.mark.parametrize(
     "arguments, named",
-    [([], "build"), (["biuld"], "biuld"), (["build"], "--output"), (["verify"], "FILE"), (["verify", "a", "b"], "b")],
+    [
+        ([], "build"),
+        (["biuld"], "biuld"),
+        (["build"], "--output"),
+        (["verify"], "FILE"),
+        (["verify", "a", "b"], "b"),
+        (["run", "a"], "KERNEL"),
+        (["run", "a", "b", "x.npy"], "NAME=VALUE"),
+        (["run", "a", "b", "--device=cuda:-1"], "cuda:N"),
+    ],
 )
 def test_wrong_usage_exits_with_2(arguments, named):
     result = crosswarp(*arguments)

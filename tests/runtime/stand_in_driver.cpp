@@ -115,6 +115,27 @@ CUresult launch(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsign
   return note("launch", stream);
 }
 
+CUresult allocate(CUdeviceptr* pointer, size_t size) {
+  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (const CUresult failure = injected("cuMemAlloc")) return failure;
+  std::vector<char> bytes(size);
+  *pointer = reinterpret_cast<CUdeviceptr>(bytes.data());
+  state().allocations[*pointer] = std::move(bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult release(CUdeviceptr pointer) {
+  return state().allocations.erase(pointer) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+// Device addresses are the host's, so it serves both directions.
+CUresult copy(void* to, const void* from, size_t size) {
+  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  std::memcpy(to, from, size);
+  return CUDA_SUCCESS;
+}
+
 template <class Callable>
 void* address(Callable callable) {
   return reinterpret_cast<void*>(+callable);
@@ -148,6 +169,34 @@ const std::map<std::string, void*>& symbols() {
       {"cuFuncSetAttribute",
        address([](CUfunction, CUfunction_attribute, int value) { return give(&state().shared_opt_in, value); })},
       {"cuLaunchKernel", address(launch)},
+      {"cuLaunchKernelEx", address([](const CUlaunchConfig* c, CUfunction function, void** parameters, void** extra) {
+         return launch(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ,
+                       c->sharedMemBytes, c->hStream, parameters, extra);
+       })},
+      {"cuOccupancyMaxActiveBlocksPerMultiprocessor",
+       address([](int* blocks, CUfunction, int, size_t) { return give(blocks, 2); })},
+      {"cuOccupancyMaxActiveClusters",
+       address([](int* clusters, CUfunction, const CUlaunchConfig*) { return give(clusters, 3); })},
+      {"cuOccupancyMaxPotentialClusterSize",
+       address([](int* size, CUfunction, const CUlaunchConfig*) { return give(size, 8); })},
+      {"cuModuleGetGlobal",
+       address([](CUdeviceptr*, size_t* bytes, CUmodule, const char*) { return give(bytes, 64); })},
+      {"cuMemAllocAsync", address([](CUdeviceptr* memory, size_t, CUstream stream) {
+         *memory = 0x300'0000'0000;
+         const CUresult failure = injected("cuMemAllocAsync");
+         return failure != CUDA_SUCCESS ? give(memory, 0), failure : note("allocate", stream);
+       })},
+      {"cuMemFreeAsync", address([](CUdeviceptr, CUstream stream) { return note("free", stream); })},
+      {"cuMemcpyDtoDAsync",
+       address([](CUdeviceptr, CUdeviceptr, size_t, CUstream stream) { return note("copy", stream); })},
+      {"cuMemsetD8Async",
+       address([](CUdeviceptr, unsigned char, size_t, CUstream stream) { return note("set", stream); })},
+      {"cuMemsetD32Async", address([](CUdeviceptr, unsigned, size_t, CUstream stream) { return note("set", stream); })},
+      {"cuTensorMapEncodeTiled", address([](CUtensorMap*) { return injected("cuTensorMapEncodeTiled"); })},
+      {"cuMemAlloc", address(allocate)},
+      {"cuMemFree", address(release)},
+      {"cuMemcpyHtoD", address(copy)},
+      {"cuMemcpyDtoH", address(copy)},
       {"cuEventCreate", address([](CUevent* event, unsigned) { return give(event, nullptr); })},
       {"cuEventDestroy", address([](CUevent) { return CUDA_SUCCESS; })},
       {"cuEventRecord", address([](CUevent, CUstream stream) { return note("record", stream); })},

@@ -38,6 +38,7 @@ struct State {
   std::vector<std::string> images;  // Whatever reached the loader.
   std::vector<std::string> stream_calls;
   int shared_opt_in = 0;
+  std::map<CUdeviceptr, std::vector<char>> allocations;  // In host memory.
 };
 
 State& state();
