@@ -42,6 +42,10 @@ def test_atomics_lose_nothing_between_blocks(cases, device):
     assert (counts.tolist(), total.item()) == ([100_000] * 4, 400_000)
 
 
+def test_a_warp_moves_in_step_through_volatile_shared_memory(cases, device):
+    assert updated(cases.volatile_sum, list(range(64)))[0] == sum(range(64))
+
+
 @pytest.mark.parametrize("choice", [0, 1])
 def test_ptx_written_by_hand(cases, device, choice):
     found = cases.by_hand(choice, values=torch.empty(6, dtype=torch.int32)).tolist()

@@ -1,4 +1,5 @@
 // Moves, loads, stores and addresses.
+#include "runtime/cpu/engine/waiting.h"
 #include "runtime/cpu/instructions/families.h"
 #include "runtime/cpu/translate/function.h"
 
@@ -51,10 +52,17 @@ void load(Op& op) {
   if (access.is_strong()) op.may_poll();
   Value* loaded =
       op.ir.CreateAlignedLoad(access.whole, op.address(1, access.space), llvm::Align(1), access.is_volatile());
+  // A thread's own memory may never have been written, and LLVM would drop whatever code depends on it.
+  if (access.space != Space::kGlobal && access.space != Space::kShared) loaded = op.ir.CreateFreeze(loaded);
   if (access.order == "acquire") op.ir.CreateFence(llvm::AtomicOrdering::Acquire);
   std::vector<Value*> values(access.count, loaded);
   for (size_t i = 0; access.count > 1 && i < access.count; ++i) values[i] = op.ir.CreateExtractElement(loaded, i);
   op.write_each(0, values, access.type);
+}
+
+void gather_warp(Op& op) {
+  op.needs_fibers();
+  op.call(converge, {op.thread(), op.ir.getInt32(op.line())});
 }
 
 void store(Op& op) {
@@ -66,7 +74,12 @@ void store(Op& op) {
     stored = access.count == 1 ? bits : op.ir.CreateInsertElement(stored, bits, index++);
   }
   if (access.order == "release") op.ir.CreateFence(llvm::AtomicOrdering::Release);
+  // Much code shares values within a warp through volatile shared memory, and counts on its lanes moving in step.
+  const bool in_step =
+      access.order == "volatile" && (access.space == Space::kShared || access.space == Space::kGeneric);
+  if (in_step) gather_warp(op);
   op.ir.CreateAlignedStore(stored, op.address(0, access.space), llvm::Align(1), access.is_volatile());
+  if (in_step) gather_warp(op);
 }
 
 void move(Op& op) {

@@ -8,6 +8,16 @@
 namespace crosswarp::ptx {
 namespace {
 
+// .file and .loc have no terminator, and a statement may follow on the same line.
+void skip_source_position(Lexer& lexer) {
+  lexer.take();
+  do {
+    if (lexer.accept("function_name")) lexer.take();
+    if (!lexer.accept("inlined_at")) lexer.accept("+");
+    while (lexer.peek().kind == Token::Kind::kNumber || lexer.peek().kind == Token::Kind::kString) lexer.take();
+  } while (lexer.accept(","));
+}
+
 // Directives that change nothing here: debugging, tuning, and the head, which the package has checked.
 bool skip_directive(Lexer& lexer) {
   const Token first = lexer.peek();
@@ -17,7 +27,7 @@ bool skip_directive(Lexer& lexer) {
     lexer.skip_past("{");
     lexer.skip_group("{", "}");
   } else if (first.text == ".loc" || first.text == ".file") {
-    while (!lexer.at_end() && lexer.peek().line == first.line) lexer.take();
+    skip_source_position(lexer);
   } else if (first.text == ".version" || first.text == ".target" || first.text == ".address_size") {
     do {
       lexer.take();

@@ -105,3 +105,15 @@ __global__ void histogram(const uint8_t* bytes, int32_t n, int32_t* counts, floa
     atomicAdd(total, 1.0f);
   }
 }
+
+// The textbook's last warp, which counts on its lanes moving in step.
+__global__ void volatile_sum(int32_t* values) {
+  __shared__ volatile int32_t sums[64];
+  const uint32_t i = threadIdx.x;
+  sums[i] = values[i];
+  sums[i + 32] = values[i + 32];
+  __syncthreads();
+#pragma unroll
+  for (uint32_t step = 32; step > 0; step /= 2) sums[i] = sums[i] + sums[i + step];
+  if (i == 0) values[0] = sums[0];
+}

@@ -19,11 +19,14 @@ BODIES = {
     "cluster_register": "mov.u32 %r, %cluster_ctarank;",
     "bottomless": "call.uni descend, ();",
     "wild_call": "types: .callprototype _ (); call %rd, (), types;",
+    "after_position": ".loc 1 2 3 st.global.u32 [%rd], 7;",
+    "unwritten_local": """.local .u32 cell; .reg .pred %p; ld.local.u32 %r, [cell]; setp.eq.u32 %p, %r, 5;
+        @%p bra last; st.global.u32 [%rd], 3; last: st.global.u32 [%rd], 7;""",
 }
 HEAD = """.version 8.0
 .target sm_90a
 .address_size 64
-.global .u32 depth;
+.file 1 "all.cu" .global .u32 depth;
 .func descend() { call.uni descend, (); red.global.add.u32 [depth], 1; }
 """
 ENTRY = ".entry {}(.param .u64 y) {{ .reg .u64 %rd; .reg .u32 %r; ld.param.u64 %rd, [y]; {} }}\n"
@@ -62,6 +65,11 @@ def test_runaway_call_is_a_kernel_error(module, name, message):
     with pytest.raises(cw.KernelError, match=rf"block \(0, 0, 0\), thread \(0, 0, 0\) .*{message}"):
         module[name](y=y)
     assert module.fine(y=y).tolist() == [7]
+
+
+@pytest.mark.parametrize("name", ["after_position", "unwritten_local"])
+def test_no_store_is_dropped(module, name):
+    assert module[name](y=np.zeros(1, np.int32)).tolist() == [7]
 
 
 def launch_in_new_process(home):
