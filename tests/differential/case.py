@@ -1,4 +1,4 @@
-'''What the differential suite runs: a piece of PTX whose results on a real GPU are recorded, and replayed on the CPU.
+"""What the differential suite runs: a piece of PTX whose results on a real GPU are recorded, and replayed on the CPU.
 
 To add a family, write cases/NAME.py with a function `cases()` that yields `Case`s, and record it (see record.py):
 
@@ -18,14 +18,13 @@ run. It is given:
 
 An input is a type's name, for its edge values and then random ones, or a `values.Values` of your own. Cases with the
 same inputs get the same values, which lets their recordings compress.
-'''
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Optional, Union
 
 import numpy as np
-
 from differential.values import FORMATS, Values, decode
 
 

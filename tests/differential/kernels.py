@@ -6,13 +6,12 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from support.built import kernel, project
-from support.projects import build
-
 import crosswarp
+import numpy as np
 from differential.case import Case
 from differential.values import generate, values_of, width
+from support.built import kernel, project
+from support.projects import build
 
 FAMILIES = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
 CASES_IN_A_KERNEL = 48

@@ -4,7 +4,6 @@ import sys
 import tempfile
 
 import torch
-
 from differential import recording
 from differential.kernels import FAMILIES, build_family, kernels_of
 

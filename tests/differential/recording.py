@@ -7,7 +7,6 @@ import lzma
 from pathlib import Path
 
 import numpy as np
-
 from differential.kernels import inputs_of
 from differential.values import width
 

@@ -4,10 +4,11 @@ import functools
 
 import numpy as np
 import pytest
-
 from differential import recording
+from differential.case import Tolerance
 from differential.kernels import FAMILIES, build_family, cases_of, inputs_of, kernels_of
 
+SPELLINGS = 4065  # Opcodes with their types and modifiers, such as fma.rz.ftz.f32.
 KERNELS = [kernel for family in FAMILIES for kernel in kernels_of(family)]
 
 
@@ -41,6 +42,37 @@ def test_results_match_the_recording(package_of, where, kernel):
         lines += differences(case, got, recording.recorded(kernel.family, case))
     if lines:
         pytest.fail("\n".join(lines), pytrace=False)
+
+
+def test_a_difference_names_the_spelling_the_inputs_and_both_results():
+    case = next(case for case in cases_of("integer") if case.name == "add.u32")
+    want = recording.recorded("integer", case)
+    got = want.copy()
+    got[0, 14] += 1
+    assert differences(case, got, want) == [
+        "add.u32: thread 14 (one of 1), given 0x1 0x2, gave 0x4, but the recording has 0x3"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "type_name", "got", "want", "accepted"),
+    [
+        (Tolerance(ulps=2), "f32", 0x3F800002, 0x3F800000, True),
+        (Tolerance(ulps=2), "f32", 0x3F800003, 0x3F800000, False),
+        (Tolerance(ulps=2), "f32", 0x80000000, 0x00000000, False),
+        (Tolerance(ulps=2), "f32", 0x7FFFFFFE, 0x7FFFFFFF, False),
+        (Tolerance(ulps=2), "f16x2", 0x3C033C00, 0x3C003C00, False),
+        (Tolerance(relative=0.5), "f32", 0x3F800000, 0x7F800000, False),
+        (Tolerance(absolute=0.5), "f16", 0x3800, 0x3C00, True),
+        (Tolerance(absolute=0.5), "f16", 0x37FF, 0x3C00, False),
+    ],
+)
+def test_a_tolerance_accepts_no_more_than_it_states(tolerance, type_name, got, want, accepted):
+    assert tolerance.accepts(type_name, np.uint64([got]), np.uint64([want])).tolist() == [accepted]
+
+
+def test_the_suite_covers_as_many_spellings_as_the_docs_say():
+    assert len({case.spelling for family in FAMILIES for case in cases_of(family)}) == SPELLINGS
 
 
 @pytest.mark.parametrize("family", FAMILIES)

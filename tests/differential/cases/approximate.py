@@ -1,6 +1,6 @@
 """Instructions for which the ISA states an error and not a result.
 
-The CPU's own answers are within half a step of the truth, which each tolerance allows for beside the GPU's error.
+The CPU's own answers are about half a step from the truth, which each tolerance allows for beside the GPU's error.
 """
 
 import dataclasses

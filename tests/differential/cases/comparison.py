@@ -35,8 +35,7 @@ def values():
     pairs += [(d, "f16") for d in ("f16", "u16", "s16", "u32", "s32")] + [(d, "f16x2") for d in ("f16x2", "u32", "s32")]
     for start, (d, t) in enumerate(pairs):
         flush = "|ftz" if t in ("f32", "f16", "f16x2") else ""
-        allowed = SIGNED if d == "f16" and t[0] == "u" else comparisons(t)
-        for index, comparison in enumerate(allowed.split("|"), start):
+        for index, comparison in enumerate(comparisons(t).split("|"), start):
             for name in spell("set", comparison, ["", "and", "or", "xor"][index % 4], flush, d, t):
                 yield compare(name, [d], t, index % 3 == 0)
 

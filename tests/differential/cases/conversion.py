@@ -49,7 +49,8 @@ def spellings():
             yield from spell("cvt", rounding, "|ftz" if "f32" in (f, a) else "", "|sat", f, a)
     yield from spell("cvt", "rn|rz", "|relu", "|satfinite", "f16|bf16|f16x2|bf16x2", "f32")
     yield from spell("cvt.rna", "|satfinite", "tf32.f32")
-    yield "cvt.f32.bf16"
+    yield from spell("cvt", ROUNDINGS, "|ftz", "bf16.f32")
+    yield from spell("cvt", f"|{ROUNDINGS}", "f32.bf16")
 
 
 def cases():

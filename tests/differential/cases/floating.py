@@ -46,7 +46,7 @@ def corners():
 
 def cases():
     unary = spell("abs|neg", "|ftz", f"f32|{HALVES}") + spell("abs|neg", f"f64|{BFLOATS}")
-    unary += spell("rcp|sqrt", ROUNDINGS, "f32|ftz.f32|f64")
+    unary += spell("rcp|sqrt", ROUNDINGS, "f32|ftz.f32|f64") + spell("rcp", ROUNDINGS, "ftz.f64")
     binary = spell("add|sub|mul", f"|{ROUNDINGS}", "f32|ftz.f32|sat.f32|ftz.sat.f32|f64")
     binary += spell("add|sub|mul", "|rn", "|ftz", "|sat", HALVES)
     binary += spell("div", ROUNDINGS, "f32|ftz.f32|f64") + spell("copysign", "f32|f64")

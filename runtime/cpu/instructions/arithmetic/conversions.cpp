@@ -69,7 +69,7 @@ Value* float_to_float(Op& op, Type to, Type from) {
   Builder& ir = op.ir;
   const Intrinsic::ID whole = take_whole_rounding(op);
   const Rounding rounding = take_rounding(op);
-  const bool flushes = op.take("ftz") && to.bits > 16;  // A GPU ignores it on the way to 16 bits.
+  const bool flushes = op.take("ftz") && Type{to.kind, to.bits} != ptx::kF16;  // A GPU ignores it on the way to f16.
   const bool stays_finite = to.bits == 16 && op.take("satfinite");
   const std::string_view clamp = op.take_any({"sat", "relu"});
   // A NaN keeps its payload to or from f64, and where the conversion only moves bits.

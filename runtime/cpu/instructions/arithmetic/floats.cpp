@@ -1,7 +1,6 @@
 // Float arithmetic, in every format.
 #include <cfenv>
 #include <cmath>
-#include <numbers>
 
 #include "runtime/cpu/instructions/arithmetic/rounding.h"
 
@@ -27,8 +26,11 @@ class FloatOp {
         ir(op.ir),
         type(take_float(op)),
         rounding(take_rounding(op)),
-        flushes(op.take("ftz")),
-        clamp_(op.take_any({"sat", "relu"})) {}
+        flushes(op.take("ftz") && type.bits < 64),
+        clamp_(op.take_any({"sat", "relu"})) {
+    // ptxas lets fma.rz.bf16 through, but makes nonsense of it.
+    if (type.bits == 16 && rounding != Rounding::kNearest) op.refuse("16-bit arithmetic rounds only to nearest");
+  }
 
   Op& op;
   Builder& ir;
@@ -112,6 +114,16 @@ Value* in_wider_format(const FloatOp& f, Operation operation, Inputs inputs) {
   return ir.CreateSelect(ir.CreateFCmpOEQ(sum, real_like(sum, 0)), ir.CreateBitCast(zero, sum->getType()), sum);
 }
 
+// .ftz also flushes a result that becomes normal only by being rounded as a subnormal. Twice that result shows it.
+Value* nearest_or_zero(Builder& ir, Operation operation, Inputs x) {
+  llvm::SmallVector<Value*, 3> doubled(x);
+  for (size_t index = 0; index < x.size(); index += 2) doubled[index] = ir.CreateFAdd(x[index], x[index]);
+  Value* result = nearest(ir, operation, x);
+  Value* twice = magnitude(ir, nearest(ir, operation, doubled));
+  Value* rounded_up = ir.CreateFCmpOEQ(twice, real_like(twice, 0x1.FFFFFEp-126));
+  return unless(ir, rounded_up, ir.CreateCopySign(real_like(result, 0), result), result);
+}
+
 Value* correctly_rounded(const FloatOp& f, Operation operation, Inputs x) {
   Builder& ir = f.ir;
   if (f.type.bits == 64) {
@@ -121,10 +133,11 @@ Value* correctly_rounded(const FloatOp& f, Operation operation, Inputs x) {
     return f.op.call(directed_double, {what, how, x[0], x[x.size() > 1 ? 1 : 0], x.back()}, Effects::kNone);
   }
   const bool rounds_twice = operation == Operation::kFused && f.type.bits == 16;
+  if (f.rounding != Rounding::kNearest || rounds_twice) return in_wider_format(f, operation, x);
   // A tiny sum is exact, and a root is never tiny.
-  const bool may_underflow = f.flushes && operation != Operation::kAdd && operation != Operation::kRoot;
-  if (f.rounding == Rounding::kNearest && !rounds_twice && !may_underflow) return nearest(ir, operation, x);
-  return in_wider_format(f, operation, x);
+  const bool may_round_up =
+      f.flushes && f.type.bits == 32 && operation != Operation::kAdd && operation != Operation::kRoot;
+  return may_round_up ? nearest_or_zero(ir, operation, x) : nearest(ir, operation, x);
 }
 
 template <Operation kOperation, size_t kInputs>
@@ -192,42 +205,19 @@ void reciprocal_root(Op& op) {
   FloatOp(op).each_lane(1, [&](Inputs x) { return inverse_root(op.ir, x[0]); });
 }
 
-// Inline, since every softmax and expf ends in it. The series is good to 2^-32 on [-1/2, 1/2].
-Value* power_of_two(Op& op, Value* exponent) {
-  constexpr int kDegree = 8;
-  Builder& ir = op.ir;
-  Value* x = ir.CreateFPExt(exponent, ir.getDoubleTy());
-  x = ir.CreateSelect(ir.CreateFCmpOLT(x, real_like(x, -200)), real_like(x, -200), x);
-  x = ir.CreateSelect(ir.CreateFCmpOGT(x, real_like(x, 200)), real_like(x, 200), x);
-  // Adding this rounds x to a whole number, and leaves that in the low bits as a biased exponent.
-  Value* offset = real_like(x, 0x1p52 + 1023);
-  Value* shifted = ir.CreateFAdd(x, offset);
-  Value* fraction = ir.CreateFSub(x, ir.CreateFSub(shifted, offset));
-  Value* series = nullptr;
-  for (int power = kDegree; power >= 0; --power) {
-    Value* term = real_like(x, std::pow(std::numbers::ln2, power) / std::tgamma(power + 1));
-    series = series ? ir.CreateFAdd(ir.CreateFMul(series, fraction), term) : term;
-  }
-  return ir.CreateFMul(series, ir.CreateBitCast(ir.CreateShl(to_bits(ir, shifted), 52), x->getType()));
-}
-
-// These flush a subnormal angle even without .ftz.
+// A GPU flushes a subnormal angle even without .ftz.
 float host_sine(float x) { return std::sin(std::fpclassify(x) == FP_SUBNORMAL ? x * 0 : x); }
 float host_cosine(float x) { return std::cos(x); }
+float host_power_of_two(float x) { return std::exp2(x); }
 float host_logarithm(float x) { return std::log2(x); }
 float host_tanh(float x) { return std::tanh(x); }
 
 template <float (*Function)(float)>
-Value* on_host(Op& op, Value* x) {
-  return op.call(Function, {x}, Effects::kNone);
-}
-
-template <Value* (*Function)(Op&, Value*)>
 void transcendental(Op& op) {
   op.take("approx");
   const FloatOp f(op);
   if (f.type.bits == 64) op.refuse("it has no f64 form");
-  f.each_lane(1, [&](Inputs x) { return Function(op, x[0]); });
+  f.each_lane(1, [&](Inputs x) { return op.call(Function, x, Effects::kNone); });
 }
 
 // ---- Without rounding ----
@@ -290,11 +280,11 @@ void add_floats(InstructionTable& table) {
   table["rcp"] = reciprocal;
   table["sqrt"] = root;
   table["rsqrt"] = reciprocal_root;
-  table["ex2"] = transcendental<power_of_two>;
-  table["lg2"] = transcendental<on_host<host_logarithm>>;
-  table["sin"] = transcendental<on_host<host_sine>>;
-  table["cos"] = transcendental<on_host<host_cosine>>;
-  table["tanh"] = transcendental<on_host<host_tanh>>;
+  table["ex2"] = transcendental<host_power_of_two>;
+  table["lg2"] = transcendental<host_logarithm>;
+  table["sin"] = transcendental<host_sine>;
+  table["cos"] = transcendental<host_cosine>;
+  table["tanh"] = transcendental<host_tanh>;
   table["copysign"] = copy_sign;
   table["testp"] = test_class;
 }

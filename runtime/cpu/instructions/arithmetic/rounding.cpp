@@ -60,7 +60,9 @@ Value* unless(Builder& ir, Value* condition, Value* rare, Value* usual) {
 
 Value* flush(Builder& ir, Value* x, Type type) {
   Value* tiny = ir.CreateFCmpOLT(magnitude(ir, x), real_like(x, least_normal(type)));
-  return ir.CreateSelect(tiny, ir.CreateCopySign(real_like(x, 0), x), x);
+  // Zeros are common, and would spoil the branch's prediction.
+  Value* subnormal = ir.CreateAnd(tiny, ir.CreateFCmpONE(x, real_like(x, 0)));
+  return unless(ir, subnormal, ir.CreateCopySign(real_like(x, 0), x), x);
 }
 
 // It is tiny if it would be below the least normal number once rounded, were there no limit to the exponent.
