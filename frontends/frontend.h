@@ -28,6 +28,9 @@ struct Passed {
     kInteger,   // Any other expression that is known only at launch.
     kConstant,  // Known now. It may fill a compile-time parameter or an ordinary one.
     kNull,
+    kScratch,    // The address of untyped memory. It suits a kTensor parameter that has only a kAddress.
+    kTensorMap,  // Described as its tensor is, with `box` and `swizzle`.
+    kStruct,
   };
 
   Kind kind = Kind::kInteger;
@@ -45,6 +48,12 @@ struct Passed {
   int rank = 0;  // Without the batch axes.
   bool batch = false;
   bool optional = false;
+
+  // Of a tensor map. The box is outermost first, and empty unless all of it is known now.
+  std::vector<int64_t> box;
+  std::optional<uint32_t> swizzle;  // In bytes, if the contract gives one.
+
+  std::vector<Passed> members;  // Of a struct.
 };
 
 // One variant to compile.
@@ -72,6 +81,8 @@ struct Word {
     kStrideBytes,
     kItemSize,
     kZero,
+    kConstant,   // `constant`.
+    kTensorMap,  // The 128 bytes of a CUtensorMap, whatever the dtype.
   };
 
   Role role = Role::kValue;
@@ -79,6 +90,7 @@ struct Word {
   int axis = 0;          // Of kShape and the strides.
   size_t parameter = 0;  // Among the PTX entry's.
   uint32_t offset = 0;   // Inside that parameter.
+  int64_t constant = 0;
 };
 
 // A parameter as the source declares it.
@@ -87,8 +99,11 @@ struct SourceParameter {
     kScalar,
     kTensor,       // A pointer, a slice or an array.
     kCompileTime,  // Takes a constant, and has no words.
-    kHidden,       // Added by the compiler; the contract passes nothing for it, and it is zero.
+    kHidden,       // Added by the compiler; the contract passes nothing for it, and it is zero or scratch.
     kUnsupported,  // Nothing that a contract can pass.
+    kTensorMap,    // Takes `tensormap(..)`. Its words are the map, those of the map's tensor, or both.
+    kStruct,       // Or an array: takes `{..}`. Its words are its members'.
+    kBytes,        // Takes `{..}` or `tensormap(..)`, laid out by their own types. Its one word says where it begins.
   };
 
   Kind kind = Kind::kScalar;
@@ -107,6 +122,16 @@ struct SourceParameter {
   bool nullable = true;
   uint32_t lanes = 1;      // Elements in each unit that it points to: 4 for float4.
   uint32_t alignment = 1;  // In bytes.
+
+  // Of a tensor map, where the compiler fixes what the driver is told. They replace the contract's box, and a
+  // swizzle that the contract leaves out; one that it gives must agree.
+  std::vector<int64_t> box;
+  std::optional<uint32_t> swizzle;
+
+  // Of a hidden parameter. Unless it is 0, the one word is the address of this much scratch for each block.
+  int64_t scratch_per_block = 0;
+
+  std::vector<SourceParameter> members;  // Of a struct.
 };
 
 // PTX for one target. The build assembles it, unless its compiler has done that already.
