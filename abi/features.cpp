@@ -11,17 +11,17 @@ namespace {
 
 struct Feature {
   std::string_view name;
-  bool implemented;
+
   bool (*is_used)(const Variant&);
 };
 
 constexpr std::array<Feature, 6> kFeatures{{
-    {"cluster", false, [](const Variant& variant) { return !variant.cluster.empty(); }},
-    {"cooperative", false, [](const Variant& variant) { return variant.cooperative; }},
-    {"globals", false, [](const Variant& variant) { return !variant.globals.empty(); }},
-    {"scratch", false, [](const Variant& variant) { return !variant.scratch.empty(); }},
-    {"tensormap", false, [](const Variant& variant) { return !variant.tensor_maps.empty(); }},
-    {"zeroed", false, [](const Variant& variant) { return std::ranges::any_of(variant.arguments, &Argument::zeroed); }},
+    {"cluster", [](const Variant& variant) { return !variant.cluster.empty(); }},
+    {"cooperative", [](const Variant& variant) { return variant.cooperative; }},
+    {"globals", [](const Variant& variant) { return !variant.globals.empty(); }},
+    {"scratch", [](const Variant& variant) { return !variant.scratch.empty(); }},
+    {"tensormap", [](const Variant& variant) { return !variant.tensor_maps.empty(); }},
+    {"zeroed", [](const Variant& variant) { return std::ranges::any_of(variant.arguments, &Argument::zeroed); }},
 }};
 
 }  // namespace
@@ -37,8 +37,7 @@ std::vector<std::string> features_used(const Kernel& kernel) {
 std::optional<std::string> missing_features(const Kernel& kernel) {
   std::vector<std::string_view> missing;
   for (const std::string& name : kernel.required_features) {
-    const auto* feature = std::ranges::find(kFeatures, name, &Feature::name);
-    if (feature == kFeatures.end() || !feature->implemented) missing.push_back(name);
+    if (std::ranges::count(kFeatures, name, &Feature::name) == 0) missing.push_back(name);
   }
   if (missing.empty()) return std::nullopt;
   return formatted("it requires the feature '{}', which Crosswarp {} does not have; upgrade Crosswarp",

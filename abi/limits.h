@@ -18,5 +18,8 @@ inline constexpr size_t kMaxNodes = 1024;
 inline constexpr size_t kMaxEntryParameters = 512;
 inline constexpr size_t kMaxEntryBytes = 32764;  // CUDA's own limit.
 inline constexpr size_t kMaxAlignment = 4096;
+inline constexpr size_t kMaxSetups = 16;  // Scratch buffers, tensor maps and globals: of each.
+inline constexpr size_t kMaxTensorMapRank = 5;
+inline constexpr size_t kTensorMapBytes = 128;
 
 }  // namespace crosswarp

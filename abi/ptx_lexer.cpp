@@ -32,6 +32,12 @@ size_t number_end(std::string_view text) {
   return end;
 }
 
+// .5 and .7e+1 are numbers, but .2d and .16x64b are directives.
+bool is_bare_fraction(std::string_view text) {
+  if (text.size() < 2 || text[0] != '.' || !is_digit(text[1])) return false;
+  return text.substr(1, word_end(text, 1) - 1).find_first_not_of("0123456789eE") == std::string_view::npos;
+}
+
 size_t string_end(std::string_view text, int line) {
   for (size_t i = 1; i < text.size() && text[i] != '\n'; ++i) {
     if (text[i] == '"') return i + 1;
@@ -114,7 +120,7 @@ Token Lexer::scan() {
   };
   const char first = rest_[0];
   const bool word_follows = rest_.size() > 1 && is_word(rest_[1]);
-  if (is_digit(first)) return token(Token::Kind::kNumber, number_end(rest_));
+  if (is_digit(first) || is_bare_fraction(rest_)) return token(Token::Kind::kNumber, number_end(rest_));
   if (is_word(first) || (first == '%' && word_follows)) return token(Token::Kind::kName, word_end(rest_, 1));
   if (first == '.' && word_follows) return token(Token::Kind::kDirective, directive_end(rest_));
   if (first == '"') return token(Token::Kind::kString, string_end(rest_, line_));

@@ -70,6 +70,9 @@ class VariantValidator {
       for (const NodeId node : {extent.x(), extent.y(), extent.z()}) check_node(node);
     }
     check_node(variant_.shared);
+    if (!variant_.cluster.empty()) require_count("cluster axes", variant_.cluster.size(), 3, 3);
+    for (const NodeId node : variant_.cluster) check_node(node);
+    check_setup();
     check_code();
   }
 
@@ -116,6 +119,32 @@ class VariantValidator {
     }
   }
 
+  void check_setup() const {
+    require_count("scratch buffers", variant_.scratch.size(), 0, kMaxSetups);
+    require_count("tensor maps", variant_.tensor_maps.size(), 0, kMaxSetups);
+    require_count("globals", variant_.globals.size(), 0, kMaxSetups);
+    each("scratch", variant_.scratch, [&](const Scratch& scratch, size_t) { check_node(scratch.bytes); });
+    each("tensor_maps", variant_.tensor_maps, [&](const TensorMap& map, size_t) { check_tensor_map(map); });
+    each("globals", variant_.globals, [&](const Global& global, size_t) {
+      require(global.parameter < kernel_.parameters.size(), "there is no parameter {}", global.parameter);
+      require(kernel_.parameters[global.parameter].mode <= Mode::In &&
+                  variant_.arguments[global.parameter].layout == Layout::Contiguous,
+              "only a scalar or a contiguous `in` tensor can fill it");
+    });
+  }
+
+  void check_tensor_map(const TensorMap& map) const {
+    check_tensor(map.parameter);
+    const Argument& tensor = variant_.arguments[map.parameter];
+    require_count("axes", map.box.size(), 1, kMaxTensorMapRank);
+    require(!tensor.batch && tensor.dims.size() == map.box.size(), "its box and its tensor differ in rank");
+    require(size_of(tensor.dtype) <= 8 && tensor.align >= 16,
+            "its tensor needs elements of at most 8 bytes, and `align 16`");
+    require(map.swizzle == 0 || map.swizzle == 32 || map.swizzle == 64 || map.swizzle == 128, "swizzle {} is unknown",
+            map.swizzle);
+    for (const NodeId node : map.box) check_node(node);
+  }
+
   void check_code() const {
     require(!variant_.entry.empty() && variant_.entry.find('\0') == std::string::npos, "its entry's name is malformed");
     require(!variant_.images.empty(), "it has no image");
@@ -135,8 +164,9 @@ class VariantValidator {
 
   void check_field(const Field& field) const {
     require(is_scalar(field.dtype), "dtype {} is no scalar's", static_cast<int>(field.dtype));
-    require_known("source", field.source, Source::Literal);
-    const uint64_t end = uint64_t{field.offset} + size_of(field.dtype);
+    require_known("source", field.source, Source::TensorMap);
+    const uint64_t end =
+        uint64_t{field.offset} + (field.source == Source::TensorMap ? kTensorMapBytes : size_of(field.dtype));
     require(std::ranges::any_of(
                 variant_.entry_parameters,
                 [&](const Span& span) { return field.offset >= span.offset() && end <= span.offset() + span.size(); }),
@@ -150,6 +180,11 @@ class VariantValidator {
       typed = is_integer(declared) ? is_integer(field.dtype) : declared == field.dtype;
     } else if (field.source == Source::Value) {
       check_node(field.index);
+    } else if (field.source == Source::Scratch) {
+      require(field.index < variant_.scratch.size(), "there is no scratch buffer {}", field.index);
+      typed = field.dtype == DType::U64;
+    } else if (field.source == Source::TensorMap) {
+      require(field.index < variant_.tensor_maps.size(), "there is no tensor map {}", field.index);
     } else {
       typed = is_float(field.dtype) && encode_float(field.literal, field.dtype);
     }
@@ -189,6 +224,11 @@ void validate(const Manifest& manifest) {
     require(names.insert(kernel.name).second, "two are named {}", kernel.name);
     if (!missing_features(kernel)) within([&] { return kernel.name; }, [&] { validate_kernel(manifest, kernel); });
   });
+}
+
+void check_global(const Global& global, uint64_t bytes) {
+  require(bytes >= global.size, "the variable {} has {} bytes in the image, but the manifest says {}", global.symbol,
+          bytes, global.size);
 }
 
 void check_image(const Image& image, const ptx::Outline& outline) {

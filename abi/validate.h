@@ -10,6 +10,9 @@ namespace crosswarp {
 // A kernel that requires an unknown feature is passed over, to be refused when it is asked for.
 void validate(const Manifest& manifest);
 
+// The image has the variable, with room for what fills it. `bytes` is 0 if it does not.
+void check_global(const Global& global, uint64_t bytes);
+
 // The PTX is the version and target that `image` says.
 void check_image(const Image& image, const ptx::Outline& outline);
 

@@ -3,8 +3,10 @@ find_path(CUDA_INCLUDE_DIR cudaTypedefs.h PATHS ENV CUDA_HOME /usr/local/cuda PA
 find_package(Threads REQUIRED)
 
 add_library(crosswarp_runtime STATIC
-  arguments.cpp binding.cpp device.cpp explain.cpp geometry.cpp launch_memo.cpp launcher.cpp overlap.cpp
-  cpu/cpu.cpp cuda/context.cpp cuda/driver.cpp cuda/function.cpp cuda/gpu.cpp cuda/memory.cpp cuda/survey.cpp)
+  allocation.cpp arguments.cpp binding.cpp device.cpp explain.cpp geometry.cpp launch_memo.cpp launcher.cpp overlap.cpp setup.cpp
+  cpu/cpu.cpp cpu/function.cpp cpu/library.cpp
+  cuda/context.cpp cuda/driver.cpp cuda/function.cpp cuda/gpu.cpp cuda/memory.cpp 
+  cuda/staging.cpp cuda/streams.cpp cuda/survey.cpp)
 target_include_directories(crosswarp_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
 target_link_libraries(crosswarp_runtime PUBLIC crosswarp_registry Threads::Threads ${CMAKE_DL_LIBS})
 

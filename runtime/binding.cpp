@@ -77,7 +77,7 @@ bool Binding::bind(const Variant& variant, Verdict verdict) {
   }
   launch_.size = entry_bytes(variant);
   std::memset(launch_.buffer.data(), 0, launch_.size);
-  return std::ranges::all_of(variant.fields, [&](const Field& field) { return pack(field); });
+  return std::ranges::all_of(variant.fields, [&](const Field& field) { return pack(field); }) && plan();
 }
 
 void Binding::run_program() {
@@ -294,6 +294,10 @@ bool Binding::read_geometry() {
     return read_extent(what, 'x', nodes.x(), values[0]) && read_extent(what, 'y', nodes.y(), values[1]) &&
            read_extent(what, 'z', nodes.z(), values[2]);
   };
+  const std::vector<NodeId>& cluster = variant_->cluster;
+  launch_.geometry.cluster = {1, 1, 1};
+  if (!cluster.empty() && !read_all("cluster", {cluster[0], cluster[1], cluster[2]}, launch_.geometry.cluster))
+    return false;
   return read_all("block", variant_->block, launch_.geometry.block) &&
          read_all("grid", variant_->grid, launch_.geometry.grid) &&
          read_extent("shared", 0, variant_->shared, launch_.geometry.shared);
@@ -314,6 +318,7 @@ bool Binding::pack(const Field& field) {
                               describe_range(field.dtype));
            });
   }
+  if (field.source == Source::Scratch || field.source == Source::TensorMap) return true;  // The device fills them.
   if (field.source == Source::Literal) {
     store(field, encode_float(field.literal, field.dtype).value_or(0));
     return true;
@@ -332,37 +337,16 @@ bool Binding::pack(const Field& field) {
   });
 }
 
-void Binding::allocate_outputs(DLDevice device, cw_allocator allocate, void* context) {
-  each_index(arguments_.omitted, [&](size_t index) {
-    const std::string& name = kernel_.parameters[index].name;
-    if (allocate == nullptr)
-      throw Error(Code::kContract, name + " was left out, but the launch has no allocator", name);
-    const Operand& tensor = arguments_.operands[index];
-    View& view = arguments_.views[index];
-    const cw_allocation request{sizeof request,
-                                index,
-                                device,
-                                view.dtype,
-                                tensor.rank,
-                                tensor.shape,
-                                static_cast<size_t>(tensor.value * view.item_size),
-                                alignment_of(variant_->arguments[index])};
-    void* data = nullptr;
-    if (allocate(context, &request, &data) != 0 || (data == nullptr && request.bytes > 0)) {
-      throw Error(Code::kMemory, formatted("the allocator failed to give {} its {} bytes", name, request.bytes), name);
-    }
-    view.address = reinterpret_cast<uint64_t>(data);
-    if (request.bytes > 0 && view.address % request.alignment != 0) {
-      throw Error(Code::kMemory,
-                  formatted("the allocator put {} at address {:#x}, but it must be aligned to {} bytes", name,
-                            view.address, request.alignment),
-                  name);
-    }
-    return true;
-  });
+bool Binding::plan() {
+  const Accepted call{kernel_, *variant_, arguments_, outcomes_.data(), scalar_bits_.data()};
+  return !needs_setup(*variant_) || plan_setup(call, launch_.geometry.is_empty(), launch_.setup, verdict_);
+}
+
+void Binding::take_addresses() {
   for (const Field& field : variant_->fields) {
     if (field.source == Source::Address) pack(field);
   }
+  plan();
 }
 
 }  // namespace crosswarp

@@ -24,8 +24,8 @@ class Binding {
   const Variant& variant() const { return *variant_; }
   const Geometry& geometry() const { return launch_.geometry; }
 
-  // Asks for the omitted outputs, and puts their addresses among the parameters.
-  void allocate_outputs(DLDevice device, cw_allocator allocate, void* context);
+  // Once the omitted outputs have been allocated.
+  void take_addresses();
 
  private:
   bool check_scalar(size_t index);
@@ -41,6 +41,7 @@ class Binding {
   bool read_extent(std::string_view what, char axis, NodeId node, int64_t& value);
   bool pack(const Field& field);
   void store(const Field& field, uint64_t bits);
+  bool plan();
   void run_program();
 
   std::span<const int64_t> batch_axes(size_t index) const;

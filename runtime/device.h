@@ -30,9 +30,11 @@ class Function {
 
   virtual const FunctionLimits& limits() const = 0;
 
-  // `geometry` fits the limits and is not empty.
-  virtual void launch(const Geometry& geometry, std::span<const std::byte> parameters,
-                      const Ordering& ordering) const = 0;
+  // `geometry` fits the limits.
+  virtual Capacity capacity(const Geometry& geometry) const = 0;
+
+  // The launch fits too. Its grid is empty only if the variant needs a Setup.
+  virtual void launch(const Launch& launch, const Ordering& ordering) const = 0;
 };
 
 // A function, or why none of the variant's images can run on the device.
@@ -51,7 +53,7 @@ class Device {
   const DeviceLimits& limits() const { return limits_; }
 
   // Throws for a damaged image, and for a failure that may pass.
-  virtual Loaded load(const Package& package, const Variant& variant) = 0;
+  virtual Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) = 0;
 
  private:
   DLDevice place_;

@@ -22,7 +22,7 @@ bool fits(const Geometry& geometry, const DeviceLimits& device, const FunctionLi
       !fits_axes("block", geometry.block, device.max_block, device, verdict)) {
     return false;
   }
-  const int64_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
+  const int64_t threads = volume(geometry.block);
   if (threads > device.max_threads) {
     return verdict.refuse(Code::kLimit, {}, [&] {
       return formatted("the block has {} threads, but {} allows {}", threads, device.name, device.max_threads);
@@ -41,6 +41,27 @@ bool fits(const Geometry& geometry, const DeviceLimits& device, const FunctionLi
     });
   }
   return true;
+}
+
+bool fits_together(const Geometry& geometry, bool cooperative, const DeviceLimits& device, Capacity capacity,
+                   Verdict verdict) {
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (geometry.cluster[axis] >= 1 && geometry.grid[axis] % geometry.cluster[axis] == 0) continue;
+    return verdict.refuse(Code::kLimit, {}, [&] {
+      return formatted("grid.{0} is {1}, but must be a multiple of cluster.{0}, which is {2}", kAxisNames[axis],
+                       geometry.grid[axis], geometry.cluster[axis]);
+    });
+  }
+  if (volume(geometry.cluster) > capacity.in_cluster) {
+    return verdict.refuse(Code::kLimit, {}, [&] {
+      return formatted("the cluster has {} blocks, but {} allows {}", volume(geometry.cluster), device.name,
+                       capacity.in_cluster);
+    });
+  }
+  return !cooperative || volume(geometry.grid) <= capacity.resident || verdict.refuse(Code::kLimit, {}, [&] {
+    return formatted("the cooperative grid has {} blocks, but only {} can be resident on {}", volume(geometry.grid),
+                     capacity.resident, device.name);
+  });
 }
 
 }  // namespace crosswarp

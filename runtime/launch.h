@@ -7,6 +7,7 @@
 
 #include "abi/limits.h"
 #include "runtime/geometry.h"
+#include "runtime/setup.h"
 
 namespace crosswarp {
 
@@ -15,8 +16,23 @@ struct Launch {
   Geometry geometry;
   size_t size;
   std::array<std::byte, kMaxEntryBytes> buffer;
+  Setup setup;  // If the variant needs one.
 
   std::span<const std::byte> parameters() const { return std::span(buffer).first(size); }
+
+  // A device completes a copy, since a prepared launch is shared.
+  void copy_from(const Launch& other) {
+    geometry = other.geometry;
+    size = other.size;
+    std::memcpy(buffer.data(), other.buffer.data(), size);
+    setup = other.setup;
+  }
+
+  void store_scratch(const Variant& variant) {
+    for (const Field& field : variant.fields) {
+      if (field.source == Source::Scratch) store(field.offset, 8, setup.scratch[field.index].address);
+    }
+  }
 
   // Writes the low `bytes` of `bits`.
   void store(uint32_t offset, size_t bytes, uint64_t bits) {

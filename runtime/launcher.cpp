@@ -4,6 +4,7 @@
 #include <set>
 
 #include "abi/features.h"
+#include "runtime/allocation.h"
 #include "runtime/binding.h"
 
 namespace crosswarp {
@@ -83,20 +84,16 @@ void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& opt
     Launch launch;
     const Function* function = memo_.recall(args, options.device, launch);
     if (function == nullptr) function = check(args, options, launch);
-    if (function != nullptr) function->launch(launch.geometry, launch.parameters(), ordering_of(options));
+    if (function != nullptr) function->launch(launch, ordering_of(options));
   });
 }
 
-PreparedCall Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options) const {
-  return signing([&] {
-    Launch launch;
-    const Function* function = check(args, options, launch);
-    return PreparedCall{function, launch.geometry, {launch.parameters().begin(), launch.parameters().end()}};
-  });
+void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
+  signing([&] { call.function = check(args, options, call.launch); });
 }
 
 void Launcher::launch(const PreparedCall& call, const Ordering& ordering) const {
-  if (call.function != nullptr) signing([&] { call.function->launch(call.geometry, call.parameters, ordering); });
+  if (call.function != nullptr) signing([&] { call.function->launch(call.launch, ordering); });
 }
 
 const Function* Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const {
@@ -104,10 +101,15 @@ const Function* Launcher::check(std::span<const cw_arg> args, const cw_launch_op
   Device& device = find_device(arguments.device);
   Binding binding(kernel_, arguments, device.limits().sms, launch);
   const Function* function = choose(binding, device);
+  const Variant& variant = binding.variant();
   if (arguments.omitted != 0) {
-    binding.allocate_outputs(device.place(), options.allocate, options.allocate_context);
-  } else if (function != nullptr && is_set(arguments.device)) {
-    memo_.remember(args, options.device, arguments, binding.variant(), *function, launch);
+    allocate_outputs(kernel_, variant, device.place(), options, arguments);
+    binding.take_addresses();
+  }
+  if (needs_setup(variant)) {
+    if (!launch.geometry.is_empty()) allocate_scratch(variant, device.place(), options, launch.setup);
+  } else if (function != nullptr && arguments.omitted == 0 && is_set(arguments.device)) {
+    memo_.remember(args, options.device, arguments, variant, *function, launch);
   }
   return function;
 }
@@ -123,12 +125,17 @@ const Function* Launcher::choose(Binding& binding, Device& device) const {
 bool Launcher::accepts(size_t variant, Binding& binding, Device& device, Verdict verdict,
                        const Function*& function) const {
   function = nullptr;
-  if (!binding.bind(kernel_.variants[variant], verdict)) return false;
-  if (binding.geometry().is_empty()) return true;
+  const Variant& wanted = kernel_.variants[variant];
+  if (!binding.bind(wanted, verdict)) return false;
+  const Geometry& geometry = binding.geometry();
+  if (geometry.is_empty() && std::ranges::none_of(wanted.arguments, &Argument::zeroed)) return true;
   const Loaded& loaded = load(variant, device);
   function = loaded.function.get();
   if (function == nullptr) return verdict.refuse(Code::kDevice, {}, [&] { return loaded.obstacle; });
-  return fits(binding.geometry(), device.limits(), function->limits(), verdict);
+  if (geometry.is_empty()) return true;
+  if (!fits(geometry, device.limits(), function->limits(), verdict)) return false;
+  return (wanted.cluster.empty() && !wanted.cooperative) ||
+         fits_together(geometry, wanted.cooperative, device.limits(), function->capacity(geometry), verdict);
 }
 
 void Launcher::refuse(Binding& binding, Device& device) const {
@@ -146,7 +153,8 @@ const Loaded& Launcher::load(size_t variant, Device& device) const {
   std::atomic<const Loaded*>& slot = loaded_[(device.slot() * kernel_.variants.size()) + variant];
   if (const Loaded* loaded = slot.load(std::memory_order_acquire)) return *loaded;
   const std::scoped_lock lock(loading_);
-  if (slot.load() == nullptr) slot.store(&owned_.emplace_back(device.load(*package_, kernel_.variants[variant])));
+  if (slot.load() == nullptr)
+    slot.store(&owned_.emplace_back(device.load(*package_, kernel_, kernel_.variants[variant])));
   return *slot.load();
 }
 

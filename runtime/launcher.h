@@ -22,9 +22,8 @@ class Binding;
 
 // A launch that has passed its checks.
 struct PreparedCall {
-  const Function* function = nullptr;  // Null for an empty grid.
-  Geometry geometry{};
-  std::vector<std::byte> parameters;
+  const Function* function = nullptr;  // Null if there is nothing to do.
+  Launch launch;
 };
 
 class Launcher {
@@ -36,13 +35,13 @@ class Launcher {
 
   // The errors of these three name the kernel.
   void launch(std::span<const cw_arg> args, const cw_launch_options& options) const;
-  PreparedCall prepare(std::span<const cw_arg> args, const cw_launch_options& options) const;
+  void prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
   void launch(const PreparedCall& call, const Ordering& ordering) const;
 
  private:
   template <class Action>
   auto signing(Action action) const;
-  // Null for an empty grid.
+  // Null if there is nothing to do.
   const Function* check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const;
   const Function* choose(Binding& binding, Device& device) const;
   bool accepts(size_t variant, Binding& binding, Device& device, Verdict verdict, const Function*& function) const;

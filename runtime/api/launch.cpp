@@ -40,7 +40,7 @@ cw_error* cw_call_prepare(const cw_kernel* kernel, const cw_arg* args, size_t co
   return guarded([&] {
     cw_call*& prepared = result(call);
     auto fresh = std::make_unique<cw_call>(required(kernel, "kernel").launcher);
-    fresh->prepared = fresh->launcher->prepare(checked(args, count), checked(options));
+    fresh->launcher->prepare(checked(args, count), checked(options), fresh->prepared);
     fresh->ordering = ordering_of(checked(options));
     fresh->join.assign(fresh->ordering.join.begin(), fresh->ordering.join.end());
     fresh->ordering.join = fresh->join;

@@ -24,11 +24,15 @@ struct cw_llvm_cpu_source {
 struct cw_llvm_cpu_function {
   crosswarp::cpu::Code code;
   std::byte* variables;
+  const void* program;
 };
 
 // The function lasts as long as the process. CW_ERROR_PACKAGE is for PTX that cannot run here.
 cw_code cw_llvm_cpu_load(const cw_llvm_cpu_source* source, const cw_llvm_cpu_function** function,
                          cw_llvm_cpu_message message);
+
+// Gives the size of a .global or .const variable of the function's module, or 0 if there is none.
+size_t cw_llvm_cpu_variable(const cw_llvm_cpu_function* function, const char* name, std::byte** address);
 
 cw_code cw_llvm_cpu_launch(const crosswarp::cpu::Code* code, const crosswarp::cpu::Grid* grid,
                            cw_llvm_cpu_message message);

@@ -1,11 +1,16 @@
 #include "runtime/cuda/function.h"
 
 #include <array>
+#include <tuple>
 
-#include "abi/limits.h"
+#include "runtime/cuda/staging.h"
+#include "runtime/cuda/streams.h"
 
 namespace crosswarp::cuda {
 namespace {
+
+constexpr int kFirstWithClusters = 90;
+constexpr int kPortableCluster = 8;
 
 // PTX has been checked already. For a cubin only the driver can tell, from CUDA 12.4.
 void check_parameters(const Driver& cu, CUfunction function, const Variant& variant) {
@@ -24,66 +29,132 @@ void check_parameters(const Driver& cu, CUfunction function, const Variant& vari
   }
 }
 
-// `waiter` goes no further until what `source` holds now is done.
-void order(const Driver& cu, void* source, void* waiter) {
-  if (source == waiter) return;
-  CUevent event = nullptr;
-  cu.check(cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING), "make an event");
-  CUresult result = cu.EventRecord(event, static_cast<CUstream>(source));
-  if (result == CUDA_SUCCESS) result = cu.StreamWaitEvent(static_cast<CUstream>(waiter), event, 0);
-  cu.EventDestroy(event);
-  cu.check(result, "join two streams");
-}
-
-void refuse_under_capture(const Driver& cu, CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  cu.check(cu.StreamIsCapturing(stream, &status), "look at the stream");
-  if (status != CU_STREAM_CAPTURE_STATUS_NONE) {
-    fail(Code::kUsage, "the call would block, but its stream is being captured into a graph");
+// What cuLaunchKernelEx takes. It points into itself.
+struct Config : CUlaunchConfig {
+  Config(const Geometry& geometry, CUstream stream) : CUlaunchConfig{} {
+    std::tie(gridDimX, gridDimY, gridDimZ) = std::tuple_cat(geometry.grid);
+    std::tie(blockDimX, blockDimY, blockDimZ) = std::tuple_cat(geometry.block);
+    sharedMemBytes = geometry.shared;
+    hStream = stream;
+    attrs = attributes.data();
   }
-}
+  Config(const Config&) = delete;
+  Config& operator=(const Config&) = delete;
+
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    attributes.at(numAttrs).id = id;
+    return attributes.at(numAttrs++).value;
+  }
+
+  void add_cluster(const Dim3& cluster) {
+    auto& [x, y, z] = add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim;
+    std::tie(x, y, z) = std::tuple_cat(cluster);
+  }
+
+  std::array<CUlaunchAttribute, 2> attributes{};
+};
 
 class GpuFunction final : public Function {
  public:
-  GpuFunction(const Context& context, CUfunction handle, FunctionLimits limits, const Variant& variant)
-      : context_(context), handle_(handle), limits_(limits), spans_(variant.entry_parameters) {}
+  GpuFunction(const Home& home, CUfunction handle, FunctionLimits limits, const Variant& variant,
+              std::vector<GlobalPlace> globals)
+      : home_(home),
+        handle_(handle),
+        spans_(variant.entry_parameters),
+        needs_setup_(needs_setup(variant)),
+        has_clusters_(!variant.cluster.empty() && home.capability >= kFirstWithClusters),
+        cooperative_(variant.cooperative),
+        limits_(limits),
+        variant_(variant),
+        globals_(std::move(globals)) {}
 
   const FunctionLimits& limits() const override { return limits_; }
 
-  void launch(const Geometry& geometry, std::span<const std::byte> parameters,
-              const Ordering& ordering) const override {
-    const ContextScope scope(context_);
+  Capacity capacity(const Geometry& geometry) const override {
+    const ContextScope scope(home_.context);
+    const Driver& cu = scope.cu;
+    int in_cluster = 1;
+    int count = 0;
+    Config config(geometry, nullptr);
+    if (has_clusters_) {
+      // The driver wants a grid that is a multiple of any size that was compiled in.
+      std::tie(config.gridDimX, config.gridDimY, config.gridDimZ) = std::tuple_cat(geometry.cluster);
+      if (cu.OccupancyMaxPotentialClusterSize(&in_cluster, handle_, &config) != CUDA_SUCCESS)
+        in_cluster = kPortableCluster;
+    }
+    if (!cooperative_ || volume(geometry.cluster) == 0 || volume(geometry.cluster) > in_cluster) return {in_cluster, 0};
+    if (has_clusters_) {
+      config.add_cluster(geometry.cluster);
+      cu.check(cu.OccupancyMaxActiveClusters(&count, handle_, &config), "count resident clusters");
+      return {in_cluster, count * volume(geometry.cluster)};
+    }
+    cu.check(cu.OccupancyMaxActiveBlocksPerMultiprocessor(&count, handle_, static_cast<int>(volume(geometry.block)),
+                                                          geometry.shared),
+             "count resident blocks");
+    return {in_cluster, count * home_.device.sms};
+  }
+
+  void launch(const Launch& launch, const Ordering& ordering) const override {
+    const ContextScope scope(home_.context);
     const Driver& cu = scope.cu;
     auto* const stream = static_cast<CUstream>(ordering.stream);
-    if (ordering.blocking) refuse_under_capture(cu, stream);
+    if (ordering.blocking && is_capturing(cu, stream))
+      fail(Code::kUsage, "the call would block, but its stream is being captured into a graph");
     for (void* other : ordering.join) order(cu, other, stream);
-
-    std::array<void*, kMaxEntryParameters> pointers;
-    for (size_t i = 0; i < spans_.size(); ++i)
-      pointers[i] = const_cast<std::byte*>(parameters.data()) + spans_[i].offset();
-    const auto& [grid, block, shared] = geometry;
-    cu.check(cu.LaunchKernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream,
-                             pointers.data(), nullptr),
-             "launch");
-
+    if (needs_setup_) {
+      stage_and_enqueue(cu, launch, stream);
+    } else {
+      enqueue(cu, launch, stream);
+    }
     for (void* other : ordering.join) order(cu, stream, other);
     if (ordering.blocking) cu.check(cu.StreamSynchronize(stream), "wait for the kernel");
   }
 
  private:
-  const Context& context_;
+  [[gnu::noinline]] void stage_and_enqueue(const Driver& cu, const Launch& planned, CUstream stream) const {
+    Staging staging(cu, variant_, stream);
+    if (planned.geometry.is_empty()) return staging.clear_outputs(planned.setup);
+    Launch launch;
+    launch.copy_from(planned);
+    staging.complete(launch);
+    staging.clear_outputs(launch.setup);
+    staging.fill_globals(launch.setup, home_.module, globals_);
+    enqueue(cu, launch, stream);
+  }
+
+  void enqueue(const Driver& cu, const Launch& launch, CUstream stream) const {
+    std::array<void*, kMaxEntryParameters> pointers;
+    for (size_t i = 0; i < spans_.size(); ++i)
+      pointers[i] = const_cast<std::byte*>(launch.buffer.data()) + spans_[i].offset();
+    const auto& [grid, block, cluster, shared] = launch.geometry;
+    if (!has_clusters_ && !cooperative_) {
+      return cu.check(cu.LaunchKernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream,
+                                      pointers.data(), nullptr),
+                      "launch");
+    }
+    Config config(launch.geometry, stream);
+    if (has_clusters_) config.add_cluster(cluster);
+    if (cooperative_) config.add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+    cu.check(cu.LaunchKernelEx(&config, handle_, pointers.data(), nullptr), "launch");
+  }
+
+  Home home_;
   CUfunction handle_;
-  FunctionLimits limits_;
   std::span<const Span> spans_;
+  bool needs_setup_;
+  bool has_clusters_;
+  bool cooperative_;
+  FunctionLimits limits_;
+  const Variant& variant_;
+  std::vector<GlobalPlace> globals_;
 };
 
 }  // namespace
 
-std::unique_ptr<Function> load_function(const Context& context, const DeviceLimits& device, CUmodule module,
-                                        const Variant& variant) {
+std::unique_ptr<Function> load_function(const Home& home, const Kernel& kernel, const Variant& variant) {
   const Driver& cu = driver();
   CUfunction handle = nullptr;
-  const CUresult found = cu.ModuleGetFunction(&handle, module, variant.entry.c_str());
+  const CUresult found = cu.ModuleGetFunction(&handle, home.module.handle, variant.entry.c_str());
   if (found == CUDA_ERROR_NOT_FOUND) fail(Code::kPackage, "its image has no entry {}", variant.entry);
   cu.check(found, "load the entry");
   check_parameters(cu, handle, variant);
@@ -98,10 +169,14 @@ std::unique_ptr<Function> load_function(const Context& context, const DeviceLimi
   // Past 48 KiB in all, shared memory needs an opt-in. Variants share a function, so it gets the most.
   const Node& shared = variant.program[variant.shared];
   if (shared.op() != Op::Constant || shared.value() > get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
-    const auto most = static_cast<int>(device.max_shared - limits.static_shared);
+    const auto most = static_cast<int>(home.device.max_shared - limits.static_shared);
     cu.check(cu.FuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most), "allow shared memory");
   }
-  return std::make_unique<GpuFunction>(context, handle, limits, variant);
+  if (!variant.cluster.empty() && home.capability >= kFirstWithClusters) {
+    cu.check(cu.FuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+             "allow large clusters");
+  }
+  return std::make_unique<GpuFunction>(home, handle, limits, variant, find_globals(cu, home.module, kernel, variant));
 }
 
 }  // namespace crosswarp::cuda

@@ -63,7 +63,7 @@ Gpu& Gpu::current() {
   return at(driver().CtxGetDevice(&device) == CUDA_SUCCESS ? device : 0);
 }
 
-Loaded Gpu::load(const Package& package, const Variant& variant) {
+Loaded Gpu::load(const Package& package, const Kernel& kernel, const Variant& variant) {
   const std::vector<Image>& images = package.manifest().images;
   std::vector<uint32_t> order = variant.images;
   std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) { return is_preferred(images[a], images[b]); });
@@ -73,8 +73,8 @@ Loaded Gpu::load(const Package& package, const Variant& variant) {
   for (const uint32_t index : order) {
     std::string reason = obstacle(images[index], platform_).value_or("");
     if (reason.empty()) {
-      if (CUmodule module = load_module(scope.cu, images[index], package.image_for(variant, index), reason)) {
-        return {load_function(context_, limits(), module, variant), {}};
+      if (Module* module = load_module(scope.cu, images[index], package.image_for(variant, index), reason)) {
+        return {load_function({context_, limits(), platform_.capability, *module}, kernel, variant), {}};
       }
     }
     reasons.push_back(describe(images[index]) + " " + reason);
@@ -82,10 +82,10 @@ Loaded Gpu::load(const Package& package, const Variant& variant) {
   return {nullptr, formatted("no image runs on {}: {}", limits().name, joined(reasons, "; "))};
 }
 
-CUmodule Gpu::load_module(const Driver& cu, const Image& image, std::string_view bytes, std::string& rejection) {
+Module* Gpu::load_module(const Driver& cu, const Image& image, std::string_view bytes, std::string& rejection) {
   const std::scoped_lock lock(modules_mutex_);
-  CUmodule& module = modules_[hex(image.digest)];
-  if (module != nullptr) return module;
+  Module& module = modules_[hex(image.digest)];
+  if (module.handle != nullptr) return &module;
 
   const std::string terminated(bytes);  // PTX must end in a zero, and a cubin be aligned.
   std::array<char, 2048> log{};
@@ -101,7 +101,8 @@ CUmodule Gpu::load_module(const Driver& cu, const Image& image, std::string_view
     return nullptr;
   }
   cu.check(result, "load the " + describe(image));
-  return module = fresh;
+  module.handle = fresh;
+  return &module;
 }
 
 }  // namespace crosswarp::cuda

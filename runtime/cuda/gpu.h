@@ -2,11 +2,12 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
+
 #include <string>
 
 #include "abi/target.h"
 #include "runtime/cuda/context.h"
+#include "runtime/cuda/module.h"
 #include "runtime/device.h"
 
 namespace crosswarp::cuda {
@@ -18,20 +19,20 @@ class Gpu final : public Device {
   // That of the calling thread's context, or else the first.
   static Gpu& current();
 
-  Loaded load(const Package& package, const Variant& variant) override;
+  Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override;
 
  private:
   Gpu(const Driver& cu, int ordinal, CUdevice device);
 
   // Null if the driver finds that the image is not for it, which `rejection` then explains.
-  CUmodule load_module(const Driver& cu, const Image& image, std::string_view bytes, std::string& rejection);
+  Module* load_module(const Driver& cu, const Image& image, std::string_view bytes, std::string& rejection);
 
   Context context_;
   Platform platform_;
 
   // By digest. A graph or a pending launch may use a module at any time, so none is ever unloaded.
   std::mutex modules_mutex_;
-  std::map<std::string, CUmodule> modules_;
+  std::map<std::string, Module> modules_;
 };
 
 }  // namespace crosswarp::cuda

@@ -63,8 +63,10 @@ TEST_F(Cuda, NoAlteredByteReachesTheDriver) {
     altered[at] ^= 1;
     driver.images.clear();
     const std::string result = outcome([&] {
-      const cw::Kernel add = cw::Package::open_memory(altered.data(), altered.size())["add"];
+      const cw::Package package = cw::Package::open_memory(altered.data(), altered.size());
+      const cw::Kernel add = package["add"];
       for (const int device : {0, 1, 3}) add(view(kX, {4}, {}, device), view(kY, {4}, {}, device));
+      package.verify();  // For a byte of some other kernel's image.
     });
     ASSERT_THAT(result, refused(CW_ERROR_PACKAGE, "", "in memory")) << "byte " << at;
     for (const std::string& image : driver.images) ASSERT_NE(bytes.find(image), std::string::npos) << "byte " << at;

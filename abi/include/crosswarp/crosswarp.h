@@ -194,7 +194,8 @@ typedef struct cw_allocation {
 } cw_allocation;
 
 /* Sets *data and returns 0, or returns anything else to fail the launch. The memory stays the
- * caller's. It is asked for only after the call has passed its checks. */
+ * caller's. It is asked for only after the call has passed its checks. Where there is no allocator,
+ * or it leaves *data null, scratch comes from the device's own stream-ordered pool. */
 typedef int (*cw_allocator)(void* context, const cw_allocation* request, void** data);
 
 enum { CW_LAUNCH_BLOCKING = 1 }; /* A flag: return only when the kernel has finished. */

@@ -223,7 +223,7 @@ class Call {
     Call& self = *static_cast<Call*>(context);
     PyEval_RestoreThread(self.thread_);
     try {
-      *data = self.make_output(*request);
+      *data = request->parameter == CW_SCRATCH ? self.make_scratch(*request) : self.make_output(*request);
     } catch (const std::exception&) {
       self.allocation_failure_ = std::current_exception();
     }
@@ -231,28 +231,41 @@ class Call {
     return self.allocation_failure_ ? 1 : 0;
   }
 
+  // Of the first tensor's kind, or None if that cannot be made.
+  PyObject* make_array(const cw_allocation& request) {
+    py::tuple shape(request.ndim);
+    for (int32_t axis = 0; axis < request.ndim; ++axis) shape[axis] = request.shape[axis];
+    const int dtype = (request.dtype.code << 8) | request.dtype.bits;
+    const py::handle like = objects_[first_tensor_];
+    return keep(producers_[first_tensor_]->hooks.attr("empty")(like, shape, dtype, request.alignment));
+  }
+
+  void* address_of(PyObject* made) {
+    const Producer& producer = *producers_[first_tensor_];
+    DLTensor tensor{};
+    if (!producer.has_table()) {
+      tensor = *import_capsule(first_tensor_, made).value.view;
+    } else if (producer.torch->table()->dltensor_from_py_object_no_sync(made, &tensor) != 0) {
+      throw py::error_already_set();
+    }
+    return static_cast<char*>(tensor.data) + tensor.byte_offset;
+  }
+
   void* make_output(const cw_allocation& request) {
     const size_t index = request.parameter;
     if (first_tensor_ == kNobody)
       refuse(index, "was left out, but there is no other tensor to say what kind to allocate");
-    const Producer& producer = *producers_[first_tensor_];
-    py::tuple shape(request.ndim);
-    for (int32_t axis = 0; axis < request.ndim; ++axis) shape[axis] = request.shape[axis];
-    const py::handle like = objects_[first_tensor_];
-    const int dtype = (request.dtype.code << 8) | request.dtype.bits;
-    PyObject* output = keep(producer.hooks.attr("empty")(like, shape, dtype, request.alignment));
-    if (output == Py_None) {
-      refuse(index, "was left out, but cannot be allocated as a " + type_name(like.ptr()) + "; pass it");
+    objects_[index] = make_array(request);
+    if (objects_[index] == Py_None) {
+      refuse(index, "was left out, but cannot be allocated as a " + type_name(objects_[first_tensor_]) + "; pass it");
     }
-    objects_[index] = output;
-    producers_[index] = &producer;
-    DLTensor tensor{};
-    if (!producer.has_table()) {
-      tensor = *import_capsule(index, output).value.view;
-    } else if (producer.torch->table()->dltensor_from_py_object_no_sync(output, &tensor) != 0) {
-      throw py::error_already_set();
-    }
-    return static_cast<char*>(tensor.data) + tensor.byte_offset;
+    return address_of(objects_[index]);
+  }
+
+  // It goes back to the framework when the call ends, and is reused only in the order of the framework's stream.
+  void* make_scratch(const cw_allocation& request) {
+    PyObject* scratch = first_tensor_ == kNobody ? Py_None : make_array(request);
+    return scratch == Py_None ? nullptr : address_of(scratch);
   }
 
   // So that autograd notices when a tensor that it saved has been overwritten.

@@ -4,6 +4,8 @@
 
 #include <exception>
 #include <memory>
+#include <thread>
+#include <vector>
 
 #include "runtime/cpu/engine/faults.h"
 #include "runtime/cpu/engine/pool.h"
@@ -14,6 +16,8 @@ namespace {
 
 // Round to nearest, keep subnormals, trap on nothing.
 constexpr unsigned kDefaultMxcsr = 0x1F80;
+
+constexpr const char* kNoRoom = "the blocks cannot all run at once: ";
 
 // What an OS thread keeps between launches, whether it is a caller or of the pool.
 struct Worker {
@@ -59,11 +63,24 @@ void take_part(void* argument) noexcept {
   if (existing_worker() != caller) {
     try {
       this_threads_scheduler().prepare(launch);
-    } catch (const std::exception&) {
-      return;  // Without memory for a block it cannot help, but the caller has its own.
+    } catch (const std::exception& error) {
+      // Without memory for a block it cannot help. The caller has its own, and can run them all, but not at once.
+      if (launch.grid.cooperative) launch.fail(kNoRoom + std::string(error.what()));
+      return;
     }
   }
   run_blocks(existing_worker()->scheduler, launch);
+}
+
+// Blocks that wait for each other cannot queue for the pool: there is an OS thread for each.
+void run_together(Work& work) {
+  std::vector<std::jthread> threads;
+  try {
+    while (threads.size() + 1 < work.launch.blocks) threads.emplace_back(take_part, &work);
+  } catch (const std::exception& error) {
+    work.launch.fail(kNoRoom + std::string(error.what()));
+  }
+  take_part(&work);
 }
 
 }  // namespace
@@ -74,7 +91,11 @@ std::optional<std::string> run_grid(const Code& code, const Grid& grid) {
   Work work{{code, grid}, existing_worker()};
   if (work.launch.blocks == 0 || work.launch.threads == 0) return std::nullopt;
   scheduler.prepare(work.launch);
-  share_work(take_part, &work, work.launch.portions() - 1);
+  if (grid.cooperative) {
+    run_together(work);
+  } else {
+    share_work(take_part, &work, work.launch.portions() - 1);
+  }
   return work.launch.take_failure();
 }
 

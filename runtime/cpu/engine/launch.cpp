@@ -35,8 +35,11 @@ Index3 Launch::block_index(uint64_t linear) const {
 }
 
 void Launch::fail(const Thread& thread, std::string_view what) {
-  if (failed_.exchange(true)) return;
-  failure_ = formatted("block {}, thread {} {}", to_string(thread.block->ctaid), to_string(thread.tid), what);
+  fail(formatted("block {}, thread {} {}", to_string(thread.block->ctaid), to_string(thread.tid), what));
+}
+
+void Launch::fail(std::string message) {
+  if (!failed_.exchange(true)) failure_ = std::move(message);
 }
 
 std::string to_string(const Index3& index) { return formatted("({}, {}, {})", index[0], index[1], index[2]); }

@@ -30,9 +30,12 @@ class Launch {
   Range claim();
   Index3 block_index(uint64_t linear) const;
 
+  uint64_t* grid_workspace() { return grid.cooperative ? &grid_workspace_ : nullptr; }
+
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
   // Only the first is kept. `what` completes "block B, thread T ...".
   void fail(const Thread& thread, std::string_view what);
+  void fail(std::string message);
   // Once all workers have left.
   std::optional<std::string> take_failure() { return std::move(failure_); }
 
@@ -40,6 +43,7 @@ class Launch {
   const uint64_t portion_;
   std::atomic<bool> failed_ = false;
   std::optional<std::string> failure_;
+  alignas(64) uint64_t grid_workspace_ = 0;
   alignas(64) std::atomic<uint64_t> next_ = 0;
 };
 

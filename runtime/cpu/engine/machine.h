@@ -28,6 +28,8 @@ struct Block {
   std::byte* shared;     // The window. Past the block's own bytes, rounded up to a page, it faults.
   std::byte* variables;  // The module's .global and .const variables.
   const std::byte* parameters;
+  // Where a cooperative grid keeps its barrier; else null. %envreg1 and %envreg2 hold its halves.
+  uint64_t* grid_workspace;
 };
 
 struct Thread {
@@ -58,6 +60,7 @@ struct Grid {
   uint32_t dynamic_shared;
   std::byte* variables;
   const std::byte* parameters;
+  bool cooperative;  // All its blocks run at once.
 };
 
 // Runs the blocks on all cores, starting them in order, and returns when none is running.

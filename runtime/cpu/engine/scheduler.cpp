@@ -67,7 +67,14 @@ void Scheduler::prepare(Launch& launch) {
   if (lanes_.size() < lane_count_) lanes_.resize(lane_count_);
 
   launch_ = &launch;
-  block_ = {{}, grid.threads, grid.blocks, grid.dynamic_shared, shared_.data(), grid.variables, grid.parameters};
+  block_ = {{},
+            grid.threads,
+            grid.blocks,
+            grid.dynamic_shared,
+            shared_.data(),
+            grid.variables,
+            grid.parameters,
+            launch.grid_workspace()};
   for (uint32_t i = 0; i < lane_count_; ++i) {
     Lane& lane = lanes_[i];
     const uint32_t row = i / grid.threads[0];

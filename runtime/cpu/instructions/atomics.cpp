@@ -32,15 +32,18 @@ Value* add_halves(llvm::IRBuilder<>& ir, Value* a, Value* b) {
 
 Value* add_floats(Op& op, Type type, Value* pointer, Value* a, Value* b) {
   llvm::IRBuilder<>& ir = op.ir;
+  // Global memory has an adder of its own. It flushes subnormal floats, and does not quiet a double's NaN.
+  Value* is_global = ir.CreateNot(is_in_space(op, ir.CreatePtrToInt(pointer, ir.getInt64Ty()), Space::kShared));
   if (type == ptx::kF64) {
-    return ir.CreateBitCast(ir.CreateFAdd(ir.CreateBitCast(a, ir.getDoubleTy()), ir.CreateBitCast(b, ir.getDoubleTy())),
-                            a->getType());
+    Value* x = ir.CreateBitCast(a, ir.getDoubleTy());
+    Value* y = ir.CreateBitCast(b, ir.getDoubleTy());
+    Value* sum = ir.CreateBitCast(ir.CreateFAdd(x, y), a->getType());
+    Value* kept = ir.CreateSelect(ir.CreateFCmpUNO(y, y), b, ir.CreateSelect(ir.CreateFCmpUNO(x, x), a, sum));
+    return ir.CreateSelect(is_global, kept, sum);
   }
   if (type == ptx::kF32) {
-    // Subnormals are flushed in global memory, and kept in shared.
-    Value* flushes = ir.CreateNot(is_in_space(op, ir.CreatePtrToInt(pointer, ir.getInt64Ty()), Space::kShared));
-    return flush_subnormal(ir, add_singles(ir, flush_subnormal(ir, a, flushes), flush_subnormal(ir, b, flushes)),
-                           flushes);
+    return flush_subnormal(ir, add_singles(ir, flush_subnormal(ir, a, is_global), flush_subnormal(ir, b, is_global)),
+                           is_global);
   }
   Value* sum = llvm::ConstantInt::get(a->getType(), 0);
   for (unsigned shift = 0; shift < type.width(); shift += 16) {

@@ -49,7 +49,8 @@ struct Access {
 void load(Op& op) {
   op.take("nc");
   const Access access(op);
-  if (access.is_strong()) op.may_poll();
+  // Old code spins on a scalar .cg load. Triton streams vectors through it.
+  if (access.is_strong() || (access.is_volatile() && access.count == 1)) op.may_poll();
   Value* loaded =
       op.ir.CreateAlignedLoad(access.whole, op.address(1, access.space), llvm::Align(1), access.is_volatile());
   // A thread's own memory may never have been written, and LLVM would drop whatever code depends on it.

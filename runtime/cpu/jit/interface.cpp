@@ -61,10 +61,19 @@ cw_code cw_llvm_cpu_load(const cw_llvm_cpu_source* source, const cw_llvm_cpu_fun
       const ptx::Function* entry = module->program.find_function(source->entry);
       if (entry == nullptr || !entry->is_entry) fail(Code::kPackage, "there is no entry {}", source->entry);
       module->functions[source->entry] = {cpu::link(cpu::compile_cached(module->program, source->digest, *entry)),
-                                          module->variables};
+                                          module->variables, &module->program};
     }
     *function = &module->functions[source->entry];
   });
+}
+
+size_t cw_llvm_cpu_variable(const cw_llvm_cpu_function* function, const char* name, std::byte** address) {
+  const auto& program = *static_cast<const ptx::Program*>(function->program);
+  const ptx::Variable* variable = program.find_variable(name);
+  if (variable == nullptr || (variable->space != ptx::Space::kGlobal && variable->space != ptx::Space::kConst))
+    return 0;
+  *address = function->variables + program.offset_of(*variable);
+  return variable->bytes();
 }
 
 cw_code cw_llvm_cpu_launch(const cpu::Code* code, const cpu::Grid* grid, cw_llvm_cpu_message message) {

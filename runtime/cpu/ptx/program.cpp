@@ -1,7 +1,9 @@
 #include "runtime/cpu/ptx/program.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 #include "runtime/cpu/ptx/variables.h"
 
@@ -32,25 +34,30 @@ const Function* Program::find_function(std::string_view name) const { return fin
 const Variable* Program::find_variable(std::string_view name) const { return find_in(variables_, name); }
 
 void Program::lay_out(Space space) {
-  for (const Variable& variable : module_.variables) {
-    if (variable.space != space || variable.is_extern) continue;
-    variable_bytes_ = (offsets_[&variable] = align_up(variable_bytes_, variable.alignment)) + variable.bytes();
+  const auto place = [&](const Variable& variable) {
+    if (variable.space != space || variable.is_extern) return;
+    const uint64_t offset = align_up(variable_bytes_, variable.alignment);
+    if (!places_.try_emplace(variable.name.data(), &variable, offset).second) return;
+    variable_bytes_ = offset + variable.bytes();
     variable_alignment_ = std::max(variable_alignment_, variable.alignment);
     if (variable_bytes_ > kMaxVariableBytes)
       fail_at(variable.line, "the variables take more than {} bytes", kMaxVariableBytes);
-  }
+  };
+  std::ranges::for_each(module_.variables, place);
+  for (const Function& function : module_.functions) std::ranges::for_each(function.statics, place);
 }
 
 uint64_t Program::resolve(const Operand& address, const std::byte* block, int line) const {
   if (const Function* function = find_function(address.name)) return address_of(*function);
   const Variable* variable = find_variable(address.name);
-  if (!offsets_.contains(variable)) fail_at(line, "{} is no function, and no .global or .const variable", address.name);
+  if (variable == nullptr || !places_.contains(variable->name.data()))
+    fail_at(line, "{} is no function, and no .global or .const variable", address.name);
   const bool is_offset = variable->space == Space::kConst && !address.generic;
   return (is_offset ? 0 : reinterpret_cast<uint64_t>(block)) + offset_of(*variable) + displacement(address, *variable);
 }
 
 void Program::initialise(std::byte* block) const {
-  for (const auto& [variable, offset] : offsets_) {
+  for (const auto& [variable, offset] : std::views::values(places_)) {
     std::memcpy(block + offset, variable->initial.data(), variable->initial.size());
     for (const auto& [place, address] : variable->addresses) {
       uint64_t bits = resolve(address, block, variable->line);

@@ -31,7 +31,7 @@ class Program {
   }
 
   // The .const variables and then the .global ones lie in one block. A .const address is an offset into it.
-  uint64_t offset_of(const Variable& variable) const { return offsets_.at(&variable); }
+  uint64_t offset_of(const Variable& variable) const { return places_.at(variable.name.data()).offset; }
   uint64_t const_bytes() const { return const_bytes_; }
   uint64_t variable_bytes() const { return variable_bytes_; }
   uint64_t variable_alignment() const { return variable_alignment_; }
@@ -49,7 +49,12 @@ class Program {
   Module module_;
   std::map<std::string_view, const Function*> functions_;
   std::map<std::string_view, const Variable*> variables_;
-  std::map<const Variable*, uint64_t> offsets_;
+  struct Place {
+    const Variable* variable;
+    uint64_t offset;
+  };
+  // By where the name stands in the source, since a function's body is parsed anew for each kernel.
+  std::map<const char*, Place> places_;
   uint64_t const_bytes_ = 0;
   uint64_t variable_bytes_ = 0;
   uint64_t variable_alignment_ = 16;

@@ -102,6 +102,23 @@ Scope parse_scope(Lexer& lexer, int depth) {
   return scope;
 }
 
+// Gives the closing brace.
+std::string_view skip_body(Lexer& lexer, std::vector<Variable>& statics) {
+  std::string_view last = "{";
+  for (size_t depth = 1; depth > 0;) {
+    if (lexer.at_end()) lexer.fail_expecting("'}'");
+    const bool begins_statement = last == ";" || last == "{" || last == "}" || last == ":";
+    if (begins_statement && (lexer.peek().text == ".global" || lexer.peek().text == ".const")) {
+      std::ranges::move(parse_declaration(lexer), std::back_inserter(statics));
+    } else if (!begins_statement || !skip_directive(lexer)) {
+      last = lexer.take().text;
+      if (last == "{") ++depth;
+      if (last == "}") --depth;
+    }
+  }
+  return last;
+}
+
 Function parse_function(Lexer& lexer) {
   Function function{.is_entry = lexer.take().text == ".entry"};
   if (lexer.accept(".attribute")) {
@@ -117,7 +134,7 @@ Function parse_function(Lexer& lexer) {
   }
   const Token open = lexer.take();
   function.line = open.line;
-  function.body = {open.text.begin(), lexer.skip_group("{", "}").text.end()};
+  function.body = {open.text.begin(), skip_body(lexer, function.statics).end()};
   return function;
 }
 

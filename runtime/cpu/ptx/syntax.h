@@ -82,7 +82,8 @@ struct Function {
   // With its braces; empty if it is only declared. It is parsed when it is needed, so that
   // what one kernel cannot do does not stop the others.
   std::string_view body;
-  int line = 0;  // Of the body.
+  int line = 0;                   // Of the body.
+  std::vector<Variable> statics;  // The .global and .const variables that it declares.
 };
 
 struct Module {

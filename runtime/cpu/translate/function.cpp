@@ -129,9 +129,7 @@ void FunctionTranslator::copy_registers(const std::vector<ptx::Variable>& variab
 }
 
 void FunctionTranslator::declare(const ptx::Variable& variable) {
-  if (variable.space == Space::kGlobal || variable.space == Space::kConst) {
-    ptx::fail_at(variable.line, "{} is declared inside a function, but must be outside", variable.name);
-  }
+  if (variable.is_extern && variable.space != Space::kShared) return;  // It names one of the module's.
   if (variable.space == Space::kRegister ? variable.elements != 1 : variable.family != 0) {
     ptx::fail_at(variable.line, "{} must be a register with no size, or else have no count", variable.name);
   }
@@ -214,6 +212,9 @@ Value* FunctionTranslator::base_of(Space space) {
   switch (space) {
     case Space::kShared: return in_block(offsetof(Block, shared));
     case Space::kConst: return in_block(offsetof(Block, variables));
+    // A function's parameters lie in local memory.
+    case Space::kParam:
+      return is_entry() ? ir.CreatePtrToInt(code_->getArg(1), ir.getInt64Ty()) : base_of(Space::kLocal);
     case Space::kLocal: return thread_field(offsetof(Thread, stack_bottom), ir.getInt64Ty());
     default: return ir.getInt64(0);
   }

@@ -37,7 +37,8 @@ std::vector<Operand> elements_of(Op& op, const Operand& operand) {
   if (operand.kind == Kind::kVector) return operand.items;
   const auto found =
       operand.kind == Kind::kName && operand.selector.empty() ? op.function.find_register(operand.name) : std::nullopt;
-  std::vector<Operand> elements(found ? found->declared->vector : 1, operand);
+  const size_t special = operand.selector.empty() && is_special_vector(operand.name) ? 4 : 1;
+  std::vector<Operand> elements(found ? found->declared->vector : special, operand);
   for (size_t i = 0; elements.size() > 1 && i < elements.size(); ++i) elements[i].selector = kElements.substr(i, 1);
   return elements;
 }
@@ -47,11 +48,10 @@ Type part_of(Op& op, Type whole, size_t count) {
   return {Type::Kind::kBits, static_cast<unsigned>(whole.width() / count)};
 }
 
-// A variable's address is in its own space. But a function's parameters lie in local memory.
+// A variable's address is in its own space.
 Value* address_of(Op& op, const ptx::Variable& variable, const Operand& name) {
-  const bool is_local = variable.space == Space::kParam && !op.function.is_entry();
   Value* host = op.ir.CreatePtrToInt(op.function.pointer_to(variable), op.ir.getInt64Ty());
-  Value* own = op.ir.CreateSub(host, op.function.base_of(is_local ? Space::kLocal : variable.space));
+  Value* own = op.ir.CreateSub(host, op.function.base_of(variable.space));
   return op.ir.CreateAdd(own, op.ir.getInt64(ptx::displacement(name, variable)));
 }
 

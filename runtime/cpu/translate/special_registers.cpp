@@ -13,7 +13,7 @@ Value* block_word(Op& op, size_t offset) { return op.function.block_field(offset
 
 Value* read_index(Op& op, std::string_view name, std::string_view selector) {
   const size_t axis = selector.size() == 1 ? std::string_view("xyz").find(selector) : std::string_view::npos;
-  if (axis > 2) return nullptr;
+  if (axis > 2) return selector == "w" && is_special_vector(name) ? op.ir.getInt32(0) : nullptr;
   if (name == "%tid") return op.function.thread_index(axis);
   if (name == "%ntid") return block_word(op, offsetof(Block, ntid) + (4 * axis));
   if (name == "%ctaid") return block_word(op, offsetof(Block, ctaid) + (4 * axis));
@@ -57,8 +57,11 @@ Value* read_special_register(Op& op, const Operand& name) {
   if (text.starts_with("%lane") || text == "%warpid") return read_warp_place(op, text);
   if (text.starts_with("%clock") || text.starts_with("%globaltimer")) return read_time(op, text);
   if (text == "%nwarpid") return ir.getInt32(64);
+  if (text == "%envreg1" || text == "%envreg2")
+    return block_word(op, offsetof(Block, grid_workspace) + (text.ends_with('1') ? 4 : 0));
   // The ISA promises nothing of these but that an id is below its count.
-  if (text == "%smid" || text == "%gridid" || text.starts_with("%envreg")) return ir.getInt32(0);
+  if (text == "%smid" || text == "%gridid" || text.starts_with("%envreg") || text.starts_with("%pm"))
+    return ir.getInt32(0);
   if (text == "%nsmid") return ir.getInt32(1);
   if (text == "%reserved_smem_offset_1") return ir.getInt32(kReservedShared);
   if (text == "%dynamic_smem_size") return block_word(op, offsetof(Block, dynamic_shared));

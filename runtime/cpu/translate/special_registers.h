@@ -4,6 +4,10 @@
 
 namespace crosswarp::cpu {
 
+inline bool is_special_vector(std::string_view name) {
+  return name == "%tid" || name == "%ntid" || name == "%ctaid" || name == "%nctaid";
+}
+
 // %tid.x, %laneid, %clock64 and the rest, as an integer. Null if `name` is none of them.
 Value* read_special_register(Op& op, const Operand& name);
 

@@ -1,0 +1,16 @@
+// Asks the caller's allocator for the memory that an accepted call needs.
+#pragma once
+
+#include "runtime/arguments.h"
+#include "runtime/setup.h"
+
+namespace crosswarp {
+
+// Gives each omitted output its address.
+void allocate_outputs(const Kernel& kernel, const Variant& variant, DLDevice device, const cw_launch_options& options,
+                      Arguments& arguments);
+
+// Scratch that gets no address here is left to the device.
+void allocate_scratch(const Variant& variant, DLDevice device, const cw_launch_options& options, Setup& setup);
+
+}  // namespace crosswarp

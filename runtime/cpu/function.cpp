@@ -1,0 +1,112 @@
+#include "runtime/cpu/function.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "abi/validate.h"
+#include "runtime/cpu/library.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+// Each block of a cooperative launch takes an OS thread, and each of its threads a stack with a guard
+// page, which counts twice against the kernel's limit of 65,530 mappings.
+constexpr int64_t kMaxResidentBlocks = 256;
+constexpr int64_t kMaxResidentThreads = 16384;
+
+Index3 narrow(const Dim3& extents) {
+  return {static_cast<uint32_t>(extents[0]), static_cast<uint32_t>(extents[1]), static_cast<uint32_t>(extents[2])};
+}
+
+void clear(Region region) {
+  if (region.bytes > 0) std::memset(reinterpret_cast<void*>(region.address), 0, region.bytes);
+}
+
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
+
+class CpuFunction final : public Function {
+ public:
+  CpuFunction(const cw_llvm_cpu_function& loaded, int64_t max_threads, const Kernel& kernel, const Variant& variant)
+      : loaded_(loaded),
+        limits_{.max_threads = max_threads, .static_shared = loaded.code.static_shared},
+        kernel_(kernel),
+        variant_(variant) {
+    for (const Global& global : variant.globals) {
+      check_global(global, library().variable(&loaded, global.symbol.c_str(), &globals_.emplace_back()));
+    }
+  }
+
+  const FunctionLimits& limits() const override { return limits_; }
+
+  Capacity capacity(const Geometry& geometry) const override {
+    return {.in_cluster = 1, .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
+  }
+
+  void launch(const Launch& launch, const Ordering& /*ordering*/) const override {
+    if (!needs_setup(variant_)) return run(launch);
+    Launch completed;
+    completed.copy_from(launch);
+    std::array<std::unique_ptr<void, Free>, kMaxSetups> own_scratch;
+    const bool runs = !launch.geometry.is_empty();
+    for (size_t i = 0; runs && i < variant_.scratch.size(); ++i)
+      own_scratch[i] = find_scratch(i, completed.setup.scratch[i]);
+    std::ranges::for_each(std::span(launch.setup.cleared).first(variant_.arguments.size()), clear);
+    if (!runs) return;
+    completed.store_scratch(variant_);
+    const std::unique_lock turn = fill_globals(launch.setup);
+    run(completed);
+  }
+
+ private:
+  std::unique_ptr<void, Free> find_scratch(size_t index, Region& scratch) const {
+    void* memory = nullptr;
+    if (scratch.address == 0 && scratch.bytes > 0) {
+      if (::posix_memalign(&memory, kScratchAlignment, scratch.bytes) != 0) {
+        fail(crosswarp::Code::kMemory, "there is no memory for {} bytes of scratch", scratch.bytes);
+      }
+      scratch.address = reinterpret_cast<uint64_t>(memory);
+    }
+    if (variant_.scratch[index].zeroed) clear(scratch);
+    return std::unique_ptr<void, Free>(memory);
+  }
+
+  // Variables are shared, so launches that fill them take turns. Each uses all cores anyway.
+  std::unique_lock<std::mutex> fill_globals(const Setup& setup) const {
+    static std::mutex filling;
+    if (globals_.empty()) return {};
+    std::unique_lock turn(filling);
+    for (size_t i = 0; i < globals_.size(); ++i) {
+      const auto& [source, bytes] = setup.globals[i];
+      const bool from_tensor = is_tensor(kernel_.parameters[variant_.globals[i].parameter]);
+      if (bytes > 0) std::memcpy(globals_[i], from_tensor ? reinterpret_cast<const void*>(source) : &source, bytes);
+    }
+    return turn;
+  }
+
+  void run(const Launch& launch) const {
+    const auto& [blocks, threads, cluster, shared] = launch.geometry;
+    const Grid grid{narrow(blocks),    narrow(threads),      static_cast<uint32_t>(shared),
+                    loaded_.variables, launch.buffer.data(), variant_.cooperative};
+    std::string message;
+    if (const cw_code code = library().launch(&loaded_.code, &grid, into(message)))
+      throw Error(static_cast<crosswarp::Code>(code), message);
+  }
+
+  const cw_llvm_cpu_function& loaded_;
+  FunctionLimits limits_;
+  const Kernel& kernel_;
+  const Variant& variant_;
+  std::vector<std::byte*> globals_;
+};
+
+}  // namespace
+
+std::unique_ptr<Function> make_function(const cw_llvm_cpu_function& loaded, int64_t max_threads, const Kernel& kernel,
+                                        const Variant& variant) {
+  return std::make_unique<CpuFunction>(loaded, max_threads, kernel, variant);
+}
+
+}  // namespace crosswarp::cpu

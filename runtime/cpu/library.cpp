@@ -1,0 +1,35 @@
+#include "runtime/cpu/library.h"
+
+#include <dlfcn.h>
+
+#include "abi/error.h"
+
+namespace crosswarp::cpu {
+namespace {
+
+Library open_library() {
+  // It lies beside this library, whose run path leads there.
+  void* handle = ::dlopen("libcrosswarp_llvm.so", RTLD_NOW | RTLD_LOCAL);
+  const auto find = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(::dlsym(handle, name));
+    return function != nullptr;
+  };
+  Library opened{};
+  if (handle == nullptr || !find(opened.load, "cw_llvm_cpu_load") || !find(opened.variable, "cw_llvm_cpu_variable") ||
+      !find(opened.launch, "cw_llvm_cpu_launch")) {
+    fail(crosswarp::Code::kDevice,
+         "the tensors are on the CPU, but the CPU device is not installed ({}). Move them to a GPU, or install a "
+         "Crosswarp that was built with CROSSWARP_LLVM=ON.",
+         ::dlerror());
+  }
+  return opened;
+}
+
+}  // namespace
+
+const Library& library() {
+  static const Library opened = open_library();
+  return opened;
+}
+
+}  // namespace crosswarp::cpu

@@ -1,0 +1,122 @@
+#include "runtime/cuda/staging.h"
+
+#include "abi/dtype.h"
+#include "abi/validate.h"
+#include "runtime/cuda/streams.h"
+
+namespace crosswarp::cuda {
+namespace {
+
+// The type matters only to TMA's reductions; a copy goes by its size.
+CUtensorMapDataType map_type(DType dtype) {
+  switch (dtype) {
+    case DType::I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
+    case DType::I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    case DType::F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+    case DType::BF16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+    case DType::F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    case DType::F64: return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
+    default: break;
+  }
+  constexpr std::array kBySize{CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                               CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
+  return kBySize.at(std::countr_zero(size_of(dtype)));
+}
+
+CUtensorMapSwizzle map_swizzle(uint32_t bytes) {
+  if (bytes == 128) return CU_TENSOR_MAP_SWIZZLE_128B;
+  if (bytes == 64) return CU_TENSOR_MAP_SWIZZLE_64B;
+  return bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_NONE;
+}
+
+}  // namespace
+
+std::vector<GlobalPlace> find_globals(const Driver& cu, const Module& module, const Kernel& kernel,
+                                      const Variant& variant) {
+  std::vector<GlobalPlace> places;
+  for (const Global& global : variant.globals) {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    const CUresult found = cu.ModuleGetGlobal(&address, &size, module.handle, global.symbol.c_str());
+    if (found != CUDA_ERROR_NOT_FOUND) cu.check(found, "find a variable");
+    check_global(global, found == CUDA_SUCCESS ? size : 0);
+    places.push_back({address, !is_tensor(kernel.parameters[global.parameter])});
+  }
+  return places;
+}
+
+Staging::~Staging() {
+  if (end_of_turn_ != nullptr) cu_.EventRecord(end_of_turn_, stream_);
+  for (const CUdeviceptr scratch : own_scratch_) {
+    if (scratch != 0) cu_.MemFreeAsync(scratch, stream_);
+  }
+}
+
+void Staging::complete(Launch& launch) {
+  for (const Field& field : variant_.fields) {
+    if (field.source != Source::TensorMap) continue;
+    encode(variant_.tensor_maps[field.index], launch.setup.tensor_maps[field.index], &launch.buffer[field.offset]);
+  }
+  for (size_t i = 0; i < variant_.scratch.size(); ++i) find_scratch(i, launch.setup.scratch[i]);
+  launch.store_scratch(variant_);
+}
+
+void Staging::find_scratch(size_t index, Region& scratch) {
+  if (scratch.address == 0 && scratch.bytes > 0) {
+    cu_.check(cu_.MemAllocAsync(&own_scratch_[index], scratch.bytes, stream_), "allocate scratch");
+    scratch.address = own_scratch_[index];
+  }
+  if (variant_.scratch[index].zeroed) set(scratch.address, 0, scratch.bytes);
+}
+
+void Staging::encode(const TensorMap& map, const TensorMapLayout& layout, std::byte* place) const {
+  if (layout.address == 0) return;
+  constexpr std::array<uint32_t, kMaxTensorMapRank> kEveryElement{1, 1, 1, 1, 1};
+  CUtensorMap encoded{};
+  cu_.check(cu_.TensorMapEncodeTiled(&encoded, map_type(variant_.arguments[map.parameter].dtype), map.box.size(),
+                                     reinterpret_cast<void*>(layout.address), layout.shape.data(),
+                                     &layout.stride_bytes[1], layout.box.data(), kEveryElement.data(),
+                                     CU_TENSOR_MAP_INTERLEAVE_NONE, map_swizzle(map.swizzle),
+                                     CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+            "encode a tensor map");
+  static_assert(sizeof encoded == kTensorMapBytes);
+  std::memcpy(place, &encoded, sizeof encoded);
+}
+
+void Staging::set(CUdeviceptr address, uint8_t byte, size_t count) const {
+  if (count > 0) cu_.check(cu_.MemsetD8Async(address, byte, count, stream_), "set memory");
+}
+
+void Staging::clear_outputs(const Setup& setup) const {
+  for (const Region& output : std::span(setup.cleared).first(variant_.arguments.size()))
+    set(output.address, 0, output.bytes);
+}
+
+void Staging::fill_globals(const Setup& setup, Module& module, std::span<const GlobalPlace> places) {
+  if (places.empty()) return;
+  turn_ = std::unique_lock(module.filling);
+  if (!is_capturing(cu_, stream_)) {
+    if (module.last_fill_used == nullptr)
+      cu_.check(cu_.EventCreate(&module.last_fill_used, CU_EVENT_DISABLE_TIMING), "make an event");
+    cu_.check(cu_.StreamWaitEvent(stream_, module.last_fill_used, 0), "wait for the last use of a variable");
+    end_of_turn_ = module.last_fill_used;
+  }
+  for (size_t i = 0; i < places.size(); ++i) {
+    const auto [source, bytes] = setup.globals[i];
+    if (!places[i].from_scalar) {
+      if (bytes > 0) cu_.check(cu_.MemcpyDtoDAsync(places[i].address, source, bytes, stream_), "fill a variable");
+      continue;
+    }
+    // A copy from the host would leave a graph pointing at this stack.
+    for (size_t at = 0; at < bytes; at += bytes < 4 ? 1 : 4) {
+      if (bytes < 4) {
+        set(places[i].address + at, static_cast<uint8_t>(source >> (8 * at)), 1);
+      } else {
+        cu_.check(cu_.MemsetD32Async(places[i].address + at, static_cast<uint32_t>(source >> (8 * at)), 1, stream_),
+                  "fill a variable");
+      }
+    }
+  }
+}
+
+}  // namespace crosswarp::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "runtime/cuda/module.h"
+#include "runtime/launch.h"
+
+namespace crosswarp::cuda {
+
+// Where a variant's global is on the device, and whether a scalar fills it.
+struct GlobalPlace {
+  CUdeviceptr address;
+  bool from_scalar;
+};
+
+std::vector<GlobalPlace> find_globals(const Driver& cu, const Module& module, const Kernel& kernel,
+                                      const Variant& variant);
+
+// Carries out a launch's Setup on its stream. The kernel is to be enqueued while this lives.
+class Staging {
+ public:
+  Staging(const Driver& cu, const Variant& variant, CUstream stream) : cu_(cu), variant_(variant), stream_(stream) {}
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  // Finds scratch and encodes tensor maps, which may fail, so it comes before anything is changed.
+  void complete(Launch& launch);
+  void clear_outputs(const Setup& setup) const;
+  void fill_globals(const Setup& setup, Module& module, std::span<const GlobalPlace> places);
+
+ private:
+  void find_scratch(size_t index, Region& scratch);
+  void encode(const TensorMap& map, const TensorMapLayout& layout, std::byte* place) const;
+  void set(CUdeviceptr address, uint8_t byte, size_t count) const;
+
+  const Driver& cu_;
+  const Variant& variant_;
+  CUstream stream_;
+  std::array<CUdeviceptr, kMaxSetups> own_scratch_{};
+  std::unique_lock<std::mutex> turn_;
+  CUevent end_of_turn_ = nullptr;
+};
+
+}  // namespace crosswarp::cuda

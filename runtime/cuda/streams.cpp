@@ -1,0 +1,21 @@
+#include "runtime/cuda/streams.h"
+
+namespace crosswarp::cuda {
+
+void order(const Driver& cu, void* source, void* waiter) {
+  if (source == waiter) return;
+  CUevent event = nullptr;
+  cu.check(cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING), "make an event");
+  CUresult result = cu.EventRecord(event, static_cast<CUstream>(source));
+  if (result == CUDA_SUCCESS) result = cu.StreamWaitEvent(static_cast<CUstream>(waiter), event, 0);
+  cu.EventDestroy(event);
+  cu.check(result, "join two streams");
+}
+
+bool is_capturing(const Driver& cu, CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cu.check(cu.StreamIsCapturing(stream, &status), "look at the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+}  // namespace crosswarp::cuda
