@@ -13,10 +13,12 @@ namespace {
 using Json = nlohmann::json;
 
 // Each in the order of its enum.
-constexpr std::array<std::string_view, 5> kPassedKinds{"tensor", "scalar", "integer", "constant", "null"};
-constexpr std::array<std::string_view, 4> kParameterKinds{"scalar", "tensor", "compile_time", "hidden"};
-constexpr std::array<std::string_view, 8> kRoles{"value",  "address",      "size",      "shape",
-                                                 "stride", "stride_bytes", "item_size", "zero"};
+constexpr std::array<std::string_view, 8> kPassedKinds{"tensor", "scalar",  "integer",    "constant",
+                                                       "null",   "scratch", "tensor_map", "struct"};
+constexpr std::array<std::string_view, 6> kParameterKinds{"scalar", "tensor",      "compile_time",
+                                                          "hidden", "unsupported", "tensor_map"};
+constexpr std::array<std::string_view, 10> kRoles{"value",        "address",   "size", "shape",    "stride",
+                                                  "stride_bytes", "item_size", "zero", "constant", "tensor_map"};
 
 struct IntegerOption {
   std::string_view key;
@@ -59,7 +61,8 @@ Json write_passed(const Passed& passed) {
           {"written", is_written(passed.mode)},
           {"contiguous", passed.layout == Layout::Contiguous},
           {"rank", passed.rank},
-          {"batch", passed.batch}};
+          {"batch", passed.batch},
+          {"box", passed.box}};
 }
 
 Json write_request(const Request& request) {
@@ -91,7 +94,10 @@ SourceParameter read_parameter(const Json& fields, size_t& next_word) {
                             .dtype = read_dtype(fields.at("dtype")),
                             .has_default = fields.at("has_default"),
                             .writable = fields.at("writable"),
-                            .contiguous = fields.at("contiguous")};
+                            .contiguous = fields.at("contiguous"),
+                            .box = fields.at("box"),
+                            .scratch_per_block = fields.at("scratch_per_block")};
+  if (const Json& swizzle = fields.at("swizzle"); !swizzle.is_null()) parameter.swizzle = swizzle.get<uint32_t>();
   for (const Json& word : fields.at("words")) {
     parameter.words.push_back({.role = read_enum<Word::Role>(kRoles, word.at("role")),
                                .dtype = read_dtype(word.at("dtype")).value(),

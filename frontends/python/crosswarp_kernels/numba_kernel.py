@@ -102,7 +102,7 @@ def _type_of(request: Request, passed: Passed) -> Any:
         return types.int64
     if passed.kind == "constant" and type(passed.constant) in _CONSTANT_TYPES:
         return _CONSTANT_TYPES[type(passed.constant)]
-    if passed.kind in ("constant", "null"):
+    if passed.kind not in ("tensor", "scalar"):
         request.refuse(f"`{passed.text}` is not a number or a tensor, which is all that Numba takes", passed.where)
     if passed.dtype not in _TYPES:
         request.refuse(f"{passed.text} is {passed.dtype}, which Numba has no type for", passed.where)

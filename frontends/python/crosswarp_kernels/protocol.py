@@ -20,7 +20,7 @@ class DType:
 
 @dataclass
 class Passed:
-    kind: str  # tensor, scalar, integer, constant or null
+    kind: str  # tensor, scalar, integer, constant, null, scratch, tensor_map or struct
     keyword: str
     text: str
     where: str
@@ -31,6 +31,7 @@ class Passed:
     contiguous: bool
     rank: int
     batch: bool
+    box: list[int]
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Word:
 
 @dataclass
 class Parameter:
-    kind: str  # scalar, tensor, compile_time or hidden
+    kind: str  # scalar, tensor, compile_time, hidden or tensor_map
     name: str
     spelling: str
     dtype: str | None = None
@@ -78,6 +79,9 @@ class Parameter:
     has_default: bool = False
     writable: bool = True
     contiguous: bool = False
+    box: list[int] = field(default_factory=list)
+    swizzle: int | None = None
+    scratch_per_block: int = 0
 
 
 @dataclass

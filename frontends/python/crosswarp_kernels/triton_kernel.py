@@ -11,14 +11,14 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.compiler import get_ptxas
 from triton.compiler import ASTSource, CompilationError
-from triton.runtime.jit import JITFunction, get_jit_fn_file_line
+from triton.runtime.jit import JITFunction
 
 from .arguments import ReadOnlyWritten, bind, guarding_inputs
 from .protocol import DType, Entry, Parameter, Passed, Refusal, Request, Word
 from .source import Source
+from .triton_layout import descriptor_type, laid_out
 
 _OPTIONS = ("num_warps", "num_stages", "maxnreg", "enable_fp_fusion")
-_HIDDEN = ("global_scratch", "profile_scratch")
 _WARP = 32
 _TYPES = {
     **{f"{sign}{bits}": f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64)},
@@ -31,6 +31,10 @@ _TYPES = {
     "f8e5m2": "fp8e5",
 }
 _DTYPES = {"i1": "bool", **{theirs: ours for ours, theirs in _TYPES.items()}}
+
+# Triton compiles a helper once for each list of mangled types. Its own spelling leaves out `const`, so a helper
+# that was first called with an input would return a read-only pointer for an output too.
+tl.pointer_type.mangle = lambda pointer: ("PK" if pointer.const else "P") + pointer.element_ty.mangle()
 
 
 @dataclass
@@ -71,7 +75,7 @@ def compile_triton(source: Source, request: Request, kernel: Any, folder: Path) 
         return Entry(
             compiler=f"Triton {triton.__version__}",
             ptx=compiled.asm["ptx"],
-            parameters=call.parameters + _hidden_parameters(request, compiled.metadata),
+            parameters=laid_out(request, call.parameters, compiled.metadata),
             shared_bytes=compiled.metadata.shared,
             cubin_file=cubin_file.name,
             cubin_toolkit=int(major) * 10 + int(minor),
@@ -90,6 +94,12 @@ def _add_parameter(call: _Call, request: Request, declared: Any, passed: Passed 
         call.types[name] = "constexpr"
         call.constexprs[name] = tl.str_to_ty(_type_of(request, value.name), None) if isinstance(value, DType) else value
         call.parameters.append(Parameter("compile_time", name, "tl.constexpr", has_default=passed is None))
+        return
+    if passed.kind == "struct":
+        request.refuse(f"`{passed.text}` is a struct, which a Triton kernel cannot be passed", passed.where)
+    if passed.kind == "tensor_map":
+        kind = call.types[name] = descriptor_type(request, passed, _type_of(request, passed.dtype, passed.where))
+        call.parameters.append(Parameter("tensor_map", name, kind, passed.dtype, box=passed.box))
         return
     kind = call.types[name] = _run_time_type(request, declared, passed)
     dtype = _DTYPES.get(kind.lstrip("*k"))
@@ -123,8 +133,9 @@ def _is_compile_time(request: Request, declared: Any, passed: Passed) -> bool:
 
 def _run_time_type(request: Request, declared: Any, passed: Passed) -> str:
     if annotated := str(declared.annotation_type):
-        if annotated.startswith("*") != (passed.kind == "tensor"):
-            found = "tensor" if passed.kind == "tensor" else "scalar"
+        is_address = passed.kind in ("tensor", "scratch")
+        if annotated.startswith("*") != is_address:
+            found = "tensor" if is_address else "scalar"
             request.refuse(
                 f"`{passed.text}` is a {found}, but parameter {declared.name} of {request.function} is {annotated}",
                 passed.where,
@@ -132,6 +143,8 @@ def _run_time_type(request: Request, declared: Any, passed: Passed) -> str:
         return annotated
     if passed.kind == "tensor":
         return ("*k" if declared.is_const else "*") + _type_of(request, passed.dtype, passed.where)
+    if passed.kind == "scratch":
+        return "*u8"
     if passed.kind == "scalar":
         return _type_of(request, passed.dtype, passed.where)
     if passed.kind == "integer":
@@ -153,26 +166,21 @@ def _divisor_of(passed: Passed) -> int:
     return passed.divisor
 
 
-def _hidden_parameters(request: Request, metadata: Any) -> list[Parameter]:
-    hidden = []
-    for name in _HIDDEN:
-        size = getattr(metadata, f"{name}_size", None)
-        if size:
-            request.refuse(f"{request.function} needs {size} bytes of Triton's {name} memory, which is not supported")
-        if size is not None:
-            hidden.append(Parameter("hidden", name, "pointer", words=[Word("zero")]))
-    return hidden
+def _place_of(function: Any) -> tuple[str, int]:
+    """Of its `def`, where the text that Triton compiles begins."""
+    decorator_lines = len(function.raw_src) - len(function.src.splitlines())
+    return function.fn.__code__.co_filename, function.starting_line_number + decorator_lines
 
 
 def _explain(source: Source, request: Request, kernel: Any, capability: int, error: BaseException) -> Refusal:
     """Triton chains one error for each call, and each holds its function's text but not its file."""
     functions = {f.src: f for f in gc.get_objects() if type(f) is JITFunction} | {kernel.src: kernel}
-    file, line = get_jit_fn_file_line(kernel)
+    file, line = _place_of(kernel)
     message = f"Triton failed for sm_{capability}: {error}"
     cause: BaseException | None = error
     while isinstance(cause, CompilationError):
         if cause.src in functions and hasattr(cause.node, "lineno"):
-            its_file, first_line = get_jit_fn_file_line(functions[cause.src])
+            its_file, first_line = _place_of(functions[cause.src])
             if source.is_users(its_file):
                 file, line = its_file, first_line + cause.node.lineno - 1
         message = cause.error_message or str(cause.__cause__ or type(cause).__name__)
