@@ -3,3 +3,6 @@ crosswarp_develop_program(trio_c trio/call.c LINK cudart m)
 crosswarp_develop_program(trio_cpp trio/call.cpp LINK cudart)
 # The C++ header promises C++17.
 set_target_properties(trio_cpp PROPERTIES CXX_STANDARD 17)
+
+crosswarp_develop_package(layers triton)
+crosswarp_develop_program(triton_c triton/call.c LINK cudart m)
