@@ -4,22 +4,19 @@
 #include "runtime/cuda/gpu.h"
 
 namespace crosswarp {
-namespace {
 
-bool has_gpu() {
+size_t count_gpus() noexcept {
   try {
-    return cuda::driver().device_count > 0;
-  } catch (const Error&) {
-    return false;
+    return std::min<size_t>(cuda::driver().device_count, kMaxDevices - 1);
+  } catch (const std::exception&) {
+    return 0;
   }
 }
-
-}  // namespace
 
 Device& find_device(DLDevice place) {
   if (place.device_type == kDLCUDA) return cuda::Gpu::at(place.device_id);
   if (place.device_type == kDLCPU) return cpu::device();
-  static const bool prefer_gpu = has_gpu();
+  static const bool prefer_gpu = count_gpus() > 0;
   return prefer_gpu ? cuda::Gpu::current() : cpu::device();
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "registry/package.h"
+#include "runtime/cuda/tracker.h"
 #include "runtime/launch.h"
 
 namespace crosswarp {
@@ -21,6 +22,7 @@ struct Ordering {
   void* stream = nullptr;
   std::span<void* const> join;
   bool blocking = false;
+  std::span<const cuda::Use> uses;  // Of owned tensors.
 };
 
 // One variant's entry, ready on one device. It refers to its variant, which must outlive it.
@@ -43,6 +45,19 @@ struct Loaded {
   std::string obstacle;
 };
 
+struct Step {
+  const Function* function;
+  const Launch* launch;
+};
+
+// Launches that run in order, as one. It refers to its steps' functions and launches.
+class Sequence {
+ public:
+  virtual ~Sequence() = default;
+
+  virtual void launch(const Ordering& ordering) const = 0;
+};
+
 class Device {
  public:
   Device(DLDevice place, DeviceLimits limits) : place_(place), limits_(std::move(limits)) {}
@@ -55,10 +70,15 @@ class Device {
   // Throws for a damaged image, and for a failure that may pass.
   virtual Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) = 0;
 
+  virtual std::unique_ptr<Sequence> record(std::vector<Step> steps) = 0;
+
  private:
   DLDevice place_;
   DeviceLimits limits_;
 };
+
+// 0 where there is no usable driver.
+size_t count_gpus() noexcept;
 
 // `place` is kDLCPU, kDLCUDA, or zero for the calling thread's current GPU, or else the first, or else the CPU.
 Device& find_device(DLDevice place);

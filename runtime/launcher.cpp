@@ -79,24 +79,35 @@ auto Launcher::signing(Action action) const {
   }
 }
 
-void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {
+void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options,
+                      std::span<const cuda::Use> uses) const {
   signing([&] {
-    Launch launch;
-    const Function* function = memo_.recall(args, options.device, launch);
-    if (function == nullptr) function = check(args, options, launch);
-    if (function != nullptr) function->launch(launch, ordering_of(options));
+    PreparedCall call;
+    call.function = memo_.recall(args, options.device, call.launch);
+    if (call.function == nullptr) check(args, options, call);
+    Ordering ordering = ordering_of(options);
+    ordering.uses = uses;
+    if (call.function != nullptr) call.function->launch(call.launch, ordering);
   });
 }
 
 void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
-  signing([&] { call.function = check(args, options, call.launch); });
+  signing([&] { check(args, options, call); });
+}
+
+void Launcher::refuse_read_only(size_t parameter) const {
+  const std::string& name = kernel_.parameters[parameter].name;
+  Error error(Code::kContract, name + " has been frozen, but the kernel writes it", name);
+  sign(error);
+  throw error;
 }
 
 void Launcher::launch(const PreparedCall& call, const Ordering& ordering) const {
   if (call.function != nullptr) signing([&] { call.function->launch(call.launch, ordering); });
 }
 
-const Function* Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const {
+void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
+  Launch& launch = call.launch;
   Arguments arguments(kernel_, args, options.device);
   Device& device = find_device(arguments.device);
   Binding binding(kernel_, arguments, device.limits().sms, launch);
@@ -111,7 +122,8 @@ const Function* Launcher::check(std::span<const cw_arg> args, const cw_launch_op
   } else if (function != nullptr && arguments.omitted == 0 && is_set(arguments.device)) {
     memo_.remember(args, options.device, arguments, variant, *function, launch);
   }
-  return function;
+  call.device = &device;
+  call.function = function;
 }
 
 const Function* Launcher::choose(Binding& binding, Device& device) const {

@@ -22,6 +22,7 @@ class Binding;
 
 // A launch that has passed its checks.
 struct PreparedCall {
+  Device* device = nullptr;
   const Function* function = nullptr;  // Null if there is nothing to do.
   Launch launch;
 };
@@ -33,16 +34,16 @@ class Launcher {
   const Kernel& kernel() const { return kernel_; }
   const std::string& signature() const { return signature_; }
 
-  // The errors of these three name the kernel.
-  void launch(std::span<const cw_arg> args, const cw_launch_options& options) const;
+  // The errors of these name the kernel.
+  void launch(std::span<const cw_arg> args, const cw_launch_options& options, std::span<const cuda::Use> uses) const;
   void prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
   void launch(const PreparedCall& call, const Ordering& ordering) const;
+  [[noreturn]] void refuse_read_only(size_t parameter) const;
 
  private:
   template <class Action>
   auto signing(Action action) const;
-  // Null if there is nothing to do.
-  const Function* check(std::span<const cw_arg> args, const cw_launch_options& options, Launch& launch) const;
+  void check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
   const Function* choose(Binding& binding, Device& device) const;
   bool accepts(size_t variant, Binding& binding, Device& device, Verdict verdict, const Function*& function) const;
   [[noreturn]] void refuse(Binding& binding, Device& device) const;

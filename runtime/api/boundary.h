@@ -9,6 +9,7 @@
 
 #include "abi/error.h"
 #include "runtime/launcher.h"
+#include "runtime/tensor.h"
 
 struct cw_error {
   crosswarp::Error error;
@@ -20,6 +21,10 @@ struct cw_package {
 
 struct cw_kernel {
   std::shared_ptr<const crosswarp::Launcher> launcher;
+};
+
+struct cw_tensor {
+  crosswarp::Tensor tensor;
 };
 
 namespace crosswarp {
@@ -41,6 +46,12 @@ template <class T>
 T& required(T* pointer, std::string_view what) {
   if (pointer == nullptr) fail(Code::kUsage, "{} is null", what);
   return *pointer;
+}
+
+template <class T>
+std::span<T> checked(T* items, size_t count, std::string_view what) {
+  if (count > 0) required(items, what);
+  return {items, count};
 }
 
 // Where a new handle goes. It stays null if the call fails.

@@ -26,6 +26,21 @@ int64_t max_threads_of(const ptx::Entry& entry) {
   return std::min(kMaxThreads, shape[0] * shape[1] * shape[2]);
 }
 
+class InOrder final : public Sequence {
+ public:
+  explicit InOrder(std::vector<Step> steps) : steps_(std::move(steps)) {}
+
+  void launch(const Ordering& ordering) const override {
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      within([&] { return formatted("launch {} of the graph", i); },
+             [&] { steps_[i].function->launch(*steps_[i].launch, ordering); });
+    }
+  }
+
+ private:
+  std::vector<Step> steps_;
+};
+
 class Cpu final : public Device {
  public:
   Cpu()
@@ -35,6 +50,10 @@ class Cpu final : public Device {
                              .max_threads = kMaxThreads,
                              .max_shared = 163 << 10,
                              .sms = count_cores()}) {}
+
+  std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
+    return std::make_unique<InOrder>(std::move(steps));
+  }
 
   // PTX for a later target is tried too: it is refused only if it uses what sm_80 lacks.
   Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override {

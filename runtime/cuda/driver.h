@@ -15,6 +15,7 @@ namespace crosswarp::cuda {
   X(CtxGetId, 12000)                                 \
   X(CtxPopCurrent, 4000)                             \
   X(CtxPushCurrent, 4000)                            \
+  X(CtxSynchronize, 2000)                            \
   X(DeviceGet, 2000)                                 \
   X(DeviceGetAttribute, 2000)                        \
   X(DeviceGetCount, 2000)                            \
@@ -23,12 +24,18 @@ namespace crosswarp::cuda {
   X(DeviceTotalMem, 3020)                            \
   X(EventCreate, 2000)                               \
   X(EventDestroy, 4000)                              \
+  X(EventQuery, 2000)                                \
   X(EventRecord, 2000)                               \
+  X(EventSynchronize, 2000)                          \
   X(FuncGetAttribute, 2020)                          \
   X(FuncGetParamInfo, 12040)                         \
   X(FuncSetAttribute, 9000)                          \
   X(GetErrorName, 6000)                              \
   X(GetErrorString, 6000)                            \
+  X(GraphDestroy, 10000)                             \
+  X(GraphExecDestroy, 10000)                         \
+  X(GraphInstantiateWithFlags, 11040)                \
+  X(GraphLaunch, 10000)                              \
   X(Init, 2000)                                      \
   X(LaunchKernel, 4000)                              \
   X(LaunchKernelEx, 11060)                           \
@@ -36,6 +43,7 @@ namespace crosswarp::cuda {
   X(MemAllocAsync, 11020)                            \
   X(MemFree, 3020)                                   \
   X(MemFreeAsync, 11020)                             \
+  X(MemcpyAsync, 4000)                               \
   X(MemcpyDtoDAsync, 3020)                           \
   X(MemcpyDtoH, 3020)                                \
   X(MemcpyHtoD, 3020)                                \
@@ -47,10 +55,16 @@ namespace crosswarp::cuda {
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(OccupancyMaxActiveClusters, 11070)               \
   X(OccupancyMaxPotentialClusterSize, 11070)         \
+  X(StreamBeginCapture, 10010)                       \
+  X(StreamCreate, 2000)                              \
+  X(StreamDestroy, 4000)                             \
+  X(StreamEndCapture, 10000)                         \
+  X(StreamGetId, 12000)                              \
   X(StreamIsCapturing, 10000)                        \
   X(StreamSynchronize, 2000)                         \
   X(StreamWaitEvent, 3020)                           \
-  X(TensorMapEncodeTiled, 12000)
+  X(TensorMapEncodeTiled, 12000)                     \
+  X(ThreadExchangeStreamCaptureMode, 10010)
 
 struct Driver {
   int version = 0;  // 130 is CUDA 13.0.

@@ -96,18 +96,10 @@ class GpuFunction final : public Function {
 
   void launch(const Launch& launch, const Ordering& ordering) const override {
     const ContextScope scope(home_.context);
-    const Driver& cu = scope.cu;
-    auto* const stream = static_cast<CUstream>(ordering.stream);
-    if (ordering.blocking && is_capturing(cu, stream))
-      fail(Code::kUsage, "the call would block, but its stream is being captured into a graph");
-    for (void* other : ordering.join) order(cu, other, stream);
-    if (needs_setup_) {
-      stage_and_enqueue(cu, launch, stream);
-    } else {
-      enqueue(cu, launch, stream);
-    }
-    for (void* other : ordering.join) order(cu, stream, other);
-    if (ordering.blocking) cu.check(cu.StreamSynchronize(stream), "wait for the kernel");
+    enqueue_in_order(scope.cu, home_.tracker, ordering, [&](CUstream stream) {
+      if (needs_setup_) return stage_and_enqueue(scope.cu, launch, stream);
+      enqueue(scope.cu, launch, stream);
+    });
   }
 
  private:

@@ -14,6 +14,7 @@ struct Home {
   const DeviceLimits& device;
   int capability;
   Module& module;
+  Tracker& tracker;
 };
 
 // The variant's entry, once its parameters agree with the manifest. The context is current.

@@ -7,6 +7,7 @@
 
 #include "registry/digest.h"
 #include "runtime/cuda/function.h"
+#include "runtime/cuda/graph.h"
 
 namespace crosswarp::cuda {
 namespace {
@@ -63,6 +64,15 @@ Gpu& Gpu::current() {
   return at(driver().CtxGetDevice(&device) == CUDA_SUCCESS ? device : 0);
 }
 
+std::unique_ptr<Sequence> Gpu::record(std::vector<Step> steps) { return record_graph(*this, steps); }
+
+CUstream Gpu::copy_stream() {
+  std::call_once(copy_stream_made_, [&] {
+    driver().check(driver().StreamCreate(&copy_stream_, CU_STREAM_NON_BLOCKING), "make a stream");
+  });
+  return copy_stream_;
+}
+
 Loaded Gpu::load(const Package& package, const Kernel& kernel, const Variant& variant) {
   const std::vector<Image>& images = package.manifest().images;
   std::vector<uint32_t> order = variant.images;
@@ -74,7 +84,7 @@ Loaded Gpu::load(const Package& package, const Kernel& kernel, const Variant& va
     std::string reason = obstacle(images[index], platform_).value_or("");
     if (reason.empty()) {
       if (Module* module = load_module(scope.cu, images[index], package.image_for(variant, index), reason)) {
-        return {load_function({context_, limits(), platform_.capability, *module}, kernel, variant), {}};
+        return {load_function({context_, limits(), platform_.capability, *module, tracker_}, kernel, variant), {}};
       }
     }
     reasons.push_back(describe(images[index]) + " " + reason);

@@ -20,6 +20,12 @@ class Gpu final : public Device {
   static Gpu& current();
 
   Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override;
+  std::unique_ptr<Sequence> record(std::vector<Step> steps) override;
+
+  const Context& context() const { return context_; }
+  Tracker& tracker() { return tracker_; }
+  // For copies to and from the host, which so wait for nothing but their own tensor. The context is current.
+  CUstream copy_stream();
 
  private:
   Gpu(const Driver& cu, int ordinal, CUdevice device);
@@ -29,6 +35,9 @@ class Gpu final : public Device {
 
   Context context_;
   Platform platform_;
+  Tracker tracker_;
+  std::once_flag copy_stream_made_;
+  CUstream copy_stream_ = nullptr;
 
   // By digest. A graph or a pending launch may use a module at any time, so none is ever unloaded.
   std::mutex modules_mutex_;

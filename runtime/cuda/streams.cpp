@@ -18,4 +18,14 @@ bool is_capturing(const Driver& cu, CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+void refuse_to_block_under_capture(const Driver& cu, CUstream stream) {
+  if (is_capturing(cu, stream))
+    fail(Code::kUsage, "the call would block, but its stream is being captured into a graph");
+}
+
+void synchronize(const Driver& cu, CUstream stream) {
+  const BesideCapture beside(cu);
+  cu.check(cu.StreamSynchronize(stream), "wait for the stream");
+}
+
 }  // namespace crosswarp::cuda

@@ -35,9 +35,12 @@ CUresult give(T* place, Value value) {
 }
 
 CUresult note(const std::string& call, CUstream stream) {
+  if (!state().recording) return CUDA_SUCCESS;
   state().stream_calls.push_back(call + " " + std::to_string(reinterpret_cast<uintptr_t>(stream)));
   return CUDA_SUCCESS;
 }
+
+CUresult succeed() { return CUDA_SUCCESS; }
 
 int device_of(CUcontext context) { return static_cast<int>(reinterpret_cast<int*>(context) - contexts.data()); }
 
@@ -197,7 +200,25 @@ const std::map<std::string, void*>& symbols() {
       {"cuMemFree", address(release)},
       {"cuMemcpyHtoD", address(copy)},
       {"cuMemcpyDtoH", address(copy)},
-      {"cuEventCreate", address([](CUevent* event, unsigned) { return give(event, nullptr); })},
+      {"cuEventCreate",
+       address([](CUevent* event, unsigned) { return give(event, reinterpret_cast<CUevent>(++state().events_made)); })},
+      {"cuEventQuery", address([](CUevent) { return state().busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; })},
+      {"cuEventSynchronize", address([](CUevent) { return note("await", nullptr); })},
+      {"cuCtxSynchronize", address([] { return note("await all", nullptr); })},
+      {"cuThreadExchangeStreamCaptureMode", address(succeed)},
+      {"cuStreamCreate",
+       address([](CUstream* stream, unsigned) { return give(stream, reinterpret_cast<CUstream>(99)); })},
+      {"cuStreamDestroy", address(succeed)},
+      {"cuStreamGetId",
+       address([](CUstream stream, unsigned long long* id) { return give(id, reinterpret_cast<uintptr_t>(stream)); })},
+      {"cuStreamBeginCapture", address(succeed)},
+      {"cuStreamEndCapture", address(succeed)},
+      {"cuGraphInstantiateWithFlags", address([] { return injected("cuGraphInstantiateWithFlags"); })},
+      {"cuGraphDestroy", address(succeed)},
+      {"cuGraphExecDestroy", address(succeed)},
+      {"cuGraphLaunch", address([](CUgraphExec, CUstream stream) { return note("replay", stream); })},
+      {"cuMemcpyAsync",
+       address([](CUdeviceptr, CUdeviceptr, size_t, CUstream stream) { return note("copy", stream); })},
       {"cuEventDestroy", address([](CUevent) { return CUDA_SUCCESS; })},
       {"cuEventRecord", address([](CUevent, CUstream stream) { return note("record", stream); })},
       {"cuStreamWaitEvent", address([](CUstream stream, CUevent, unsigned) { return note("wait", stream); })},

@@ -31,6 +31,8 @@ struct State {
   std::map<std::string, std::vector<size_t>> parameter_sizes;  // By entry.
   std::map<std::string, CUresult> failures;                    // By function; each happens once.
   bool capturing = false;
+  bool busy = false;  // No event has been reached.
+  uintptr_t events_made = 0;
   unsigned long long resets = 0;
 
   bool recording = true;

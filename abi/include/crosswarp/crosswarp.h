@@ -84,6 +84,62 @@ void cw_kernel_release(cw_kernel* kernel);
 const char* cw_kernel_name(const cw_kernel* kernel);
 const char* cw_kernel_signature(const cw_kernel* kernel); /* A line for each overload. */
 
+/* ---- Devices and streams ---- */
+
+/* A device is a DLDevice: {kDLCPU, 0}, or {kDLCUDA, n} for n below this count. 0 without a driver. */
+size_t cw_gpu_count(void);
+
+/* A stream is a CUstream of the device's primary context, so one from any other library will do as well.
+ * Null is the legacy default stream, and the CPU's only one. Those made here do not wait for it. */
+cw_error* cw_stream_create(DLDevice device, void** stream);
+cw_error* cw_stream_synchronize(DLDevice device, void* stream);
+void cw_stream_release(DLDevice device, void* stream); /* Its pending work still runs. */
+
+/* ---- Owned tensors ---- */
+
+/* It keeps its memory alive, and knows what is pending on it. Launches, copies and exports that
+ * conflict are ordered on the device, whatever their streams; reads do not wait for reads. */
+typedef struct cw_tensor cw_tensor;
+
+/* Row-major and uninitialised. */
+cw_error* cw_tensor_allocate(DLDevice device, DLDataType dtype, int32_t ndim, const int64_t* shape, cw_tensor** tensor);
+
+/* Takes `managed`, even if it fails. Its values are those left by the work now on `stream`. */
+cw_error* cw_tensor_import(DLManagedTensorVersioned* managed, void* stream, cw_tensor** tensor);
+
+/* The result shares the memory, and is ready for work on `stream`. That work is not tracked. */
+cw_error* cw_tensor_export(const cw_tensor* tensor, void* stream, DLManagedTensorVersioned** managed);
+
+/* All of it, row-major on the host. Both block until they are done. */
+cw_error* cw_tensor_copy_from_host(const cw_tensor* tensor, const void* host, size_t bytes);
+cw_error* cw_tensor_copy_to_host(const cw_tensor* tensor, void* host, size_t bytes);
+
+/* Makes it read-only for good, and with it every piece or whole that shares an element. */
+cw_error* cw_tensor_freeze(const cw_tensor* tensor);
+
+/* Cuts an axis into `count` pieces, which share its memory and can be written side by side. */
+cw_error* cw_tensor_split(const cw_tensor* tensor, int32_t axis, const int64_t* sizes, size_t count,
+                          cw_tensor** pieces);
+
+/* Its shape, strides, dtype and device. Work through this view is not tracked. */
+const DLTensor* cw_tensor_view(const cw_tensor* tensor);
+
+enum { CW_ORIGIN_ALLOCATED = 0, CW_ORIGIN_IMPORTED = 1 };
+
+typedef struct cw_ownership {
+  size_t struct_size; /* Set by the caller. */
+  uint32_t origin;
+  uint32_t writable;
+  size_t pending_reads;  /* Unfinished: at most one for each stream, for each piece. */
+  size_t pending_writes; /* Unfinished: at most one for each piece. */
+} cw_ownership;
+
+cw_error* cw_tensor_ownership(const cw_tensor* tensor, cw_ownership* ownership);
+
+/* The last release of the memory, by a tensor, piece, call or export, waits for its pending work (for the
+ * whole device, if it was exported), and then runs its deleter on this thread. */
+void cw_tensor_release(cw_tensor* tensor);
+
 /* ---- Arguments ---- */
 
 enum {
@@ -93,10 +149,11 @@ enum {
   CW_ARG_INT = 3,     /* value.i */
   CW_ARG_UINT = 4,    /* value.u */
   CW_ARG_FLOAT = 5,   /* value.f, rounded to the parameter's dtype. */
-  CW_ARG_VIEW = 6     /* value.view. The caller orders its memory, and keeps it alive while in use. */
+  CW_ARG_VIEW = 6,    /* value.view. The caller orders its memory, and keeps it alive while in use. */
+  CW_ARG_TENSOR = 7   /* value.tensor */
 };
 
-enum { CW_ARG_READ_ONLY = 1 }; /* A flag: the view binds only to an `in` parameter. */
+enum { CW_ARG_READ_ONLY = 1 }; /* A flag: the tensor binds only to an `in` parameter. */
 
 typedef struct cw_arg {
   uint32_t kind;
@@ -106,6 +163,7 @@ typedef struct cw_arg {
     uint64_t u;
     double f;
     const DLTensor* view;
+    const cw_tensor* tensor;
   } value;
 } cw_arg;
 
@@ -150,6 +208,12 @@ static inline cw_arg cw_arg_view(const DLTensor* view) {
 static inline cw_arg cw_arg_read_only(const DLTensor* view) {
   cw_arg arg = cw_arg_view(view);
   arg.flags = CW_ARG_READ_ONLY;
+  return arg;
+}
+
+static inline cw_arg cw_arg_tensor(const cw_tensor* tensor) {
+  cw_arg arg = {CW_ARG_TENSOR, 0, {0}};
+  arg.value.tensor = tensor;
   return arg;
 }
 
@@ -203,7 +267,7 @@ enum { CW_LAUNCH_BLOCKING = 1 }; /* A flag: return only when the kernel has fini
 typedef struct cw_launch_options {
   size_t struct_size;
   uint64_t flags;
-  void* stream;    /* A CUstream of the device's primary context. Null is the legacy default stream. */
+  void* stream;
   DLDevice device; /* Zero: the tensors' device. Needed only by a call that is given no tensor. */
   cw_allocator allocate;
   void* allocate_context;
@@ -216,14 +280,22 @@ typedef struct cw_launch_options {
  * Once a variant's code is loaded, a launch that succeeds allocates no host memory. */
 cw_error* cw_launch(const cw_kernel* kernel, const cw_arg* args, size_t count, const cw_launch_options* options);
 
-/* A launch that is checked and loaded once, and run many times. It keeps the tensors' addresses,
- * and the stream and flags of its options, but no pointer to `args` or to `options`. */
+/* A launch that is checked and loaded once, and run many times. It keeps its owned tensors alive, its views'
+ * addresses, and the streams and flags of its options, but no pointer to `args` or to `options`. */
 typedef struct cw_call cw_call;
 
 cw_error* cw_call_prepare(const cw_kernel* kernel, const cw_arg* args, size_t count, const cw_launch_options* options,
                           cw_call** call);
 cw_error* cw_call_launch(const cw_call* call);
 void cw_call_release(cw_call* call);
+
+/* Prepared calls on one device, which run in order for the price of one launch. It keeps them alive.
+ * Their own streams and flags play no part: a replay goes by those of its `options`, which may be null. */
+typedef struct cw_graph cw_graph;
+
+cw_error* cw_graph_create(const cw_call* const* calls, size_t count, cw_graph** graph);
+cw_error* cw_graph_launch(const cw_graph* graph, const cw_launch_options* options);
+void cw_graph_release(cw_graph* graph);
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,8 @@
 //   const cw::Package demo = cw::Package::open("demo.cwk");
 //   demo["saxpy"](2.0f, cw::View(x, {n}, cw::cuda()), cw::View(y, {n}, cw::cuda()));
 //
-// Packages, kernels and calls are shared handles: cheap to copy, and safe to use from any thread.
+// Packages, kernels, tensors, streams, calls and graphs are shared handles: cheap to copy, and safe to use from any
+// thread.
 #ifndef CROSSWARP_CROSSWARP_HPP
 #define CROSSWARP_CROSSWARP_HPP
 
@@ -121,12 +122,84 @@ class View {
   bool read_only_ = false;
 };
 
+inline size_t gpu_count() { return cw_gpu_count(); }
+
+class Stream {
+ public:
+  explicit Stream(DLDevice device) : device_(device) {
+    void* stream = nullptr;
+    check(cw_stream_create(device, &stream));
+    stream_.reset(stream, [device](void* made) { cw_stream_release(device, made); });
+  }
+
+  void synchronize() const { check(cw_stream_synchronize(device_, get())); }
+  void* get() const { return stream_.get(); }
+
+ private:
+  DLDevice device_;
+  std::shared_ptr<void> stream_;
+};
+
+// Owns its memory, and orders the work on it across streams.
+class Tensor {
+ public:
+  // Takes ownership.
+  explicit Tensor(cw_tensor* tensor) : tensor_(tensor, cw_tensor_release) {}
+
+  static Tensor allocate(DLDevice device, DLDataType dtype, const Axes& shape) {
+    cw_tensor* tensor = nullptr;
+    check(cw_tensor_allocate(device, dtype, static_cast<int32_t>(shape.size()), shape.data(), &tensor));
+    return Tensor(tensor);
+  }
+
+  template <class T>
+  static Tensor allocate(DLDevice device, const Axes& shape) {
+    return allocate(device, DType<T>::value, shape);
+  }
+
+  static Tensor from_dlpack(DLManagedTensorVersioned* managed, void* stream = nullptr) {
+    cw_tensor* tensor = nullptr;
+    check(cw_tensor_import(managed, stream, &tensor));
+    return Tensor(tensor);
+  }
+
+  DLManagedTensorVersioned* to_dlpack(void* stream = nullptr) const {
+    DLManagedTensorVersioned* managed = nullptr;
+    check(cw_tensor_export(get(), stream, &managed));
+    return managed;
+  }
+
+  void copy_from_host(const void* host, size_t bytes) const { check(cw_tensor_copy_from_host(get(), host, bytes)); }
+  void copy_to_host(void* host, size_t bytes) const { check(cw_tensor_copy_to_host(get(), host, bytes)); }
+  void freeze() const { check(cw_tensor_freeze(get())); }
+
+  std::vector<Tensor> split(const std::vector<int64_t>& sizes, int32_t axis = 0) const {
+    std::vector<cw_tensor*> pieces(sizes.size());
+    check(cw_tensor_split(get(), axis, sizes.data(), sizes.size(), pieces.data()));
+    return {pieces.begin(), pieces.end()};
+  }
+
+  cw_ownership ownership() const {
+    cw_ownership found{};
+    found.struct_size = sizeof found;
+    check(cw_tensor_ownership(get(), &found));
+    return found;
+  }
+
+  const DLTensor& view() const { return *cw_tensor_view(get()); }
+  const cw_tensor* get() const { return tensor_.get(); }
+
+ private:
+  std::shared_ptr<cw_tensor> tensor_;
+};
+
 // For an optional tensor, and for a parameter that takes its default or is allocated.
 inline constexpr cw_arg none{CW_ARG_NONE, 0, {0}};
 inline constexpr cw_arg omitted{CW_ARG_OMITTED, 0, {0}};
 
 // What a kernel can be passed. The result refers to a view, which must outlive it.
 inline cw_arg arg(cw_arg value) { return value; }
+inline cw_arg arg(const Tensor& tensor) { return cw_arg_tensor(tensor.get()); }
 inline cw_arg arg(const DLTensor& tensor) { return cw_arg_view(&tensor); }
 inline cw_arg arg(const View& view) { return view.read_only() ? cw_arg_read_only(&view.tensor()) : arg(view.tensor()); }
 
@@ -148,6 +221,8 @@ struct LaunchOptions : cw_launch_options {
     struct_size = sizeof(cw_launch_options);
     stream = on_stream;
   }
+
+  explicit LaunchOptions(const Stream& on_stream) : LaunchOptions(on_stream.get()) {}
 };
 
 // A launch that has been checked once.
@@ -161,6 +236,25 @@ class Call {
 
  private:
   std::shared_ptr<cw_call> call_;
+};
+
+// Calls that run in order, for the price of one launch.
+class Graph {
+ public:
+  explicit Graph(const std::vector<Call>& calls) {
+    std::vector<const cw_call*> handles(calls.size());
+    for (size_t i = 0; i < calls.size(); ++i) handles[i] = calls[i].get();
+    cw_graph* graph = nullptr;
+    check(cw_graph_create(handles.data(), handles.size(), &graph));
+    graph_.reset(graph, cw_graph_release);
+  }
+
+  void operator()() const { launch(LaunchOptions()); }
+  void launch(const cw_launch_options& options) const { check(cw_graph_launch(get(), &options)); }
+  const cw_graph* get() const { return graph_.get(); }
+
+ private:
+  std::shared_ptr<cw_graph> graph_;
 };
 
 class Kernel {

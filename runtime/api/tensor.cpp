@@ -1,0 +1,69 @@
+#include "runtime/api/boundary.h"
+
+using namespace crosswarp;
+
+cw_error* cw_tensor_allocate(DLDevice device, DLDataType dtype, int32_t ndim, const int64_t* shape,
+                             cw_tensor** tensor) {
+  return guarded([&] {
+    cw_tensor*& made = result(tensor);
+    if (ndim < 0) fail(Code::kContract, "the tensor has rank {}, but 0 to {} are supported", ndim, kMaxRank);
+    made = new cw_tensor{Tensor::allocate(device, dtype, checked(shape, ndim, "shape"))};
+  });
+}
+
+cw_error* cw_tensor_import(DLManagedTensorVersioned* managed, void* stream, cw_tensor** tensor) {
+  return guarded([&] {
+    if (tensor != nullptr) *tensor = nullptr;
+    const Tensor imported = Tensor::import(&required(managed, "managed"), stream);
+    cw_tensor*& made = result(tensor);
+    made = new cw_tensor{imported};
+  });
+}
+
+cw_error* cw_tensor_export(const cw_tensor* tensor, void* stream, DLManagedTensorVersioned** managed) {
+  return guarded([&] {
+    DLManagedTensorVersioned*& exported = result(managed);
+    exported = required(tensor, "tensor").tensor.hand_out(stream);
+  });
+}
+
+cw_error* cw_tensor_copy_from_host(const cw_tensor* tensor, const void* host, size_t bytes) {
+  return guarded([&] { required(tensor, "tensor").tensor.copy_from_host(host, bytes); });
+}
+
+cw_error* cw_tensor_copy_to_host(const cw_tensor* tensor, void* host, size_t bytes) {
+  return guarded([&] { required(tensor, "tensor").tensor.copy_to_host(host, bytes); });
+}
+
+cw_error* cw_tensor_freeze(const cw_tensor* tensor) {
+  return guarded([&] { required(tensor, "tensor").tensor.freeze(); });
+}
+
+cw_error* cw_tensor_split(const cw_tensor* tensor, int32_t axis, const int64_t* sizes, size_t count,
+                          cw_tensor** pieces) {
+  return guarded([&] {
+    const std::span results = checked(pieces, count, "pieces");
+    std::ranges::fill(results, nullptr);
+    std::vector<std::unique_ptr<cw_tensor>> made;
+    for (const Tensor& piece : required(tensor, "tensor").tensor.split(axis, checked(sizes, count, "sizes"))) {
+      made.push_back(std::make_unique<cw_tensor>(piece));
+    }
+    std::ranges::transform(made, results.begin(), &std::unique_ptr<cw_tensor>::release);
+  });
+}
+
+const DLTensor* cw_tensor_view(const cw_tensor* tensor) { return tensor != nullptr ? &tensor->tensor.view() : nullptr; }
+
+cw_error* cw_tensor_ownership(const cw_tensor* tensor, cw_ownership* ownership) {
+  return guarded([&] {
+    const Tensor& owned = required(tensor, "tensor").tensor;
+    check_struct_size(required(ownership, "ownership"), "cw_ownership");
+    const cuda::Pending pending = owned.pending();
+    ownership->origin = owned.is_imported() ? CW_ORIGIN_IMPORTED : CW_ORIGIN_ALLOCATED;
+    ownership->writable = owned.is_writable() ? 1 : 0;
+    ownership->pending_reads = pending.reads;
+    ownership->pending_writes = pending.writes;
+  });
+}
+
+void cw_tensor_release(cw_tensor* tensor) { delete tensor; }

@@ -1,0 +1,53 @@
+// A launch that has passed its checks, and a sequence of them.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/launcher.h"
+#include "runtime/tensor.h"
+
+namespace crosswarp {
+
+// An owned tensor among a call's arguments.
+struct Held {
+  Tensor tensor;
+  size_t parameter;
+};
+
+class Call {
+ public:
+  // `args` has views in place of the tensors that `held` lists.
+  Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, std::deque<Held> held,
+       const cw_launch_options& options);
+
+  void launch() const;
+
+ private:
+  friend class Graph;
+
+  // A tensor may have been frozen since.
+  void check_writable() const;
+
+  std::shared_ptr<const Launcher> launcher_;
+  std::deque<Held> held_;
+  std::vector<cuda::Use> uses_;
+  std::vector<void*> join_;
+  Ordering ordering_;
+  PreparedCall prepared_;
+};
+
+class Graph {
+ public:
+  explicit Graph(std::vector<std::shared_ptr<const Call>> calls);
+
+  void launch(Ordering ordering) const;
+
+ private:
+  std::vector<std::shared_ptr<const Call>> calls_;
+  std::vector<cuda::Use> uses_;
+  std::unique_ptr<Sequence> sequence_;  // Null if there is nothing to do.
+};
+
+}  // namespace crosswarp

@@ -1,0 +1,115 @@
+#include "runtime/storage.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/cuda/gpu.h"
+#include "runtime/cuda/streams.h"
+
+namespace crosswarp {
+namespace {
+
+// At exit, the driver and a deleter's own library may be gone.
+std::atomic<bool> exiting = false;
+
+cuda::Gpu* gpu_of(DLDevice device) {
+  cuda::Gpu* gpu = device.device_type == kDLCUDA ? &cuda::Gpu::at(device.device_id) : nullptr;
+  [[maybe_unused]] static const int registered = std::atexit([] { exiting = true; });
+  return gpu;
+}
+
+}  // namespace
+
+Storage::Storage(DLDevice device, size_t bytes) : gpu_(gpu_of(device)) {
+  const size_t padded = bytes + kMaxAlignment;
+  if (gpu_ != nullptr) {
+    const cuda::ContextScope scope(gpu_->context());
+    const cuda::BesideCapture beside(scope.cu);
+    CUdeviceptr address = 0;
+    scope.cu.check(scope.cu.MemAlloc(&address, padded), formatted("allocate {} bytes", bytes));
+    own_ = reinterpret_cast<void*>(address);
+  } else {
+    own_ = std::malloc(padded);
+    if (own_ == nullptr) fail(Code::kMemory, "there is no memory for a tensor of {} bytes", bytes);
+  }
+  aligned_ = static_cast<char*>(own_) + (-reinterpret_cast<uintptr_t>(own_) % kMaxAlignment);
+}
+
+Storage::Storage(DLDevice device, DLManagedTensorVersioned* managed) : gpu_(gpu_of(device)), imported_(managed) {}
+
+Storage::~Storage() {
+  if (exiting || (gpu_ != nullptr && !settle())) return;
+  if (gpu_ == nullptr) std::free(own_);
+  if (imported_ != nullptr && imported_->deleter != nullptr) imported_->deleter(imported_);
+}
+
+// False in a forked child, and after a reset: the memory is not ours to release any more.
+bool Storage::settle() noexcept try {
+  const cuda::ContextScope scope(gpu_->context());
+  const Part whole;
+  // If this fails the context is lost, and nothing is running either.
+  gpu_->tracker().wait(scope.cu, use(whole, true));
+  gpu_->tracker().forget(history_);
+  const cuda::BesideCapture beside(scope.cu);
+  if (exported_) scope.cu.CtxSynchronize();
+  if (own_ != nullptr) scope.cu.MemFree(reinterpret_cast<CUdeviceptr>(own_));
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+cuda::Pending Storage::pending(const Part& part) {
+  if (gpu_ == nullptr) return {};
+  const cuda::ContextScope scope(gpu_->context());
+  return gpu_->tracker().pending(scope.cu, use(part, true));
+}
+
+void Storage::note_producer(void* stream) {
+  if (gpu_ == nullptr) return;
+  const cuda::ContextScope scope(gpu_->context());
+  const Part whole;
+  const cuda::Use write = use(whole, true);
+  cuda::enqueue_in_order(scope.cu, gpu_->tracker(), {.stream = stream, .uses = {&write, 1}}, [](CUstream) {});
+}
+
+void Storage::hand_out(const cuda::Use& use, void* stream) {
+  exported_ = true;
+  if (gpu_ == nullptr) return;
+  const cuda::ContextScope scope(gpu_->context());
+  if (cuda::is_capturing(scope.cu, static_cast<CUstream>(stream))) return;
+  const cuda::Tracker::Turn waits(gpu_->tracker(), scope.cu, static_cast<CUstream>(stream), {&use, 1});
+}
+
+void Storage::copy(const cuda::Use& use, std::span<const Run> runs) {
+  if (gpu_ == nullptr) {
+    for (const Run& run : runs) std::memmove(run.to, run.from, run.bytes);
+    return;
+  }
+  const cuda::ContextScope scope(gpu_->context());
+  const cuda::Driver& cu = scope.cu;
+  // A copy of pageable memory blocks, which it must not do for long while the tracker is locked.
+  cu.check(gpu_->tracker().wait(cu, use), "wait for a tensor");
+  const cuda::BesideCapture beside(cu);
+  cuda::enqueue_in_order(cu, gpu_->tracker(), {.stream = gpu_->copy_stream(), .blocking = true, .uses = {&use, 1}},
+                         [&](CUstream stream) {
+                           for (const Run& run : runs) {
+                             cu.check(cu.MemcpyAsync(reinterpret_cast<CUdeviceptr>(run.to),
+                                                     reinterpret_cast<CUdeviceptr>(run.from), run.bytes, stream),
+                                      "copy a tensor");
+                           }
+                         });
+}
+
+void Storage::freeze(const Part& part) {
+  const std::scoped_lock lock(frozen_mutex_);
+  if (std::ranges::none_of(frozen_, [&](const Part& frozen) { return covers(frozen, part); })) frozen_.push_back(part);
+  any_frozen_ = true;
+}
+
+bool Storage::is_frozen(const Part& part) const {
+  if (!any_frozen_) return false;
+  const std::scoped_lock lock(frozen_mutex_);
+  return std::ranges::any_of(frozen_, [&](const Part& frozen) { return meet(frozen, part); });
+}
+
+}  // namespace crosswarp
