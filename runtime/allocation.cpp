@@ -26,7 +26,7 @@ uint64_t ask(const cw_launch_options& options, const cw_allocation& request, con
 }  // namespace
 
 void allocate_outputs(const Kernel& kernel, const Variant& variant, DLDevice device, const cw_launch_options& options,
-                      Arguments& arguments) {
+                      Arguments& arguments, Owners& owners) {
   for (size_t index = 0; index < arguments.count; ++index) {
     if (!arguments.is_omitted(index)) continue;
     const std::string& name = kernel.parameters[index].name;
@@ -34,10 +34,13 @@ void allocate_outputs(const Kernel& kernel, const Variant& variant, DLDevice dev
       throw Error(Code::kContract, name + " was left out, but the launch has no allocator", name);
     const Operand& tensor = arguments.operands[index];
     View& view = arguments.views[index];
+    owners[index] = nullptr;
     const auto bytes = static_cast<size_t>(tensor.value * view.item_size);
     const size_t alignment = alignment_of(variant.arguments[index]);
     view.address = ask(
-        options, {sizeof(cw_allocation), index, device, view.dtype, tensor.rank, tensor.shape, bytes, alignment}, name);
+        options,
+        {sizeof(cw_allocation), index, device, view.dtype, tensor.rank, tensor.shape, bytes, alignment, &owners[index]},
+        name);
   }
 }
 
@@ -45,10 +48,11 @@ void allocate_scratch(const Variant& variant, DLDevice device, const cw_launch_o
   for (Region& scratch : std::span(setup.scratch).first(variant.scratch.size())) {
     if (scratch.bytes == 0 || options.allocate == nullptr) continue;
     const auto size = static_cast<int64_t>(scratch.bytes);
-    scratch.address = ask(
-        options,
-        {sizeof(cw_allocation), CW_SCRATCH, device, info(DType::U8).dlpack, 1, &size, scratch.bytes, kScratchAlignment},
-        {});
+    const cw_tensor* unused = nullptr;
+    scratch.address = ask(options,
+                          {sizeof(cw_allocation), CW_SCRATCH, device, info(DType::U8).dlpack, 1, &size, scratch.bytes,
+                           kScratchAlignment, &unused},
+                          {});
   }
 }
 

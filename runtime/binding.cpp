@@ -247,7 +247,8 @@ bool Binding::check_identical_views() {
   const auto has_elements = [&](size_t index) {
     return arguments_.values[index].kind == CW_ARG_VIEW && arguments_.operands[index].value > 0;
   };
-  for (uint16_t second = 0; second < arguments_.count; ++second) {
+  const auto count = static_cast<uint16_t>(arguments_.count);
+  for (uint16_t second = 0; second < count; ++second) {
     for (uint16_t first = 0; first < second; ++first) {
       const Parameter& a = kernel_.parameters[first];
       const Parameter& b = kernel_.parameters[second];

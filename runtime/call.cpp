@@ -4,12 +4,14 @@
 
 namespace crosswarp {
 
-Call::Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, std::deque<Held> held,
-           const cw_launch_options& options)
-    : launcher_(std::move(launcher)), held_(std::move(held)), ordering_(ordering_of(options)) {
+Call::Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, const cw_launch_options& options)
+    : launcher_(std::move(launcher)), ordering_(ordering_of(options)) {
   launcher_->prepare(args, options, prepared_);
-  for (const auto& [tensor, parameter] : held_)
-    uses_.push_back(tensor.use(is_written(launcher_->kernel().parameters[parameter].mode)));
+  for (uint64_t rest = prepared_.owned; rest != 0; rest &= rest - 1) {
+    const size_t index = std::countr_zero(rest);
+    const Held& held = held_.emplace_back(prepared_.owners[index]->tensor, index);
+    uses_.push_back(held.tensor.use(is_written(launcher_->kernel().parameters[index].mode)));
+  }
   join_.assign(ordering_.join.begin(), ordering_.join.end());
   ordering_.join = join_;
   ordering_.uses = uses_;

@@ -18,9 +18,7 @@ struct Held {
 
 class Call {
  public:
-  // `args` has views in place of the tensors that `held` lists.
-  Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, std::deque<Held> held,
-       const cw_launch_options& options);
+  Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, const cw_launch_options& options);
 
   void launch() const;
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "abi/features.h"
-#include "runtime/allocation.h"
 #include "runtime/binding.h"
+#include "runtime/tensor.h"
 
 namespace crosswarp {
 namespace {
@@ -79,20 +79,50 @@ auto Launcher::signing(Action action) const {
   }
 }
 
-void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options,
-                      std::span<const cuda::Use> uses) const {
+void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {
   signing([&] {
     PreparedCall call;
+    std::array<cw_arg, kMaxParameters> views;
+    args = as_views(args, views, call);
     call.function = memo_.recall(args, options.device, call.launch);
     if (call.function == nullptr) check(args, options, call);
-    Ordering ordering = ordering_of(options);
-    ordering.uses = uses;
-    if (call.function != nullptr) call.function->launch(call.launch, ordering);
+    if (call.function == nullptr) return;
+    if (call.owned != 0) return launch_tracked(call, ordering_of(options));
+    call.function->launch(call.launch, ordering_of(options));
   });
 }
 
 void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
-  signing([&] { check(args, options, call); });
+  std::array<cw_arg, kMaxParameters> views;
+  signing([&] { check(as_views(args, views, call), options, call); });
+}
+
+std::span<const cw_arg> Launcher::as_views(std::span<const cw_arg> args, std::array<cw_arg, kMaxParameters>& views,
+                                           PreparedCall& call) const {
+  if (args.size() > kernel_.parameters.size() || std::ranges::count(args, CW_ARG_TENSOR, &cw_arg::kind) == 0)
+    return args;
+  for (size_t i = 0; i < args.size(); ++i) {
+    cw_arg& arg = views[i] = args[i];
+    if (arg.kind != CW_ARG_TENSOR) continue;
+    const cw_tensor* owner = call.owners[i] = arg.value.tensor;
+    arg.kind = CW_ARG_VIEW;
+    arg.value.view = owner != nullptr ? &owner->tensor.view() : nullptr;
+    if (owner != nullptr && is_written(kernel_.parameters[i].mode) && !owner->tensor.is_writable())
+      arg.flags |= CW_ARG_READ_ONLY;
+    call.owned |= uint64_t{1} << i;
+  }
+  return std::span(views).first(args.size());
+}
+
+void Launcher::launch_tracked(const PreparedCall& call, Ordering ordering) const {
+  std::array<cuda::Use, kMaxParameters> uses;
+  size_t count = 0;
+  for (uint64_t rest = call.owned; rest != 0; rest &= rest - 1) {
+    const int index = std::countr_zero(rest);
+    uses[count++] = call.owners[index]->tensor.use(is_written(kernel_.parameters[index].mode));
+  }
+  ordering.uses = std::span(uses).first(count);
+  call.function->launch(call.launch, ordering);
 }
 
 void Launcher::refuse_read_only(size_t parameter) const {
@@ -114,7 +144,10 @@ void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& opti
   const Function* function = choose(binding, device);
   const Variant& variant = binding.variant();
   if (arguments.omitted != 0) {
-    allocate_outputs(kernel_, variant, device.place(), options, arguments);
+    allocate_outputs(kernel_, variant, device.place(), options, arguments, call.owners);
+    for (size_t i = 0; i < arguments.count; ++i) {
+      if (arguments.is_omitted(i) && call.owners[i] != nullptr) call.owned |= uint64_t{1} << i;
+    }
     binding.take_addresses();
   }
   if (needs_setup(variant)) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "registry/package.h"
+#include "runtime/allocation.h"
 #include "runtime/device.h"
 #include "runtime/launch_memo.h"
 
@@ -25,6 +26,9 @@ struct PreparedCall {
   Device* device = nullptr;
   const Function* function = nullptr;  // Null if there is nothing to do.
   Launch launch;
+  // Bit i says that `owners[i]` is set.
+  uint64_t owned = 0;
+  Owners owners;
 };
 
 class Launcher {
@@ -35,7 +39,7 @@ class Launcher {
   const std::string& signature() const { return signature_; }
 
   // The errors of these name the kernel.
-  void launch(std::span<const cw_arg> args, const cw_launch_options& options, std::span<const cuda::Use> uses) const;
+  void launch(std::span<const cw_arg> args, const cw_launch_options& options) const;
   void prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
   void launch(const PreparedCall& call, const Ordering& ordering) const;
   [[noreturn]] void refuse_read_only(size_t parameter) const;
@@ -44,6 +48,10 @@ class Launcher {
   template <class Action>
   auto signing(Action action) const;
   void check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
+  // To the checks, an owned tensor is its view.
+  std::span<const cw_arg> as_views(std::span<const cw_arg> args, std::array<cw_arg, kMaxParameters>& views,
+                                   PreparedCall& call) const;
+  void launch_tracked(const PreparedCall& call, Ordering ordering) const;
   const Function* choose(Binding& binding, Device& device) const;
   bool accepts(size_t variant, Binding& binding, Device& device, Verdict verdict, const Function*& function) const;
   [[noreturn]] void refuse(Binding& binding, Device& device) const;

@@ -49,3 +49,7 @@ class Tensor {
 };
 
 }  // namespace crosswarp
+
+struct cw_tensor {
+  crosswarp::Tensor tensor;
+};

@@ -23,10 +23,6 @@ struct cw_kernel {
   std::shared_ptr<const crosswarp::Launcher> launcher;
 };
 
-struct cw_tensor {
-  crosswarp::Tensor tensor;
-};
-
 namespace crosswarp {
 
 // The exception being handled, for the caller to free.

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <set>
 #include <vector>
@@ -20,8 +21,8 @@ struct Strided {
   operator Footprint() const { return {address, item_size, shape, strides.data()}; }
 
   std::vector<uint64_t> bytes() const {
-    std::vector<uint64_t> all;
-    for (int64_t byte = 0; byte < item_size; ++byte) all.push_back(address + byte);
+    std::vector<uint64_t> all(item_size);
+    std::iota(all.begin(), all.end(), address);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const size_t count = all.size();
       for (int64_t index = 1; index < shape[axis]; ++index) {

@@ -255,6 +255,8 @@ typedef struct cw_allocation {
   const int64_t* shape;
   size_t bytes;
   size_t alignment;
+  /* If an output's memory is a new cw_tensor's, store that here too, and the write is tracked. */
+  const cw_tensor** owner;
 } cw_allocation;
 
 /* Sets *data and returns 0, or returns anything else to fail the launch. The memory stays the

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 import sys
 from types import EllipsisType
 from typing import Any
 
+from crosswarp import _native
+from crosswarp._dtypes import LIBRARY_NAMES, DLDataType
+from crosswarp._errors import ContractError
+
 _CUDA_DEVICE_TYPES = (2, 13)  # Device and managed memory.
 _LEGACY_STREAM = 1  # DLPack forbids 0 for it.
+_VERSION = (1, 3)
 
-# By DLPack's type code, shifted left by 8, and bits. NumPy, CuPy and PyTorch agree on the names.
-_DTYPE_NAMES = {
-    **{0 << 8 | bits: f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{1 << 8 | bits: f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{2 << 8 | bits: f"float{bits}" for bits in (16, 32, 64)},
-    4 << 8 | 16: "bfloat16",
-    5 << 8 | 64: "complex64",
-    5 << 8 | 128: "complex128",
-    6 << 8 | 8: "bool",
-    10 << 8 | 8: "float8_e4m3fn",
-    12 << 8 | 8: "float8_e5m2",
-    14 << 8 | 8: "float8_e8m0fnu",
-    17 << 8 | 4: "float4_e2m1fn_x2",
-}
+Shape = tuple[int, ...]
 
 
-def _is_on_gpu(array: Any) -> bool:
+def is_on_gpu(array: Any) -> bool:
     return array.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
 
 
@@ -35,20 +28,54 @@ class Producer:
     """Any object with `__dlpack__`."""
 
     def stream(self, array: Any) -> int | EllipsisType | None:
-        """The stream that the library works on: None on the CPU, and ... if unknown, which makes the call block."""
-        return ... if _is_on_gpu(array) else None
+        """The stream that the library works on: None if it has none, and ... if unknown, which makes the call block."""
+        return ... if is_on_gpu(array) else None
 
     def export(self, array: Any, stream: int) -> object:
-        """A capsule whose memory is ready for work on `stream`."""
-        consumer = (stream or _LEGACY_STREAM) if _is_on_gpu(array) else None
+        """A capsule for a launch on `stream`, which has been joined with the library's own if that is known."""
+        consumer = (stream or _LEGACY_STREAM) if is_on_gpu(array) else None
         try:
-            return array.__dlpack__(stream=consumer, max_version=(1, 3))
+            return array.__dlpack__(stream=consumer, max_version=_VERSION)
         except TypeError:  # Before DLPack 1.0 there was no max_version.
             return array.__dlpack__(stream=consumer)
 
-    def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
+    def share(self, array: Any, stream: int) -> object:
+        """A capsule to keep."""
+        return self.export(array, stream)
+
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
         """A new row-major array on the device of `like`, or None if the library cannot make one."""
         return None
+
+    def pin(self, array: Any) -> object:
+        """What keeps the array's present memory alive."""
+        return array
+
+    def mark_written(self, arrays: list[Any]) -> None:
+        """Tells the library, if it cares, that a kernel has written them."""
+
+
+class Owned(Producer):
+    """A crosswarp.Tensor, which orders itself. Any contract's alignment suits it."""
+
+    def stream(self, array: Any) -> None:
+        return None
+
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
+        tensor = sys.modules["crosswarp"].Tensor
+        return tensor(_native.allocate(list(shape), dtype, like.__dlpack_device__()))
+
+
+class Jax(Owned):
+    """Its arrays never change, so an output is one of our own tensors until the kernel is done with it."""
+
+    stream = Producer.stream  # type: ignore[assignment]
+
+    def __init__(self, jax: Any) -> None:
+        self._jax = jax
+
+    def adopt(self, output: Any) -> Any:
+        return self._jax.dlpack.from_dlpack(output)
 
 
 class NumPy(Producer):
@@ -58,8 +85,8 @@ class NumPy(Producer):
     def stream(self, array: Any) -> None:
         return None
 
-    def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
-        element = getattr(self._numpy, _DTYPE_NAMES[dtype], None)
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
+        element = getattr(self._numpy, LIBRARY_NAMES[dtype], None)
         if element is None:
             return None
         array = self._numpy.empty(shape, element)
@@ -72,12 +99,16 @@ class NumPy(Producer):
 class CuPy(Producer):
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
+        self._current_stream = cupy.cuda.get_current_stream
 
     def stream(self, array: Any) -> int:
-        return int(self._cupy.cuda.get_current_stream(array.device.id).ptr)
+        return self._current_stream(array.data.device_id).ptr  # type: ignore[no-any-return]
 
-    def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
-        element = getattr(sys.modules["numpy"], _DTYPE_NAMES[dtype], None)
+    def export(self, array: Any, stream: int) -> object:
+        return array.__dlpack__(stream=-1, max_version=_VERSION)
+
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
+        element = getattr(sys.modules["numpy"], LIBRARY_NAMES[dtype], None)
         if element is None:
             return None
         with like.device:
@@ -99,23 +130,38 @@ class Torch(Producer):
     def export(self, array: Any, stream: int) -> object:
         return super().export(array.detach(), stream)
 
-    def empty(self, like: Any, shape: tuple[int, ...], dtype: int, alignment: int) -> Any:
-        element = getattr(self._torch, _DTYPE_NAMES[dtype], None)
+    def share(self, array: Any, stream: int) -> object:
+        if array.requires_grad or array.is_neg() or array.is_conj():
+            raise ContractError(
+                "the tensor requires grad, or is a negated or conjugate view; pass its detach(), resolve_neg() or resolve_conj()"
+            )
+        return self.export(array, stream)
+
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
+        element = getattr(self._torch, LIBRARY_NAMES[dtype], None)
         if element is None:
             return None
-        if alignment <= 64:  # What PyTorch promises on any device.
+        if alignment <= (512 if like.is_cuda else 64):  # What PyTorch's allocators promise.
             return like.new_empty(shape, dtype=element)
         size = math.prod(shape)
         room = like.new_empty(size + alignment // element.itemsize, dtype=element)
         return room.narrow(0, -room.data_ptr() % alignment // element.itemsize, size).view(shape)
 
+    def pin(self, array: Any) -> object:
+        return array.detach()  # Its owner may yet assign to its `data`.
 
+    def mark_written(self, arrays: list[Any]) -> None:
+        self._torch.autograd.graph.increment_version(arrays)
+
+
+@functools.cache
 def producer_for(kind: type) -> Producer | None:
-    for library, array_class, producer in (
-        ("torch", "Tensor", Torch),
-        ("numpy", "ndarray", NumPy),
-        ("cupy", "ndarray", CuPy),
-    ):
+    if issubclass(kind, _native.Tensor):
+        return Owned()
+    if kind.__module__.startswith("jaxlib") and hasattr(kind, "__dlpack__"):
+        return Jax(sys.modules["jax"])
+    libraries = (("torch", "Tensor", Torch), ("numpy", "ndarray", NumPy), ("cupy", "ndarray", CuPy))
+    for library, array_class, producer in libraries:
         module = sys.modules.get(library)
         if module is not None and issubclass(kind, getattr(module, array_class)):
             return producer(module)

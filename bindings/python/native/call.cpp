@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <exception>
 #include <optional>
 
 #include "bindings/python/native/errors.h"
+#include "bindings/python/native/graph.h"
 #include "bindings/python/native/producer.h"
+#include "bindings/python/native/tensor.h"
 
 namespace crosswarp::python {
 namespace {
@@ -29,8 +32,13 @@ class Call {
     for (size_t i = 0; i < count_; ++i) read(i);
     // A capsule's producer is told the launch's stream, which depends on every tensor.
     for (const size_t i : by_capsule_) args_[i] = import_capsule(i, objects_[i]);
-    launch();
-    mark_written();
+    if (PyObject* graph = recorder()) {
+      record(graph);
+    } else {
+      enter_library([&] { return cw_launch(kernel_.handle.get(), args_.data(), count_, &options_); });
+      mark_written();
+      adopt_outputs();
+    }
     return results();
   }
 
@@ -148,9 +156,12 @@ class Call {
     first_tensor_ = std::min(first_tensor_, index);
     if (producer.has_table()) {
       import_view(index, object);
+    } else if (producer.is_owned) {
+      args_[index] = cw_arg_tensor(owned_tensor(object));
     } else {
+      // A library's arrays are on one device, or the call is refused, so they share a stream.
+      if (by_capsule_.empty() || producers_[by_capsule_.back()] != &producer) find_stream(index, object);
       by_capsule_.push_back(index);
-      find_stream(index, object);
     }
     if (!producer.torch) return;
     const bool complex = !producer.has_table() || tensors_[index].dtype.code == kDLComplex;
@@ -171,8 +182,7 @@ class Call {
   }
 
   void find_stream(size_t index, PyObject* object) {
-    const py::object stream =
-        reading(index, [&] { return producers_[index]->hooks.attr("stream")(py::handle(object)); });
+    const py::object stream = reading(index, [&] { return producers_[index]->stream(py::handle(object)); });
     if (stream.is_none()) return;
     if (stream.ptr() == Py_Ellipsis) {
       options_.flags |= CW_LAUNCH_BLOCKING;
@@ -185,7 +195,7 @@ class Call {
   cw_arg import_capsule(size_t index, PyObject* object) {
     const auto stream = reinterpret_cast<uintptr_t>(options_.stream);
     PyObject* capsule =
-        keep(reading(index, [&] { return producers_[index]->hooks.attr("export")(py::handle(object), stream); }));
+        keep(reading(index, [&] { return producers_[index]->export_capsule(py::handle(object), stream); }));
     if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
       // Without flags, nothing says that it may be written.
       return cw_arg_read_only(&static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor);
@@ -204,19 +214,35 @@ class Call {
 
   PyObject* keep(py::object object) { return kept_.emplace_back(std::move(object)).ptr(); }
 
-  void launch() {
+  template <class Enter>
+  void enter_library(Enter enter) {
     options_.join = joined_.data();
     options_.join_count = joined_.size();
     options_.allocate = allocate;
     options_.allocate_context = this;
     thread_ = PyEval_SaveThread();
-    cw_error* failure = cw_launch(kernel_.handle.get(), args_.data(), count_, &options_);
+    cw_error* failure = enter();
     PyEval_RestoreThread(thread_);
     if (failure == nullptr) return;
     const cw::Error error(failure);
     if (allocation_failure_) std::rethrow_exception(allocation_failure_);
     set_error(error);
     throw py::error_already_set();
+  }
+
+  void record(py::handle graph) {
+    cw_call* prepared = nullptr;
+    enter_library([&] { return cw_call_prepare(kernel_.handle.get(), args_.data(), count_, &options_, &prepared); });
+    const py::object call = wrap_call(cw::Call(prepared));
+    py::list arrays;
+    for (size_t i = 0; i < count_; ++i) {
+      if (producers_[i] != nullptr)
+        arrays.append(
+            py::make_tuple(py::handle(objects_[i]), producers_[i]->hooks, kernel_.parameters[i].mode != CW_MODE_IN));
+    }
+    py::list kept;
+    for (const py::object& object : kept_) kept.append(object);
+    graph(call, arrays, kept);
   }
 
   static int allocate(void* context, const cw_allocation* request, void** data) {
@@ -235,15 +261,23 @@ class Call {
   PyObject* make_array(const cw_allocation& request) {
     py::tuple shape(request.ndim);
     for (int32_t axis = 0; axis < request.ndim; ++axis) shape[axis] = request.shape[axis];
-    const int dtype = (request.dtype.code << 8) | request.dtype.bits;
     const py::handle like = objects_[first_tensor_];
-    return keep(producers_[first_tensor_]->hooks.attr("empty")(like, shape, dtype, request.alignment));
+    const Producer& producer = *producers_[first_tensor_];
+    constexpr size_t kTorchAlignment = 64;
+    if (producer.has_table() && request.alignment <= kTorchAlignment &&
+        std::bit_cast<uint32_t>(request.dtype) == std::bit_cast<uint32_t>(tensors_[first_tensor_].dtype)) {
+      return keep(producer.torch->new_empty(like.ptr(), shape.ptr()));
+    }
+    const py::tuple dtype = py::make_tuple(request.dtype.code, request.dtype.bits, request.dtype.lanes);
+    return keep(producer.empty(like, shape, dtype, request.alignment));
   }
 
   void* address_of(PyObject* made) {
-    const Producer& producer = *producers_[first_tensor_];
+    const Producer& producer = producer_of(made);
     DLTensor tensor{};
-    if (!producer.has_table()) {
+    if (producer.is_owned) {
+      tensor = *cw_tensor_view(owned_tensor(made));
+    } else if (!producer.has_table()) {
       tensor = *import_capsule(first_tensor_, made).value.view;
     } else if (producer.torch->table()->dltensor_from_py_object_no_sync(made, &tensor) != 0) {
       throw py::error_already_set();
@@ -259,12 +293,16 @@ class Call {
     if (objects_[index] == Py_None) {
       refuse(index, "was left out, but cannot be allocated as a " + type_name(objects_[first_tensor_]) + "; pass it");
     }
+    producers_[index] = &producer_of(objects_[index]);
+    if (producers_[index]->is_owned) *request.owner = owned_tensor(objects_[index]);
     return address_of(objects_[index]);
   }
 
   // It goes back to the framework when the call ends, and is reused only in the order of the framework's stream.
   void* make_scratch(const cw_allocation& request) {
-    PyObject* scratch = first_tensor_ == kNobody ? Py_None : make_array(request);
+    const bool has_framework =
+        first_tensor_ != kNobody && !producers_[first_tensor_]->is_owned && !producers_[first_tensor_]->adopt;
+    PyObject* scratch = has_framework ? make_array(request) : Py_None;
     return scratch == Py_None ? nullptr : address_of(scratch);
   }
 
@@ -273,6 +311,14 @@ class Call {
     for (size_t i = 0; i < count_; ++i) {
       const bool written = args_[i].kind == CW_ARG_VIEW && kernel_.parameters[i].mode != CW_MODE_IN;
       if (written && producers_[i]->torch) producers_[i]->torch->mark_written(objects_[i]);
+    }
+  }
+
+  void adopt_outputs() {
+    if (first_tensor_ == kNobody || !producers_[first_tensor_]->adopt) return;
+    for (const size_t i : kernel_.outputs) {
+      if (args_[i].kind == CW_ARG_OMITTED && objects_[i] != nullptr)
+        objects_[i] = keep(producers_[first_tensor_]->adopt(py::handle(objects_[i])));
     }
   }
 

@@ -2,7 +2,9 @@
 #include <pybind11/stl.h>
 
 #include "bindings/python/native/errors.h"
+#include "bindings/python/native/graph.h"
 #include "bindings/python/native/kernel.h"
+#include "bindings/python/native/tensor.h"
 
 using namespace crosswarp::python;
 
@@ -15,6 +17,8 @@ PYBIND11_MODULE(_native, module) {
     }
   });
 
+  bind_tensors(module);
+  bind_graphs(module);
   module.attr("VERSION") = cw_version();
   module.attr("Kernel") = make_kernel_type();
   const py::handle kernel_type = module.attr("Kernel");

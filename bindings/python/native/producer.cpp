@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "bindings/python/native/tensor.h"
+
 namespace crosswarp::python {
 
 const Producer& producer_of(PyObject* object) {
@@ -17,6 +19,13 @@ const Producer& producer_of(PyObject* object) {
     const py::module_ producers = py::module_::import("crosswarp._producers");
     producer.hooks = producers.attr("producer_for")(producer.type);
     if (py::isinstance(producer.hooks, producers.attr("Torch"))) producer.torch.emplace(object);
+    if (!producer.hooks.is_none()) {
+      producer.stream = producer.hooks.attr("stream");
+      producer.export_capsule = producer.hooks.attr("export");
+      producer.empty = producer.hooks.attr("empty");
+      producer.adopt = py::getattr(producer.hooks, "adopt", py::handle());
+      producer.is_owned = is_owned_tensor(object);
+    }
     found = known.emplace(type, std::move(producer)).first;
   }
   last = &found->second;

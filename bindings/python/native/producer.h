@@ -14,7 +14,13 @@ namespace py = pybind11;
 struct Producer {
   py::object type;   // Held, so that its address is never another type's.
   py::object hooks;  // A _producers.Producer, or None for a type that is no array.
+  // Its methods, bound once.
+  py::object stream;
+  py::object export_capsule;
+  py::object empty;
+  py::object adopt;  // Null unless outputs must be converted once they are written.
   std::optional<Torch> torch;
+  bool is_owned = false;
 
   bool has_table() const { return torch && torch->table() != nullptr; }
 };

@@ -20,7 +20,10 @@ bool ask(PyObject* tensor, const char* method) { return py::handle(tensor).attr(
 
 }  // namespace
 
-Torch::Torch(py::handle some_tensor) : torch_(py::module_::import("torch")), table_(find_table(torch_.attr("Tensor"))) {
+Torch::Torch(py::handle some_tensor)
+    : torch_(py::module_::import("torch")),
+      new_empty_(torch_.attr("Tensor").attr("new_empty")),
+      table_(find_table(torch_.attr("Tensor"))) {
   const py::bytes path = py::module_::import("os").attr("fsencode")(torch_.attr("_C").attr("__file__"));
   void* library = ::dlopen(std::string(path).c_str(), RTLD_LAZY | RTLD_NOLOAD);
   const auto find = [&]<class Function>(Function& function, const char* symbol) {
@@ -48,6 +51,13 @@ const char* Torch::objection(PyObject* tensor, bool complex) const {
     return "is a conjugate view, whose memory holds the unconjugated values; pass its resolve_conj()";
   }
   return nullptr;
+}
+
+py::object Torch::new_empty(PyObject* like, PyObject* shape) const {
+  const std::array arguments{like, shape};
+  PyObject* made = PyObject_Vectorcall(new_empty_.ptr(), arguments.data(), arguments.size(), nullptr);
+  if (made == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(made);
 }
 
 void Torch::mark_written(PyObject* tensor) const {

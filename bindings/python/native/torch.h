@@ -18,6 +18,9 @@ class Torch {
   // Why a kernel may not be given this tensor, or null.
   const char* objection(PyObject* tensor, bool complex) const;
 
+  // Of the same dtype, on the same device.
+  py::object new_empty(PyObject* like, PyObject* shape) const;
+
   // Bumps the version counter.
   void mark_written(PyObject* tensor) const;
 
@@ -32,6 +35,7 @@ class Torch {
   };
 
   py::module_ torch_;
+  py::object new_empty_;
   const DLPackExchangeAPI* table_;
   Direct direct_{};
   bool is_direct_ = false;

@@ -1,0 +1,123 @@
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from crosswarp import _dtypes, _native, _producers
+from crosswarp._errors import ContractError
+
+_CPU, _CUDA = 1, 2
+_NO_ORDERING = -1
+
+
+@dataclass(frozen=True)
+class Ownership:
+    """What `Tensor.ownership` returns."""
+
+    origin: str
+    """"allocated" or "imported"."""
+    writable: bool
+    pending_reads: int
+    pending_writes: int
+
+
+def _bytes_of(host: Any) -> memoryview:
+    view = memoryview(host)
+    if not view.c_contiguous:
+        raise ContractError(f"the host's memory has strides {list(view.strides or ())}, but must be contiguous")
+    return view
+
+
+class Tensor(_native.Tensor):
+    """Memory that Crosswarp keeps alive, and whose launches, copies and exports it orders across streams."""
+
+    __module__ = "crosswarp"
+
+    @classmethod
+    def allocate(cls, shape: Sequence[int], dtype: str, device: str) -> Tensor:
+        """Row-major and uninitialised. `dtype` is a contract's, such as "f32"; `device` is "cpu", "cuda" or "cuda:N"."""
+        if dtype not in _dtypes.BY_NAME:
+            raise ContractError(f"dtype is {dtype!r}, but must be one of {', '.join(_dtypes.BY_NAME)}")
+        gpu = re.fullmatch(r"cuda(?::(\d{1,4}))?", device)
+        if not gpu and device != "cpu":
+            raise ContractError(f"device is {device!r}, but must be 'cpu', 'cuda' or 'cuda:N'")
+        place = (_CUDA, int(gpu[1] or 0)) if gpu else (_CPU, 0)
+        return cls(_native.allocate(list(shape), _dtypes.BY_NAME[dtype], place))
+
+    @classmethod
+    def from_dlpack(cls, array: Any) -> Tensor:
+        """Shares another library's array. Work that the library does on it later is not tracked."""
+        if isinstance(array, Tensor):
+            return cls(array)
+        producer = _producers.producer_for(type(array))
+        if producer is None:
+            raise ContractError(f"the array is a {type(array).__name__}, but must be an object with __dlpack__")
+        known = producer.stream(array)
+        stream = known if isinstance(known, int) else 0
+        return cls(_native.consume(producer.share(array, stream), stream))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._layout()[0])
+
+    @property
+    def dtype(self) -> str:
+        dlpack = self._layout()[1]
+        return _dtypes.NAMES.get(dlpack, str(dlpack))
+
+    @property
+    def device(self) -> str:
+        return f"cuda:{self._layout()[2][1]}" if _producers.is_on_gpu(self) else "cpu"
+
+    @property
+    def nbytes(self) -> int:
+        shape, (_, bits, lanes), _ = self._layout()
+        return math.prod(shape) * bits * lanes // 8
+
+    def ownership(self) -> Ownership:
+        """As it is now: pending work finishes in its own time."""
+        imported, writable, reads, writes = self._ownership()
+        return Ownership("imported" if imported else "allocated", writable, reads, writes)
+
+    def copy_from_host(self, host: Any) -> None:
+        """Fills it from a contiguous buffer of `nbytes` bytes, such as a NumPy array. Blocks until that is done."""
+        self._copy(_bytes_of(host), False)
+
+    def copy_to_host(self, host: Any) -> None:
+        """The reverse of `copy_from_host`."""
+        view = _bytes_of(host)
+        if view.readonly:
+            raise ContractError("the host's memory is read-only, but the copy writes it")
+        self._copy(view, True)
+
+    def freeze(self) -> None:
+        """Makes it read-only for good, and with it every piece or whole that shares an element."""
+        self._freeze()
+
+    def split(self, sizes: Sequence[int], axis: int = 0) -> list[Tensor]:
+        """Pieces that share its memory, and can be written side by side."""
+        return [Tensor(piece) for piece in self._split(list(sizes), axis)]
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._layout()[2]
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("a crosswarp.Tensor is exported in place, on its own device")
+        versioned = max_version is not None and max_version[0] >= 1
+        if not versioned and not self.ownership().writable:
+            raise BufferError("a read-only tensor needs a consumer of DLPack 1.0 or later, which can be told so")
+        return self._export(0 if stream in (None, _NO_ORDERING) else stream, versioned)
+
+    def __repr__(self) -> str:
+        return f"<crosswarp.Tensor {self.dtype}{list(self.shape)} on {self.device}>"

@@ -1,0 +1,42 @@
+#include "bindings/python/native/graph.h"
+
+#include <pybind11/stl.h>
+
+namespace crosswarp::python {
+namespace {
+
+thread_local PyObject* this_threads_recorder = nullptr;
+
+}  // namespace
+
+PyObject* recorder() { return this_threads_recorder; }
+
+py::object wrap_call(cw::Call call) { return py::cast(std::move(call)); }
+
+void bind_graphs(py::module_& module) {
+  const py::class_<cw::Call> call(module, "Call", py::module_local(), py::release_gil_before_calling_cpp_dtor());
+  py::class_<cw::Graph>(module, "Graph", py::module_local(), py::release_gil_before_calling_cpp_dtor())
+      .def(py::init([](const std::vector<cw::Call>& calls) {
+        const py::gil_scoped_release unlocked;
+        return cw::Graph(calls);
+      }))
+      .def(
+          "launch",
+          [](const cw::Graph& graph, const std::vector<uintptr_t>& streams, bool blocking) {
+            std::vector<void*> all(streams.size());
+            std::ranges::transform(streams, all.begin(),
+                                   [](uintptr_t address) { return reinterpret_cast<void*>(address); });
+            cw::LaunchOptions options(all.empty() ? nullptr : all[0]);
+            options.flags = blocking ? CW_LAUNCH_BLOCKING : 0;
+            options.join = all.data();
+            options.join_count = all.size();
+            graph.launch(options);
+          },
+          py::call_guard<py::gil_scoped_release>());
+  module.def("swap_recorder", [](py::object next) {
+    PyObject* before = std::exchange(this_threads_recorder, next.is_none() ? nullptr : next.release().ptr());
+    return before == nullptr ? py::none() : py::reinterpret_steal<py::object>(before);
+  });
+}
+
+}  // namespace crosswarp::python
