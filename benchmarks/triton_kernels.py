@@ -3,6 +3,7 @@
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import crosswarp as cw
@@ -60,7 +61,11 @@ def attention(layers: Any, b: int = 2, heads: int = 32, groups: int = 8, length:
     )
 
 
-CASES = {"RMSNorm, 65536 x 4096": rmsnorm, "matmul, 4096 cubed": matmul, "attention, 2 x 32/8 x 4096 x 128": attention}
+CASES: dict[str, Callable[[Any], Case]] = {
+    "RMSNorm, 65536 x 4096": rmsnorm,
+    "matmul, 4096 cubed": matmul,
+    "attention, 2 x 32/8 x 4096 x 128": attention,
+}
 
 
 def main() -> None:

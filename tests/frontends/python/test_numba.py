@@ -1,4 +1,6 @@
+import crosswarp as cw
 import pytest
+import torch
 from support.built import Built, kernel, project
 from support.projects import build, build_error, crosswarp, write_project
 
@@ -50,12 +52,25 @@ def count(x):
 @cuda.jit
 def broken(x):
     x[0] = x.no_such_attribute
+
+
+@cuda.jit
+def deep(x, y):
+    a, b, c, d = cuda.threadIdx.x, cuda.threadIdx.y, cuda.blockIdx.x, cuda.blockIdx.y
+    if x.size == 0:
+        raise ValueError("empty")
+    y[a, b, c, d] = x[a, b, c, d] + x.shape[2]
 """
 PROJECT = {"k.py": SOURCE} | project(
     kernel("k.py", "gather(x: f32[m, n] strided, y: out f32[m])", more='targets = ["sm_80", "sm_90"]'),
     kernel("k.py", "scalars(y: out f32[], flag: bool, half: f16)", "scalars(y, flag, half, y.size + 1, 0.5)"),
     kernel("k.py", "declared(x: f32[n], y: out f32[1])", "declared(x, y, n - 1)"),
     kernel("k.py", "first(x: f32[n], y: out f32[1])"),
+    kernel(
+        "k.py",
+        "deep(x: i16[a, b, c, d] strided, y: out i16[a, b, c, d] rows)",
+        launch='block = ["a", "b"]\ngrid = ["c", "d"]',
+    ),
 )
 
 
@@ -101,8 +116,29 @@ def test_input_may_go_to_a_device_function_declared_for_writable_arrays(built):
     assert built.variant("first")["entry"] == "first"
 
 
-def test_build_says_that_an_assert_is_dropped(result):
-    assert "k.py:11: warning: Numba drops this exception" in result[1]
+def test_device_function_and_shared_array_give_right_values(result, device):
+    x = torch.arange(1.0, 97).reshape(32, 3)[:, 1:]
+    assert torch.equal(cw.load(result[0]).gather(x), x[:, 0].flip(0) / 2)
+
+
+def test_rank_zero_array_is_written(result, device):
+    assert cw.load(result[0]).scalars(True, 1.5, y=torch.zeros(())) == 1.5
+
+
+@pytest.mark.parametrize(
+    "view",
+    [lambda x: x, lambda x: x.permute(3, 2, 1, 0), lambda x: x[:, ::2, 1:], lambda x: x[:1].expand(2, -1, -1, -1)],
+    ids=["row-major", "column-major", "sliced", "broadcast"],
+)
+def test_rank_four_array_may_have_any_layout(result, device, view):
+    x = view(torch.arange(120, dtype=torch.int16).reshape(2, 3, 4, 5))
+    y = torch.zeros(*x.shape[:3], 8, dtype=torch.int16)[..., : x.shape[3]]
+    assert torch.equal(cw.load(result[0]).deep(x, y=y), x + x.shape[2])
+
+
+@pytest.mark.parametrize("line", [11, 54], ids=["assert", "raise"])
+def test_build_says_that_an_exception_is_dropped(result, line):
+    assert f"k.py:{line}: warning: Numba drops this exception" in result[1]
 
 
 def test_bytes_do_not_depend_on_the_folder_the_line_ends_or_row_stack(result, tmp_path):

@@ -1,6 +1,8 @@
 import sys
 
+import crosswarp as cw
 import pytest
+import torch
 from support.built import Built, counting, kernel, project
 from support.projects import build, build_error
 
@@ -8,7 +10,7 @@ SOURCE = """\
 import triton
 import triton.language as tl
 
-from .helpers import doubled
+from .helpers import at, doubled
 
 
 @triton.autotune([triton.Config({"BLOCK": 64})], key=["n"])
@@ -16,7 +18,8 @@ from .helpers import doubled
 @triton.jit
 def copy(x, y, n, BLOCK: tl.constexpr, EVEN: tl.constexpr = False):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    tl.store(y + i, doubled(tl.load(x + i, i < n)), i < n)
+    values = tl.load(at(x, i), i < n)
+    tl.store(at(y, i), values if EVEN else doubled(values), i < n)
 
 
 @triton.jit
@@ -39,6 +42,7 @@ def either(x, y, n):
     tl.store(y, tl.load(pointer))
 """
 HELPERS = "import triton\n\n\n@triton.jit\ndef doubled(x):\n    return x * 2\n"
+HELPERS += "\n\n@triton.jit\ndef at(pointer, i):\n    return pointer + i\n"
 FILES = {"ops/__init__.py": "", "ops/copy.py": SOURCE, "ops/helpers.py": HELPERS}
 
 
@@ -55,6 +59,7 @@ PROJECT = FILES | project(
         "mixed(y, null, flag, small, n, n, SCALE=0.5)",
         'types = { T = ["f16"] }\nconstants = { KIND = ["sum"] }',
     ),
+    triton("same(x: f32[n], y: out f32[n])", "copy(x, y, n, 64)", "constants = { EVEN = [true] }"),
     triton("total(x: f32[1024], y: out f32[])", more='targets = ["sm_80", "sm_90"]'),
     triton("either(x: f32[n], y: inout f32[n])", "either(x, y, n)"),
 )
@@ -85,6 +90,13 @@ def test_constexprs_are_dropped_and_scratch_pointers_stay_zero(built):
 
 def test_scalars_take_their_own_type_or_the_annotation(built):
     assert [field[1] for field in built.fields("mixed")] == ["u64", "bool", "i8", "i64", "i32"]
+
+
+def test_constexprs_of_every_kind_reach_the_code(folder, device):
+    package, x = cw.load(folder / "built.cwk"), torch.randn(50)
+    assert torch.equal(package.same(x), x)
+    assert torch.equal(package.plain(x), 2 * x)
+    assert package.mixed(True, -3, y=torch.zeros(5).half())[0] == 7
 
 
 def test_num_warps_fixes_the_block(built):
@@ -135,6 +147,9 @@ XY = "k(x: inout f32[n], y: f32[n])"
         ("k(x: inout f16[n], y: f32[n])", "typed(x, y, n, 4)", "", ["f16", "x (*fp32)"]),
         ("k(x: inout f32[n], y: out f32[n])", "typed(x, y, n, 4)", "", ["y is `out`", "read-only"]),
         ("k(x: f32[n], y: f32[n])", "typed(x, y, n, 4)", "", ["x is `in`", "k.py:7"]),
+        (XY, "typed(x, y, {n, n}, 4)", "", ["`{n, n}` is a struct"]),
+        (XY, "typed(x, tensormap(y, box=[n]), n, 4)", "", ["box", "known only at launch"]),
+        (XY, "typed(x, tensormap(y, box=[24]), n, 4)", "", ["[24]", "powers of two"]),
         (XY, "typo(x)", "", ["crosswarp.toml:8:10", "no function named typo", "its kernels are typed"]),
         (XY, "typed(x, y, n, 4)", "options = { num_warps = 3 }", ["num_warps is 3", "power of two"]),
         (XY, "typed(x, y, n, 4)", "options = { fastmath = true }", ["Triton has no option 'fastmath'"]),
@@ -145,9 +160,28 @@ def test_disagreement_names_the_parameter(tmp_path, signature, entry, more, word
     assert all(word in error for word in words), error
 
 
-def test_compile_error_points_into_the_called_function(tmp_path):
+ANOTHER_LAYOUT = """
+def compile_with_another_parameter(*arguments, compile=triton.compile):
+    compiled = compile(*arguments)
+    compiled.asm["ptx"] = compiled.asm["ptx"].replace(".entry typed(", ".entry typed(.param .u32 another,")
+    return compiled
+
+
+triton.compile = compile_with_another_parameter
+triton.__version__ = "99.1"
+"""
+
+
+def test_version_with_another_layout_is_refused_by_name(tmp_path):
+    files = project(triton(XY, "typed(x, y, n, 4)", source="k.py")) | {"k.py": TYPED + ANOTHER_LAYOUT}
+    error = build_error(tmp_path, files)
+    assert "Triton 99.1 is not supported" in error
+    assert "[4, 8, 8, 4, 8, 8] bytes, where [8, 8, 4, 8, 8] were expected" in error
+
+
+def test_compile_error_points_into_the_called_function(tmp_path, compiler):
     files = FILES | project(triton("copy(x: f32[n], y: out f32[n])", "copy(x, y, n, 64)"))
-    error = build_error(tmp_path, files | {"ops/helpers.py": HELPERS.replace("x * 2", "x * two")})
+    error = build_error(tmp_path, files | {"ops/helpers.py": HELPERS.replace("x * 2", "x * two")}, compiler)
     assert "ops/helpers.py:6: copy:" in error
     assert "two is not defined" in error
     assert "Traceback" not in error
