@@ -4,19 +4,44 @@
 
 #include "abi/error.h"
 #include "cli/commands.h"
+#include "frontends/build/merge.h"
+#include "frontends/process.h"
 #include "registry/files.h"
 
 namespace crosswarp::cli {
+namespace {
 
-void build(const std::filesystem::path& project, const std::filesystem::path& output) {
-  const BuiltPackage built = build_package(project);
+namespace fs = std::filesystem;
+
+// An interrupted action cleans up before the process ends.
+auto tidily(const auto& action) {
+  const DeferredSignals deferred;
+  return action();
+}
+
+void deliver(const BuiltPackage& built, const fs::path& output) {
   for (const std::filesystem::path& input : built.inputs) {
     if (std::error_code ignored; std::filesystem::equivalent(input, output, ignored)) {
       fail(Code::kUsage, "cannot write {}: the package is built from it", output.native());
     }
   }
   for (const std::string& note : built.notes) std::cerr << "note: " << note << '\n';
-  write_file_atomically(output, built.bytes);
+  tidily([&] { write_file_atomically(output, built.bytes); });
+}
+
+}  // namespace
+
+void build(const fs::path& project, const fs::path& output) {
+  deliver(tidily([&] { return build_package(project); }), output);
+}
+
+void compile(const fs::path& project_file, const fs::path& source, const fs::path& output) {
+  deliver(tidily([&] { return build_source(project_file, source); }), output);
+}
+
+void merge(const std::string& name, const std::string& version,
+           const std::vector<std::pair<fs::path, std::string>>& kernels, const fs::path& output) {
+  deliver({.bytes = merge_packages(name, version, kernels)}, output);
 }
 
 }  // namespace crosswarp::cli

@@ -13,6 +13,12 @@
 namespace crosswarp::cli {
 
 void build(const std::filesystem::path& project, const std::filesystem::path& output);
+// These two serve Python's `compile` and `save`, and are no part of the public command line.
+void compile(const std::filesystem::path& project_file, const std::filesystem::path& source,
+             const std::filesystem::path& output);
+void merge(const std::string& name, const std::string& version,
+           const std::vector<std::pair<std::filesystem::path, std::string>>& kernels,
+           const std::filesystem::path& output);
 void inspect(const std::filesystem::path& file, bool as_json);
 void verify(const std::filesystem::path& file);
 // An empty `folder` is the file's name without its extension, in the working folder.

@@ -20,6 +20,7 @@ struct Arguments {
   std::string kernel;
   std::vector<std::string> assignments;
   std::optional<std::string> device;
+  std::vector<std::string> words;
 };
 
 cli::RunRequest run_request(const Arguments& arguments) {
@@ -40,6 +41,21 @@ CLI::App* add_package_command(CLI::App& app, const char* name, const char* summa
   CLI::App* command = app.add_subcommand(name, summary);
   command->add_option("FILE", arguments.file, "A .cwk package")->type_name("")->required();
   return command;
+}
+
+// Hidden: only the Python package of the same release runs them.
+void add_python_commands(CLI::App& app, std::vector<std::string>& words) {
+  CLI::App* compile = app.add_subcommand("_compile")->group("");
+  compile->add_option("PROJECT_SOURCE_OUTPUT", words)->required()->expected(3);
+  compile->callback([&] { cli::compile(words.at(0), words.at(1), words.at(2)); });
+
+  CLI::App* merge = app.add_subcommand("_merge")->group("");
+  merge->add_option("NAME_VERSION_OUTPUT_THEN_FILES_AND_KERNELS", words)->required();
+  merge->callback([&] {
+    std::vector<std::pair<std::filesystem::path, std::string>> kernels;
+    for (size_t i = 3; i < words.size(); i += 2) kernels.emplace_back(words[i], words.at(i + 1));
+    cli::merge(words.at(0), words.at(1), kernels, words.at(2));
+  });
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -88,6 +104,7 @@ int main(int argc, char** argv) {
   // Requiring one here would hide the name of a mistyped command.
   app.require_subcommand(0, 1);
   add_commands(app, arguments);
+  add_python_commands(app, arguments.words);
   try {
     app.parse(argc, argv);
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");

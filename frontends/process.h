@@ -20,7 +20,18 @@ struct Finished {
   std::string output;  // Standard output and standard error together.
 };
 
-// Throws a BuildError only if the program cannot be started.
+// Throws a BuildError only if the program cannot be started, or is interrupted.
+// At most one program runs for each core, and other callers wait.
 Finished run(const Command& command);
+
+// While one lives, a signal that would end this process makes `run` kill its program and throw instead, so that
+// folders are removed on the way out. Its destructor then ends the process by that signal.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals();
+};
 
 }  // namespace crosswarp

@@ -3,8 +3,9 @@
 #include <sstream>
 
 #include "abi/limits.h"
+#include "frontends/build/work_folder.h"
 #include "frontends/diagnostic.h"
-#include "frontends/process.h"
+#include "frontends/step.h"
 #include "frontends/toolchain.h"
 #include "registry/files.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 int read_toolkit(const std::filesystem::path& ptxas) {
   constexpr std::string_view kMark = "release ";
-  const std::string output = run({ptxas, {"--version"}}).output;
+  const auto no_files = [](StepInputs& /*none*/) { return std::vector<std::string>{}; };
+  const std::string output = run_cached({.key = {"--version"}}, {ptxas, {"--version"}}, {}, no_files).output;
   const size_t at = output.find(kMark);
   std::istringstream release(at == std::string::npos ? "" : output.substr(at + kMark.size()));
   int major = 0;
@@ -29,14 +31,21 @@ int read_toolkit(const std::filesystem::path& ptxas) {
 Assembler::Assembler() : program_(require_tool(Tool::kPtxas, "assemble PTX")), toolkit_(read_toolkit(program_)) {}
 
 std::optional<std::string> Assembler::assemble(std::string_view ptx, Target target, std::string_view origin) const {
-  // Relative names keep the folder out of the cubin.
-  write_file_atomically(folder_.path() / "module.ptx", ptx);
-  const Finished finished =
-      run({program_, {"--gpu-name", name_of(target), "--output-file", "module.cubin", "module.ptx"}, folder_.path()});
-  if (finished.status == 0) return read_file(folder_.path() / "module.cubin", kMaxPackageBytes);
-  if (finished.output.find("is not defined for option 'gpu-name'") != std::string::npos) return std::nullopt;
-  throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:\n{}", origin, name_of(target),
-                             finished.output.substr(0, finished.output.find_last_not_of('\n') + 1)));
+  const Step step{std::string(origin), {program_, stamp_of(program_), name_of(target), std::string(ptx)}};
+  StepOutputs outputs = cached(step, [&](StepInputs& inputs) -> StepOutputs {
+    inputs.read = {program_};
+    // Relative names keep the folder out of the cubin.
+    const WorkFolder folder;
+    write_file_atomically(folder.path() / "module.ptx", ptx);
+    const Finished finished =
+        run({program_, {"--gpu-name", name_of(target), "--output-file", "module.cubin", "module.ptx"}, folder.path()});
+    if (finished.status == 0) return {{"cubin", read_file(folder.path() / "module.cubin", kMaxPackageBytes)}};
+    if (finished.output.find("is not defined for option 'gpu-name'") != std::string::npos) return {};
+    throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:\n{}", origin, name_of(target),
+                               finished.output.substr(0, finished.output.find_last_not_of('\n') + 1)));
+  });
+  if (outputs.empty()) return std::nullopt;
+  return std::move(outputs.at("cubin"));
 }
 
 }  // namespace crosswarp

@@ -6,11 +6,10 @@
 #include <string_view>
 
 #include "abi/target.h"
-#include "frontends/build/work_folder.h"
 
 namespace crosswarp {
 
-// ptxas. Failures are BuildErrors.
+// ptxas, for any number of threads. Failures are BuildErrors.
 class Assembler {
  public:
   Assembler();
@@ -23,7 +22,6 @@ class Assembler {
  private:
   std::filesystem::path program_;
   int toolkit_ = 0;
-  WorkFolder folder_;
 };
 
 }  // namespace crosswarp

@@ -5,6 +5,7 @@
 
 #include "frontends/build/languages.h"
 #include "frontends/build/packer.h"
+#include "frontends/build/work_folder.h"
 #include "frontends/contract/project.h"
 #include "frontends/contract/request.h"
 #include "frontends/parallel.h"
@@ -43,6 +44,7 @@ class SourceJob {
     const std::vector<std::vector<CompiledEntry>> compiled = frontend->compile(requests_);
 
     Linker linker(source_.shown);
+    linker.assemble_ahead(requests_, compiled);
     size_t request = 0;
     for (const auto& [contract, results] : planned_) {
       Overload& overload = results->emplace_back(contract.signature);
@@ -82,8 +84,8 @@ class SourceJob {
   std::vector<Request> requests_;  // For each planned contract, for each of its rows.
 };
 
-SourceJob& job_for(std::vector<SourceJob>& jobs, const fs::path& project, const Listing& listing) {
-  const fs::path path = project / listing.source;
+SourceJob& job_for(std::vector<SourceJob>& jobs, const fs::path& project, const Listing& listing,
+                   const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) fail_at(listing.where, "cannot read {}: {}", listing.source, error.message());
@@ -107,17 +109,16 @@ std::vector<std::string> run_in_parallel(std::vector<SourceJob>& jobs) {
   return all;
 }
 
-}  // namespace
-
-BuiltPackage build_package(const fs::path& folder) {
-  const fs::path project_file = folder / kProjectFile;
+BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source) {
   const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
-  const fs::path root = fs::canonical(fs::absolute(project_file).parent_path());
+  const fs::path root = fs::canonical(fs::absolute(folder / "."));
 
   std::vector<SourceJob> jobs;
   std::vector<std::vector<Overload>> results(project.listings.size());
-  for (size_t i = 0; i < results.size(); ++i)
-    job_for(jobs, root, project.listings[i]).add(project.listings[i], results[i]);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Listing& listing = project.listings[i];
+    job_for(jobs, root, listing, root / source.value_or(listing.source)).add(listing, results[i]);
+  }
 
   BuiltPackage built{.notes = run_in_parallel(jobs), .inputs = {project_file}};
   for (const SourceJob& job : jobs) built.inputs.push_back(job.path());
@@ -127,6 +128,14 @@ BuiltPackage build_package(const fs::path& folder) {
   }
   built.bytes = packer.finish();
   return built;
+}
+
+}  // namespace
+
+BuiltPackage build_package(const fs::path& folder) { return build(folder / kProjectFile, folder, std::nullopt); }
+
+BuiltPackage build_source(const fs::path& project_file, const fs::path& source) {
+  return build(project_file, ".", source);
 }
 
 }  // namespace crosswarp

@@ -15,4 +15,8 @@ struct BuiltPackage {
 // Builds the project in `folder`, and writes nothing there. Failures are BuildErrors or Errors.
 BuiltPackage build_package(const std::filesystem::path& folder);
 
+// The same for a project file of any name, whose one source is at `source` whatever the file calls it.
+// Paths in its options are relative to the working folder.
+BuiltPackage build_source(const std::filesystem::path& project_file, const std::filesystem::path& source);
+
 }  // namespace crosswarp

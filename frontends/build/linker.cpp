@@ -4,6 +4,7 @@
 
 #include "abi/error.h"
 #include "frontends/contract/lower.h"
+#include "frontends/parallel.h"
 
 namespace crosswarp {
 namespace {
@@ -24,6 +25,28 @@ Target cubin_target(const Module& module, Target wanted) {
 }
 
 }  // namespace
+
+void Linker::assemble_ahead(std::span<const Request> requests, std::span<const std::vector<CompiledEntry>> compiled) {
+  std::vector<decltype(assembled_ahead_)::iterator> jobs;
+  for (size_t i = 0; i < compiled.size(); ++i) {
+    for (size_t k = 0; k < compiled[i].size(); ++k) {
+      const Module* module = compiled[i][k].module.get();
+      if (module == nullptr || !module->cubin.empty()) continue;
+      const auto [job, added] =
+          assembled_ahead_.try_emplace({module, cubin_target(*module, requests[i].targets.at(k))});
+      if (added) jobs.push_back(job);
+    }
+  }
+  if (jobs.empty()) return;
+  try {
+    const Assembler& assembler = assembler_.emplace();
+    in_parallel(jobs.size(), [&](size_t i) {
+      auto& [job, cubin] = *jobs[i];
+      cubin = assembler.assemble(job.first->ptx, job.second, source_);
+    });
+  } catch (const BuildError&) {  // NOLINT(bugprone-empty-catch): a mistake in the contract may explain it better.
+  }
+}
 
 std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row, const Request& request,
                                         const std::vector<CompiledEntry>& entries) {
@@ -64,7 +87,9 @@ std::shared_ptr<const ImageFile> Linker::cubin_of(const std::shared_ptr<const Mo
 std::shared_ptr<const ImageFile> Linker::assemble(const Module& module, Target target) {
   if (!module.cubin.empty()) return image_file(ImageKind::Cubin, target, module.cubin_toolkit, module.cubin);
   if (!assembler_) assembler_.emplace();
-  if (auto cubin = assembler_->assemble(module.ptx, target, source_)) {
+  std::optional<std::string>& cubin = assembled_ahead_[{&module, target}];
+  if (!cubin) cubin = assembler_->assemble(module.ptx, target, source_);
+  if (cubin) {
     return image_file(ImageKind::Cubin, target, assembler_->toolkit(), std::move(*cubin));
   }
   notes_.insert(formatted("{}: ptxas {} does not know {}, so that target ships as PTX alone", source_,

@@ -30,6 +30,9 @@ class Linker {
  public:
   explicit Linker(std::string source) : source_(std::move(source)) {}
 
+  // Assembles, side by side, what `link` will need for these. It leaves every failure for `link` to report.
+  void assemble_ahead(std::span<const Request> requests, std::span<const std::vector<CompiledEntry>> compiled);
+
   // `entries` has one for each of the request's targets. Those that launch alike make one variant, and
   // the highest targets come first.
   std::vector<LinkedVariant> link(const Contract& contract, const Row& row, const Request& request,
@@ -51,6 +54,7 @@ class Linker {
   std::string source_;
   std::optional<Assembler> assembler_;
   std::map<std::shared_ptr<const Module>, Products> products_;
+  std::map<std::pair<const Module*, Target>, std::optional<std::string>> assembled_ahead_;
   std::set<std::string> notes_;
 };
 

@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "abi/limits.h"
 #include "frontends/llvm/interface.h"
+#include "frontends/step.h"
 #include "frontends/toolchain.h"
+#include "registry/files.h"
 
 namespace crosswarp {
 namespace {
@@ -34,11 +37,20 @@ std::vector<const char*> list_of(const std::vector<fs::path>& paths) {
   return list;
 }
 
+fs::path library_path() { return product_directory() / "lib/libcrosswarp_llvm.so"; }
+
+std::vector<std::string> key_of(const IrProgram& program, const IrKernels& kernels, Target target) {
+  std::vector<std::string> key{name_of(target), stamp_of(library_path()),
+                               stamp_of(find_tool(Tool::kLibdevice).value_or(""))};
+  for (const fs::path& file : program.files) key.push_back(read_file(file, kMaxPackageBytes));
+  for (const fs::path& library : program.libraries) key.push_back(stamp_of(library));
+  for (const auto& [name, frozen] : kernels) key.insert(key.end(), {name, joined(frozen)});
+  return key;
+}
+
 }  // namespace
 
-LlvmStage::LlvmStage(Location where)
-    : where_(std::move(where)),
-      library_(::dlopen((product_directory() / "lib/libcrosswarp_llvm.so").c_str(), RTLD_NOW)) {
+LlvmStage::LlvmStage(Location where) : where_(std::move(where)), library_(::dlopen(library_path().c_str(), RTLD_NOW)) {
   if (library_ == nullptr) {
     fail_at(where_,
             "this needs Crosswarp's LLVM library: {}. Install a Crosswarp that was built with CROSSWARP_LLVM=ON.",
@@ -79,15 +91,16 @@ EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernel
                         .kernel_count = entries.size(),
                         .target = target_name.c_str(),
                         .capability = target.capability};
-  Results results;
-  results.check(find<decltype(cw_llvm_emit_ptx)>("cw_llvm_emit_ptx")(&job, results.sink()), where_);
-  EmittedPtx emitted;
-  for (auto& [kernel, bytes] : results.pairs) {
-    if (kernel.empty()) {
-      emitted.ptx = std::move(bytes);
-    } else {
-      emitted.markers[kernel].insert(bytes);
-    }
+  const StepOutputs outputs = cached({where_.file, key_of(program, kernels, target)}, [&](StepInputs& /*none*/) {
+    Results results;
+    results.check(find<decltype(cw_llvm_emit_ptx)>("cw_llvm_emit_ptx")(&job, results.sink()), where_);
+    StepOutputs made;  // The PTX has no name, and a marker is named "kernel marker".
+    for (const auto& [kernel, bytes] : results.pairs) made[kernel.empty() ? "" : kernel + " " + bytes] = bytes;
+    return made;
+  });
+  EmittedPtx emitted{.ptx = outputs.at("")};
+  for (const auto& [name, bytes] : outputs) {
+    if (!name.empty()) emitted.markers[name.substr(0, name.find(' '))].insert(bytes);
   }
   return emitted;
 }

@@ -1,11 +1,15 @@
 """Run by the build as `compile_kernels.py FOLDER SOURCE`, in the project's folder.
 
-It reads FOLDER/job.json, and writes FOLDER/result.json.
+It reads FOLDER/job.json, and writes FOLDER/result.json and FOLDER/inputs.
 """
 
 import sys
 from pathlib import Path
 
 from crosswarp_kernels.driver import main
+from crosswarp_kernels.inputs import Inputs
 
-main(Path(sys.argv[1]), Path(sys.argv[2]))
+folder, source = Path(sys.argv[1]), Path(sys.argv[2])
+inputs = Inputs(folder, source)
+main(folder, source)
+inputs.write()

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "abi/dtype.h"
+#include "abi/limits.h"
 #include "abi/ptx_reader.h"
 #include "frontends/process.h"
 #include "frontends/ptx_text.h"
 #include "frontends/python/protocol.h"
+#include "frontends/python/script_cache.h"
 #include "frontends/source_text.h"
 #include "frontends/toolchain.h"
 #include "registry/files.h"
@@ -24,12 +26,13 @@ ScriptResult run_script(const SourceFile& source, std::span<const Request> reque
   const fs::path python = require_tool(Tool::kPython, "compile " + source.shown);
   const fs::path project = fs::absolute(source.project / "");
   write_file_atomically(source.work / "job.json", write_job(source, requests));
-  const Finished finished =
-      run({.program = python,
-           .arguments = {product_directory() / "share/crosswarp/python/compile_kernels.py", source.work, source.path},
-           .directory = project,
-           // A fixed hash seed keeps the order of sets, and so the code that is generated from them.
-           .environment = {{"PYTHONDONTWRITEBYTECODE", "1"}, {"PYTHONHASHSEED", "0"}, {"PYTHONSAFEPATH", ""}}});
+  const Finished finished = run_script_cached(
+      source,
+      {.program = python,
+       .arguments = {product_directory() / "share/crosswarp/python/compile_kernels.py", source.work, source.path},
+       .directory = project,
+       // A fixed hash seed keeps the order of sets, and so the code that is generated from them.
+       .environment = {{"PYTHONDONTWRITEBYTECODE", "1"}, {"PYTHONHASHSEED", "0"}, {"PYTHONSAFEPATH", ""}}});
   if (!fs::exists(source.work / "result.json")) {
     fail_at({source.shown}, "{} ended with status {} before it had compiled the kernels:\n{}", python.native(),
             finished.status, finished.output);
@@ -47,7 +50,9 @@ ScriptResult run_script(const SourceFile& source, std::span<const Request> reque
 void check_layout(const Request& request, const ScriptEntry& compiled, const ptx::Entry& entry) {
   std::vector<size_t> expected;
   for (const SourceParameter& parameter : compiled.parameters) {
-    for (const Word& word : parameter.words) expected.push_back(size_of(word.dtype));
+    for (const Word& word : parameter.words) {
+      expected.push_back(word.role == Word::Role::kTensorMap ? kTensorMapBytes : size_of(word.dtype));
+    }
   }
   if (std::ranges::equal(expected, entry.parameters, {}, {}, &ptx::EntryParameter::size)) return;
   const auto size = [](const ptx::EntryParameter& parameter) { return std::to_string(parameter.size); };

@@ -6,6 +6,7 @@
 
 #include "frontends/process.h"
 #include "frontends/rust/cache.h"
+#include "frontends/rust/rustc_cache.h"
 #include "frontends/toolchain.h"
 #include "registry/digest.h"
 #include "registry/files.h"
@@ -80,7 +81,7 @@ class Rustc {
   explicit Rustc(const SourceFile& source)
       : source_(source),
         program_(require_tool(Tool::kRustc, "compile " + source.shown)),
-        version_(expect({"-vV"}, "tell its version")) {}
+        version_(ask("-vV", "tell its version")) {}
 
   void check_version(int our_llvm) const {
     const std::string name = version_.substr(0, version_.find('\n'));
@@ -101,10 +102,12 @@ class Rustc {
     const fs::path crates = built_crates(sysroot);
     const fs::path library = crates / "libcrosswarp.rlib";
     const fs::path bitcode = source_.work / "kernels.bc";
-    const Finished finished =
-        run({program_, crate_at(source_.path, "kernels", "") + device_flags(sysroot) +
-                           Arguments{"--emit=llvm-bc", "--out-dir=" + source_.work.native(),
-                                     "--extern=crosswarp=" + library.native(), "-Ldependency=" + crates.native()}});
+    const Finished finished = run_rustc_cached(
+        source_,
+        {program_, crate_at(source_.path, "kernels", "") + device_flags(sysroot) +
+                       Arguments{"--emit=llvm-bc,dep-info", "--out-dir=" + source_.work.native(),
+                                 "--extern=crosswarp=" + library.native(), "-Ldependency=" + crates.native()}},
+        library);
     if (finished.status != 0) {
       const bool wants_std = finished.output.find("can't find crate for `std`") != std::string::npos;
       fail_at({source_.shown}, "rustc failed{}:\n{}",
@@ -115,9 +118,16 @@ class Rustc {
   }
 
  private:
-  std::string expect(Arguments arguments, std::string_view purpose, std::string_view advice = "",
-                     std::map<std::string, std::string> environment = {}) const {
-    const Finished finished = run({program_, std::move(arguments), {}, std::move(environment)});
+  std::string ask(const std::string& question, std::string_view purpose) const {
+    return output_of(ask_rustc_cached(program_, question), purpose, "");
+  }
+
+  void expect(Arguments arguments, std::string_view purpose, std::string_view advice = "",
+              std::map<std::string, std::string> environment = {}) const {
+    output_of(run({program_, std::move(arguments), {}, std::move(environment)}), purpose, advice);
+  }
+
+  std::string output_of(const Finished& finished, std::string_view purpose, std::string_view advice) const {
     if (finished.status != 0) {
       fail_at({source_.shown}, "{} failed to {}.{}\n{}", program_.native(), purpose, advice, finished.output);
     }
@@ -130,7 +140,7 @@ class Rustc {
   }
 
   fs::path device_sysroot() const {
-    const std::string printed = expect({"--print=sysroot"}, "tell where it is installed");
+    const std::string printed = ask("--print=sysroot", "tell where it is installed");
     fs::path installed = printed.substr(0, printed.find('\n'));
     if (!libraries_in(installed).empty()) return installed;
     const fs::path folder = kTargetFolder;

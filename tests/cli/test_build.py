@@ -31,8 +31,9 @@ def test_same_bytes_with_a_byte_order_mark_and_crlf(scale, package, tmp_path):
 def test_builds_the_working_folder_and_leaves_only_the_package(scale, package, tmp_path):
     project, temporary = write_project(tmp_path / "project", scale), tmp_path / "tmp"
     temporary.mkdir()
-    result = crosswarp("build", "-o", "out.cwk", cwd=project, env={"TMPDIR": str(temporary)})
-    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    environment = {"TMPDIR": str(temporary), "CROSSWARP_HOME": str(tmp_path / "home")}
+    result = crosswarp("build", "-o", "out.cwk", cwd=project, env=environment)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "compiling scale.ptx\n")
     assert (project / "out.cwk").read_bytes() == package.read_bytes()
     assert {path.name for path in project.iterdir()} == {*scale, "out.cwk"}
     assert not list(temporary.iterdir())

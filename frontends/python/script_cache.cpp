@@ -1,0 +1,67 @@
+#include "frontends/python/script_cache.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "abi/limits.h"
+#include "frontends/step.h"
+#include "frontends/toolchain.h"
+#include "registry/files.h"
+
+namespace crosswarp::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Places serve only messages, and move whenever a line is added to the contracts. They are added to `files`.
+std::string without_places(std::string_view job, std::set<std::string>& files) {
+  constexpr std::string_view kMark = R"("where":")";
+  std::string text;
+  for (size_t at = 0; (at = job.find(kMark)) != std::string_view::npos;) {
+    text += job.substr(0, at);
+    job.remove_prefix(at + kMark.size());
+    const std::string_view place = job.substr(0, job.find('"'));
+    if (!place.empty()) files.emplace(place.substr(0, place.find(':')));
+    job.remove_prefix(place.size());
+  }
+  return text.append(job);
+}
+
+// As inputs.py writes them.
+void read_inputs(const std::string& records, StepInputs& inputs) {
+  for (const auto& part : std::views::split(records, '\0')) {
+    const std::string record(part.begin(), part.end());
+    if (record.starts_with('r')) inputs.read.insert(record.substr(1));
+    if (record.starts_with('s')) inputs.sought.insert(record.substr(1));
+    if (record.starts_with('v')) inputs.variables.insert(record.substr(1));
+  }
+}
+
+}  // namespace
+
+Finished run_script_cached(const SourceFile& source, const Command& command) {
+  std::set<std::string> contract_files;
+  const Step step{
+      .source = source.shown,
+      .key = {source.path, source.project, product_directory(),
+              without_places(read_file(source.work / "job.json", kMaxPackageBytes), contract_files),
+              variables_like({"PYTHON", "PYENV_VERSION=", "TRITON_", "NUMBA_", "MLIR_", "LLVM_", "NVPTX_", "PTXAS_",
+                              "DISABLE_", "CUDA_HOME=", "CUDA_PATH=", "CONDA_PREFIX=", "LD_LIBRARY_PATH="})},
+      .base = source.path.parent_path()};
+  return run_cached(step, command, source.work, [&](StepInputs& inputs) {
+    std::vector<std::string> outputs;
+    inputs.repeatable = fs::exists(source.work / "inputs");
+    if (!inputs.repeatable) return outputs;
+    const std::string result = read_file(source.work / "result.json", kMaxPackageBytes);
+    const auto mentioned = [&](const std::string& file) { return result.find(file) != std::string::npos; };
+    inputs.repeatable = !result.starts_with(R"({"error")") && std::ranges::none_of(contract_files, mentioned);
+    read_inputs(read_file(source.work / "inputs", kMaxPackageBytes), inputs);
+    for (const fs::directory_entry& entry : fs::directory_iterator(source.work)) {
+      const std::string name = entry.path().filename();
+      if (entry.is_regular_file() && name != "job.json" && name != "inputs") outputs.push_back(name);
+    }
+    return outputs;
+  });
+}
+
+}  // namespace crosswarp::python

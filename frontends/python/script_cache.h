@@ -1,0 +1,11 @@
+#pragma once
+
+#include "frontends/frontend.h"
+#include "frontends/process.h"
+
+namespace crosswarp::python {
+
+// Leaves in the work folder the files that the script writes there for its job.json.
+Finished run_script_cached(const SourceFile& source, const Command& command);
+
+}  // namespace crosswarp::python

@@ -1,0 +1,70 @@
+#include "frontends/rust/rustc_cache.h"
+
+#include <cstdlib>
+#include <sstream>
+
+#include "frontends/source_text.h"
+#include "frontends/step.h"
+
+namespace crosswarp::rust {
+namespace {
+
+namespace fs = std::filesystem;
+
+// rustup's rustc is a proxy, which chooses a toolchain by its settings and by the working folder.
+std::string rustup_choice() {
+  const char* chosen = std::getenv("RUSTUP_HOME");
+  const char* home = std::getenv("HOME");
+  const fs::path rustup = chosen != nullptr ? fs::path(chosen) : fs::path(home != nullptr ? home : "") / ".rustup";
+  std::string choice = variables_like({"RUSTUP_", "RUSTC_"});
+  if (!fs::exists(rustup / "settings.toml")) return choice;
+  choice += stamp_of(rustup / "settings.toml") + fs::current_path().native();
+  std::error_code absent;
+  for (const fs::path& toolchain : fs::directory_iterator(rustup / "toolchains", absent)) {
+    choice += stamp_of(toolchain / "bin/rustc");
+  }
+  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
+    choice += stamp_of(folder / "rust-toolchain") + stamp_of(folder / "rust-toolchain.toml");
+    if (!folder.has_relative_path()) return choice;
+  }
+}
+
+// Each file has a line "path:", with a backslash before every space, and each variable "# env-dep:NAME[=VALUE]".
+void read_dependencies(const std::string& text, const fs::path& folder, StepInputs& inputs) {
+  constexpr std::string_view kVariable = "# env-dep:";
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(kVariable)) {
+      inputs.variables.insert(line.substr(0, line.find('=')).substr(kVariable.size()));
+    } else if (line.ends_with(':')) {
+      line.pop_back();
+      for (size_t at = 0; (at = line.find("\\ ", at)) != std::string::npos;) line.erase(at, 1);
+      inputs.read.insert(fs::absolute(line).lexically_relative(folder));
+    }
+  }
+}
+
+}  // namespace
+
+Finished ask_rustc_cached(const fs::path& program, const std::string& question) {
+  return run_cached({.key = {question, rustup_choice()}}, {program, {question}}, {}, [&](StepInputs& inputs) {
+    // The real compiler, where `program` only leads to it.
+    const std::string printed = run({program, {"--print=sysroot"}}).output;
+    const fs::path real = fs::path(printed.substr(0, printed.find('\n'))) / "bin/rustc";
+    if (std::error_code ignored; real.is_absolute() && fs::exists(real, ignored)) inputs.read.insert(real);
+    return std::vector<std::string>{};
+  });
+}
+
+Finished run_rustc_cached(const SourceFile& source, const Command& command, const fs::path& crate) {
+  Step step{.source = source.shown, .key = {stamp_of(crate), rustup_choice()}, .base = source.path.parent_path()};
+  for (const std::string& argument : command.arguments) {
+    if (!argument.starts_with("--out-dir=")) step.key.push_back(argument);
+  }
+  return run_cached(step, command, source.work, [&](StepInputs& inputs) {
+    read_dependencies(read_file(source.work / "kernels.d", kMaxSourceBytes), step.base, inputs);
+    return std::vector<std::string>{"kernels.bc"};
+  });
+}
+
+}  // namespace crosswarp::rust
