@@ -7,6 +7,7 @@ Importing this imports no array library, and does not start CUDA.
 """
 
 from crosswarp import _native
+from crosswarp._compile import compile, save
 from crosswarp._errors import BuildError, ContractError, Error, KernelError, PackageError
 from crosswarp._native import Kernel
 from crosswarp._package import Package, PackageInfo, info, load
@@ -22,6 +23,8 @@ __all__ = [
     "Package",
     "PackageError",
     "PackageInfo",
+    "compile",
     "info",
     "load",
+    "save",
 ]

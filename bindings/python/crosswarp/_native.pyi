@@ -5,6 +5,7 @@ VERSION: str
 @final
 class Kernel:
     __name__: str
+    _package: bytes
     def __call__(self, *args: Any, stream: Any = None, **kwargs: Any) -> Any: ...
 
 class Package:

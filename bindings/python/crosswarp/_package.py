@@ -12,18 +12,21 @@ class Package:
     """An open package, from `load`. Its only attributes are its kernels; `info` tells the rest."""
 
     __module__ = "crosswarp"
-    # Kernels are kept in __dict__ once they have been asked for. The slot's name is none of theirs.
-    __slots__ = ("__dict__", "__native__", "__weakref__")
+    # Kernels are kept in __dict__ once they have been asked for. The slots' names are none of theirs.
+    __slots__ = ("__contents__", "__dict__", "__native__", "__weakref__")
 
-    def __init__(self, native: _native.Package) -> None:
+    def __init__(self, native: _native.Package, contents: bytes) -> None:
         self.__native__ = native
+        self.__contents__ = contents  # For `save`, by which time the file may be gone.
 
     def __getitem__(self, name: str) -> _native.Kernel:
         kernels: dict[str, _native.Kernel] = self.__dict__
         if name not in kernels:
             if name not in self.__native__.kernel_names:
                 raise KeyError(f"{self.__native__.name} has no kernel {name!r}; it has {', '.join(self)}")
-            kernels[name] = self.__native__.kernel(name)
+            kernel = self.__native__.kernel(name)
+            kernel._package = self.__contents__
+            kernels[name] = kernel
         return kernels[name]
 
     def __getattr__(self, name: str) -> _native.Kernel:
@@ -59,11 +62,14 @@ class PackageInfo:
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Package:
     """Opens a package, from its path or its bytes. None of it is run, and CUDA is not started."""
     if isinstance(source, (bytes, bytearray, memoryview)):
-        return Package(_native.Package.open_memory(bytes(source)))
+        contents = bytes(source)
+        return Package(_native.Package.open_memory(contents), contents)
     path = os.fsencode(source)
     if b"\0" in path:
         raise PackageError(f"cannot read {source!r}: the path holds a null character")
-    return Package(_native.Package.open(path))
+    native = _native.Package.open(path)
+    with open(path, "rb") as file:
+        return Package(native, file.read())
 
 
 def info(package: Package) -> PackageInfo:

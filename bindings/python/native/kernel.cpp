@@ -2,6 +2,7 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <array>
 
 #include "bindings/python/native/call.h"
@@ -14,6 +15,7 @@ struct KernelObject {
   PyObject base;
   vectorcallfunc vectorcall;
   Kernel* kernel;
+  PyObject* package;  // The bytes of the file that it came from, or null.
 };
 
 const Kernel& kernel_of(PyObject* self) { return *reinterpret_cast<KernelObject*>(self)->kernel; }
@@ -32,16 +34,52 @@ PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t count, PyObje
 void deallocate(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   delete &kernel_of(self);
+  Py_XDECREF(reinterpret_cast<KernelObject*>(self)->package);
   type->tp_free(self);
   Py_DECREF(type);
 }
 
 PyObject* represent(PyObject* self) {
-  const std::string signature = kernel_of(self).handle.signature();
-  return decode("<crosswarp.Kernel " + signature + ">").release().ptr();
+  const std::string lines = kernel_of(self).handle.signature();
+  const auto others = std::ranges::count(lines, '\n');
+  const std::string more = others == 0 ? "" : " and " + std::to_string(others) + " more";
+  return decode("<crosswarp.Kernel " + lines.substr(0, lines.find('\n')) + more + ">").release().ptr();
 }
 
 PyObject* get_name(PyObject* self, void* /*closure*/) { return decode(kernel_of(self).handle.name()).release().ptr(); }
+
+py::object default_of(const cw_arg& arg) {
+  switch (arg.kind) {
+    case CW_ARG_NONE: return py::none();
+    case CW_ARG_BOOL: return py::bool_(arg.value.i != 0);
+    case CW_ARG_INT: return py::int_(arg.value.i);
+    case CW_ARG_UINT: return py::int_(arg.value.u);
+    case CW_ARG_FLOAT: return py::float_(arg.value.f);
+    default: return py::ellipsis();
+  }
+}
+
+// `function` names the one in _reflection.py that words the attribute.
+PyObject* reflect(PyObject* self, void* function) {
+  try {
+    const Kernel& kernel = kernel_of(self);
+    py::list parameters;
+    for (const cw_parameter& parameter : kernel.parameters) {
+      parameters.append(
+          py::make_tuple(parameter.name, parameter.mode == CW_MODE_OUT, default_of(parameter.default_value)));
+    }
+    const py::object describe = py::module_::import("crosswarp._reflection").attr(static_cast<const char*>(function));
+    return describe(decode(kernel.handle.signature()), parameters).release().ptr();
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+// It binds to nothing, but help() takes an object for a function only if it has __get__.
+PyObject* get_unbound(PyObject* self, PyObject* /*instance*/, PyObject* /*type*/) { return Py_NewRef(self); }
 
 }  // namespace
 
@@ -56,10 +94,17 @@ Kernel::Kernel(const cw::Package& package, const std::string& name)
 }
 
 py::object make_kernel_type() {
-  static std::array<PyMemberDef, 2> members{
-      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY}}};
-  static std::array<PyGetSetDef, 2> properties{{{"__name__", get_name}}};
-  std::array<PyType_Slot, 6> slots{{
+  static std::array<PyMemberDef, 3> members{
+      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY},
+       {"_package", T_OBJECT_EX, offsetof(KernelObject, package)}}};
+  static std::array<PyGetSetDef, 5> properties{{
+      {"__name__", get_name},
+      {"__qualname__", get_name},
+      {.name = "__doc__", .get = reflect, .closure = const_cast<char*>("documentation")},
+      {.name = "__signature__", .get = reflect, .closure = const_cast<char*>("signature")},
+  }};
+  std::array<PyType_Slot, 7> slots{{
+      {Py_tp_descr_get, reinterpret_cast<void*>(get_unbound)},
       {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
       {Py_tp_dealloc, reinterpret_cast<void*>(deallocate)},
       {Py_tp_repr, reinterpret_cast<void*>(represent)},
@@ -80,6 +125,7 @@ py::object wrap(py::handle type, Kernel kernel) {
   auto* object = PyObject_New(KernelObject, reinterpret_cast<PyTypeObject*>(type.ptr()));
   if (object == nullptr) throw py::error_already_set();
   object->vectorcall = vectorcall;
+  object->package = nullptr;
   object->kernel = owned.release();
   return py::reinterpret_steal<py::object>(&object->base);
 }

@@ -1,0 +1,160 @@
+"""`compile` and `save`, which run the command-line program. Their imports wait until they are called."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from crosswarp._errors import BuildError, Error, PackageError
+from crosswarp._keywords import project_text, with_dtypes_as_types, with_keywords_named
+from crosswarp._native import Kernel
+from crosswarp._package import Package, load
+
+# Each one's extension, and what only its kernels have.
+_LANGUAGES = {
+    "cuda": (".cu", r"\b__global__\b"),
+    "rust": (".rs", r"#!\[no_std\]|#\[(\w+::)?kernel\b"),
+    "ptx": (".ptx", r"(?m)^\W*\.version\s+\d"),
+    "python": (".py", r"(?m)^\W*(import|from)\s+(triton|numba)\b"),
+}
+
+
+def compile(source: object, /, *, language: str | None = None, **contract: Any) -> Kernel:
+    """Compiles source text, a file, or a Triton or Numba function into one kernel.
+
+    The keywords are the keys of a contract. `language` is "cuda", "rust", "ptx" or "python", for text that does not
+    show which it is.
+    """
+    if "source" in contract:
+        raise BuildError("source: it is the first argument of compile, and no keyword")
+    if not isinstance(source, (str, os.PathLike)):
+        return _compile_function(source, language, contract)
+    text = os.fsdecode(source)
+    extensions = tuple(extension for extension, _ in _LANGUAGES.values())
+    if isinstance(source, str) and ("\n" in text or not (text.endswith(extensions) or os.path.exists(text))):
+        return _build(_stored(text, _extension(text, language)), contract)
+    if language is not None and not os.path.isdir(text) and not text.endswith(_extension("", language)):
+        raise BuildError(f"language: it is {language!r}, but a file's extension gives its language, and this is {text}")
+    if not os.path.exists(text):
+        raise BuildError(f"cannot read {text}: there is no such file")
+    return _build(Path(text), contract)
+
+
+def save(
+    path: str | os.PathLike[str], kernels: Kernel | Iterable[Kernel], *, name: str | None = None, version: str = "0.0.0"
+) -> None:
+    """Writes compiled or loaded kernels as one package, in one step. `name` defaults to the file's, without `.cwk`."""
+    import tempfile
+
+    if isinstance(kernels, Package):
+        kernels = [kernels[name] for name in kernels]
+    chosen: dict[str, Kernel] = {}
+    for kernel in [kernels] if isinstance(kernels, Kernel) else kernels:
+        if not isinstance(kernel, Kernel):
+            raise TypeError(f"save takes kernels, from compile or from a package, but got {kernel!r}")
+        if chosen.setdefault(kernel.__name__, kernel) is not kernel:
+            raise PackageError(f"cannot write {os.fspath(path)}: two of the kernels are named {kernel.__name__}")
+    if not chosen:
+        raise PackageError(f"cannot write {os.fspath(path)}: a package needs at least one kernel")
+    words = [Path(path).stem if name is None else name, version, os.path.abspath(path)]
+    with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
+        for kernel in chosen.values():
+            file = Path(folder, f"{id(kernel._package)}.cwk")
+            if not file.exists():
+                file.write_bytes(kernel._package)
+            words += [str(file), kernel.__name__]
+        _run("_merge", words, PackageError)
+
+
+def _compile_function(function: object, language: str | None, contract: dict[str, Any]) -> Kernel:
+    from crosswarp._function_source import FunctionSource, taken_apart
+
+    parts = taken_apart(function)
+    if parts is None or parts[2] != "jit":
+        raise BuildError(f"compile takes text, a path, or a @triton.jit or @cuda.jit function, but got {function!r}")
+    if language not in (None, "python"):
+        raise BuildError(f"language: it is {language!r}, but the source is a Python function")
+    named = re.match(r"\s*(\w+)", str(contract.get("signature")))
+    module = FunctionSource(function, named[1] if named and "entry" not in contract else None)
+    path = _stored(module.text, ".py")
+    return _build(path, contract, lambda message: module.with_own_places(message, path.name))
+
+
+def _extension(text: str, language: str | None) -> str:
+    known = ", ".join(map(repr, _LANGUAGES))
+    if language is None:
+        found = [name for name, (_, mark) in _LANGUAGES.items() if re.search(mark, text)]
+        if len(found) != 1:
+            problem = f"could be {' or '.join(found)}" if found else "is no file, and does not show its language"
+            raise BuildError(f"language: the source {problem}; pass one of {known}")
+        language = found[0]
+    if language not in _LANGUAGES:
+        raise BuildError(f"language: it is {language!r}, but it must be one of {known}")
+    return _LANGUAGES[language][0]
+
+
+def _sources_folder() -> Path:
+    return Path(os.environ.get("CROSSWARP_HOME") or Path.home() / ".crosswarp").absolute() / "cache/sources"
+
+
+def _stored(text: str, extension: str) -> Path:
+    """The same text is always the same file, so the build cache knows it again."""
+    import hashlib
+    import tempfile
+
+    contents = text.encode(errors="replace")
+    path = _sources_folder() / hashlib.sha256(contents).hexdigest() / f"source{extension}"
+    try:
+        if not path.is_file() or path.read_bytes() != contents:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+                partial.write(contents)
+            os.replace(partial.name, path)
+    except OSError as error:
+        raise BuildError(
+            f"cannot keep the source: {error}. Set CROSSWARP_HOME to a folder that can be written."
+        ) from None
+    return path
+
+
+def _build(source: Path, contract: dict[str, Any], reworded: Callable[[str], str] = str) -> Kernel:
+    import tempfile
+
+    # A package holds this name, and so holds no absolute path.
+    shown = source.name if source.is_absolute() else source
+    keywords = {"source": shown, **with_dtypes_as_types({k: v for k, v in contract.items() if v is not None})}
+    with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
+        project, output = Path(folder, "crosswarp.toml"), Path(folder, "compiled.cwk")
+        project.write_text(project_text(keywords), encoding="utf-8", errors="replace")
+        words = [str(project), str(source.absolute()), str(output)]
+        notes = _run("_compile", words, BuildError, lambda message: reworded(with_keywords_named(message, keywords)))
+        package = load(output.read_bytes())
+    first, *others = package
+    if others:
+        raise BuildError(f"{shown} has contracts for {', '.join(package)}; choose one kernel with `signature`")
+    if notes:
+        warnings.warn(notes, stacklevel=3 if reworded is str else 4)
+    return package[first]
+
+
+def _run(command: str, words: list[str], failure: type[Error], reworded: Callable[[str], str] = str) -> str:
+    """Gives what it printed, but for its progress."""
+    import subprocess
+
+    arguments = [str(Path(__file__).with_name("bin") / "crosswarp"), command, "--", *words]
+    environment = {"CROSSWARP_PYTHON": sys.executable, **os.environ}
+    with subprocess.Popen(arguments, env=environment, stderr=subprocess.PIPE) as process:
+        try:
+            printed = process.communicate()[1].decode(errors="replace")
+        finally:
+            process.terminate()  # After an interrupt, it stops its compilers and cleans up.
+            process.wait()
+    message = reworded(re.sub(r"\A(compiling .*\n)*", "", printed)).strip()
+    if process.returncode != 0:
+        raise failure(message.removeprefix("error: ") or f"the compiler ended with status {process.returncode}")
+    return message
