@@ -36,12 +36,13 @@ def compile(source: object, /, *, language: str | None = None, **contract: Any) 
         return _compile_function(source, language, contract)
     text = os.fsdecode(source)
     extensions = tuple(extension for extension, _ in _LANGUAGES.values())
-    if isinstance(source, str) and ("\n" in text or not (text.endswith(extensions) or os.path.exists(text))):
+    exists = "\0" not in text and os.access(text, os.F_OK)
+    if isinstance(source, str) and ("\n" in text or not (text.endswith(extensions) or exists)):
         return _build(_stored(text, _extension(text, language)), contract)
-    if language is not None and not os.path.isdir(text) and not text.endswith(_extension("", language)):
-        raise BuildError(f"language: it is {language!r}, but a file's extension gives its language, and this is {text}")
-    if not os.path.exists(text):
+    if not exists:
         raise BuildError(f"cannot read {text}: there is no such file")
+    if language is not None and not Path(text).is_dir() and not text.endswith(_extension("", language)):
+        raise BuildError(f"language: it is {language!r}, but a file's extension gives its language, and this is {text}")
     return _build(Path(text), contract)
 
 
@@ -61,7 +62,7 @@ def save(
             raise PackageError(f"cannot write {os.fspath(path)}: two of the kernels are named {kernel.__name__}")
     if not chosen:
         raise PackageError(f"cannot write {os.fspath(path)}: a package needs at least one kernel")
-    words = [Path(path).stem if name is None else name, version, os.path.abspath(path)]
+    words = [Path(path).stem if name is None else name, version, str(Path(path).absolute())]
     with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
         for kernel in chosen.values():
             file = Path(folder, f"{id(kernel._package)}.cwk")
@@ -114,7 +115,7 @@ def _stored(text: str, extension: str) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
                 partial.write(contents)
-            os.replace(partial.name, path)
+            Path(partial.name).replace(path)
     except OSError as error:
         raise BuildError(
             f"cannot keep the source: {error}. Set CROSSWARP_HOME to a folder that can be written."

@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from crosswarp import _native
 from crosswarp._errors import PackageError
@@ -68,8 +69,7 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Pac
     if b"\0" in path:
         raise PackageError(f"cannot read {source!r}: the path holds a null character")
     native = _native.Package.open(path)
-    with open(path, "rb") as file:
-        return Package(native, file.read())
+    return Package(native, Path(os.fsdecode(path)).read_bytes())
 
 
 def info(package: Package) -> PackageInfo:

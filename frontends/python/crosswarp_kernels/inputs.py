@@ -13,9 +13,9 @@ from types import FrameType
 from typing import Any
 
 _INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-_LIBRARIES = tuple(os.path.join(folder, "") for folder in _INSTALLED)
-_SCRIPTS = os.path.dirname(os.path.dirname(__file__))
-_STANDARD = os.path.dirname(os.__file__)
+_LIBRARIES = tuple(f"{folder}/" for folder in _INSTALLED)
+_SCRIPTS = str(Path(__file__).parents[1])
+_STANDARD = Path(os.__file__).parent
 
 
 class Inputs:
@@ -27,7 +27,7 @@ class Inputs:
         self._variables: set[str] = set()
         self._watching = True
         tempfile.tempdir = str(work / "temporary")
-        os.mkdir(tempfile.tempdir)
+        Path(tempfile.tempdir).mkdir()
         sys.addaudithook(self._audit)
         sys.meta_path.insert(0, self)
         self._watch_environment()
@@ -35,8 +35,8 @@ class Inputs:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
         """Finds nothing, but notes where a new file would be imported instead."""
         for folder in sys.path if path is None else path:
-            if not os.path.join(folder, "").startswith(_LIBRARIES):
-                stem = os.path.abspath(os.path.join(folder, name.rpartition(".")[2]))
+            if not f"{folder}/".startswith(_LIBRARIES):
+                stem = str(Path(folder, name.rpartition(".")[2]).absolute())
                 self._sought.update([stem, stem + ".py", stem + "/__init__.py"])
 
     def write(self) -> None:
@@ -46,15 +46,11 @@ class Inputs:
     def _records(self) -> Iterator[str]:
         modules = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(os)]
         # A folder of packages changes whenever one is installed in it.
-        for path in {*self._read, *filter(None, modules), *_INSTALLED, *_mapped_libraries()}:
-            if path.startswith((str(self._work), "/proc/", "/sys/", "/dev/")) or "__pycache__" in path:
-                continue
-            if not os.path.exists(path):
-                yield "s" + path
-            elif os.path.isfile(path) and not path.startswith((*_LIBRARIES, sys.prefix)) and ".so" not in path:
-                yield "r" + os.path.relpath(path, self._folder)
-            else:
-                yield "r" + path
+        for path in [*filter(None, modules), *_INSTALLED, *_mapped_libraries()]:
+            self._note(Path(path))
+        for path in self._read:
+            is_small = Path(path).is_file() and not path.startswith((*_LIBRARIES, sys.prefix)) and ".so" not in path
+            yield "r" + (os.path.relpath(path, self._folder) if is_small and "/../" not in path else path)
         yield from ("s" + path for path in self._sought)
         yield from ("v" + name for name in self._variables)
 
@@ -63,13 +59,18 @@ class Inputs:
             return
         if not isinstance(arguments[0], (str, bytes, os.PathLike)):
             return
-        path = os.path.abspath(os.fsdecode(arguments[0]))
+        path = Path(os.fsdecode(arguments[0]))
         if event == "open":
-            matters = not arguments[2] & (os.O_WRONLY | os.O_RDWR) and not os.path.isdir(path)
+            matters = not arguments[2] & (os.O_WRONLY | os.O_RDWR) and not os.access(f"{path}/.", os.F_OK)
         else:
             matters = event == "subprocess.Popen" or _is_users(sys._getframe(1))
         if matters:
-            self._read.add(path)
+            self._note(path)
+
+    def _note(self, path: Path) -> None:
+        name = str(path.absolute())
+        if not name.startswith((str(self._work), "/proc/", "/sys/", "/dev/")) and "__pycache__" not in name:
+            (self._read if os.access(name, os.F_OK) else self._sought).add(name)
 
     def _watch_environment(self) -> None:
         """Only the user's reads count: libraries copy all of it, and the build knows what steers the compilers."""
@@ -90,7 +91,7 @@ def _is_users(frame: FrameType | None) -> bool:
         file = frame.f_code.co_filename
         if file.startswith("<frozen importlib"):
             return False
-        if not file.startswith("<frozen") and os.path.dirname(file) != _STANDARD:
+        if not file.startswith("<frozen") and Path(file).parent != _STANDARD:
             return not file.startswith((*_LIBRARIES, _SCRIPTS))
         frame = frame.f_back
     return False
