@@ -47,6 +47,7 @@ std::vector<std::string> unpacked(const std::string& bytes) {
 // Each input, after a letter for its kind.
 std::vector<std::string> listed(const StepInputs& inputs) {
   std::vector<std::string> list;
+  list.reserve(inputs.read.size() + inputs.sought.size() + inputs.variables.size());
   for (const fs::path& path : inputs.read) list.push_back("r" + path.native());
   for (const fs::path& path : inputs.sought) list.push_back("s" + path.native());
   for (const std::string& name : inputs.variables) list.push_back("v" + name);
