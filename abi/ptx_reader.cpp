@@ -78,6 +78,7 @@ EntryParameter read_parameter(Lexer& lexer, uint32_t after) {
   }
   parameter.offset = static_cast<uint32_t>(offset);
   parameter.size = static_cast<uint32_t>(size);
+  parameter.alignment = static_cast<uint32_t>(alignment);
   return parameter;
 }
 

@@ -18,6 +18,7 @@ struct EntryParameter {
   bool is_array = false;
   uint32_t offset = 0;
   uint32_t size = 0;
+  uint32_t alignment = 1;
 };
 
 using Shape = std::array<int64_t, 3>;

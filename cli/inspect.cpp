@@ -19,9 +19,11 @@ void print_line(std::format_string<const Args&...> format, const Args&... argume
   std::cout << line << '\n';
 }
 
-void print_variant(const Variant& variant, size_t index) {
+void print_variant(const Kernel& kernel, size_t index) {
+  const Variant& variant = kernel.variants[index];
   print_line("    variant {}{}{}", index, variant.label.empty() ? "" : ": ", variant.label);
   for (const Expr& condition : variant.conditions) print_line("      requires {}", condition.text);
+  for (const std::string& extra : describe_extras(kernel, variant)) print_line("      {}", extra);
   print_line("      entry {}, in images {}", variant.entry, joined(variant.images));
 }
 
@@ -33,7 +35,7 @@ void print_kernel(const Kernel& kernel) {
   for (size_t i = 0; i < kernel.variants.size(); ++i) {
     const Variant& variant = kernel.variants[i];
     if (i == 0 || variant.signature != kernel.variants[i - 1].signature) print_line("  {}", variant.signature);
-    print_variant(variant, i);
+    print_variant(kernel, i);
   }
 }
 

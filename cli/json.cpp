@@ -2,10 +2,12 @@
 
 #include <flatbuffers/minireflect.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "abi/features.h"
 #include "frontends/contract/signature.h"
+#include "frontends/cpp_spelling.h"
 #include "registry/digest.h"
 
 namespace crosswarp::cli {
@@ -33,10 +35,11 @@ Json summarise_parameter(const Parameter& parameter) {
   return json;
 }
 
-Json summarise_variant(const Variant& variant) {
+Json summarise_variant(const Kernel& kernel, const Variant& variant) {
   return {{"signature", variant.signature},
           {"label", variant.label},
           {"conditions", list_of(variant.conditions, [](const Expr& condition) { return condition.text; })},
+          {"extras", describe_extras(kernel, variant)},
           {"entry", variant.entry},
           {"images", variant.images}};
 }
@@ -48,7 +51,8 @@ Json summarise_kernel(const Kernel& kernel) {
   // The rest has not been validated, and may mean something else.
   if (missing_features(kernel)) return json;
   json["parameters"] = list_of(kernel.parameters, summarise_parameter);
-  json["variants"] = list_of(kernel.variants, summarise_variant);
+  json["variants"] =
+      list_of(kernel.variants, [&](const Variant& variant) { return summarise_variant(kernel, variant); });
   return json;
 }
 
@@ -105,7 +109,37 @@ class JsonBuilder final : public flatbuffers::IterationVisitor {
   std::vector<Json*> open_;
 };
 
+// "?" where only a launch can tell.
+std::string describe_node(const Variant& variant, NodeId id) {
+  const Node& node = variant.program[id];
+  if (node.op() == Op::Constant) return std::to_string(node.value());
+  const auto name = std::ranges::find(variant.names, id, &Name::node);
+  return name == variant.names.end() ? "?" : name->name;
+}
+
 }  // namespace
+
+std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& variant) {
+  const auto show = [&](NodeId node) { return describe_node(variant, node); };
+  std::vector<std::string> extras;
+  for (size_t i = 0; i < variant.arguments.size(); ++i) {
+    if (variant.arguments[i].zeroed) extras.push_back("zeroes " + kernel.parameters[i].name);
+  }
+  for (const Global& global : variant.globals) {
+    extras.push_back(formatted("fills {} ({} bytes) from {}", demangled(global.symbol), global.size,
+                               kernel.parameters[global.parameter].name));
+  }
+  for (const Scratch& scratch : variant.scratch) {
+    extras.push_back(formatted("{}scratch of {} bytes", scratch.zeroed ? "zeroed " : "", show(scratch.bytes)));
+  }
+  for (const TensorMap& map : variant.tensor_maps) {
+    extras.push_back(formatted("tensor map of {}, box [{}], swizzle {}", kernel.parameters[map.parameter].name,
+                               joined(map.box, ", ", show), map.swizzle));
+  }
+  if (!variant.cluster.empty()) extras.push_back(formatted("cluster [{}]", joined(variant.cluster, ", ", show)));
+  if (variant.cooperative) extras.emplace_back("cooperative");
+  return extras;
+}
 
 std::string summary_json(const Package& package) {
   const Manifest& manifest = package.manifest();

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "registry/package.h"
 
 namespace crosswarp::cli {
+
+// What a launch of the variant does besides running its grid, a phrase for each thing: "cluster [2, 1, 1]".
+std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& variant);
 
 // What `inspect` shows.
 std::string summary_json(const Package& package);

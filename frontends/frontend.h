@@ -68,6 +68,7 @@ struct Request {
   // As written, except that a string which names a constant has been replaced by its value.
   // The front end refuses keys that it does not know.
   Value::Table options;
+  std::vector<std::string> globals;  // The variables that the contract fills: "ns::weights".
 };
 
 // A run of bytes in an entry's parameters, and what fills it.
@@ -102,7 +103,7 @@ struct SourceParameter {
     kHidden,       // Added by the compiler; the contract passes nothing for it, and it is zero or scratch.
     kUnsupported,  // Nothing that a contract can pass.
     kTensorMap,    // Takes `tensormap(..)`. Its words are the map, those of the map's tensor, or both.
-    kStruct,       // Or an array: takes `{..}`. Its words are its members'.
+    kStruct,       // Or an array: takes `{..}`. Its one word says where it begins.
     kBytes,        // Takes `{..}` or `tensormap(..)`, laid out by their own types. Its one word says where it begins.
   };
 
@@ -132,6 +133,7 @@ struct SourceParameter {
   int64_t scratch_per_block = 0;
 
   std::vector<SourceParameter> members;  // Of a struct.
+  uint32_t bytes = 0;                    // Of kStruct and kBytes, whose `alignment` is their own.
 };
 
 // PTX for one target. The build assembles it, unless its compiler has done that already.
@@ -142,6 +144,13 @@ struct Module {
   int cubin_toolkit = 0;  // With a cubin: the CUDA version of its assembler, 130 for 13.0.
 };
 
+// A variable of Request::globals, as the source declares it.
+struct SourceVariable {
+  std::string symbol;  // In the PTX.
+  std::optional<DType> dtype;
+  bool writable = true;
+};
+
 // One request, compiled for one target. A fixed block is read from the PTX's .reqntid.
 struct CompiledEntry {
   std::shared_ptr<const Module> module;
@@ -150,6 +159,9 @@ struct CompiledEntry {
   std::optional<int64_t> shared_bytes;  // Dynamic, where the compiler fixes it.
   // The code races unless the grid and the block are 1 on every later axis. The build holds the contract to it.
   size_t launch_rank = 3;
+  std::vector<SourceVariable> globals;  // One for each of the request's, or none: they are then found by name.
+  // Whether the language leaves it to the host to fill a variable that has no initialiser.
+  bool host_fills_variables = false;
 };
 
 // One source, for the length of one build. Failures are BuildErrors.

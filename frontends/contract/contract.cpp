@@ -15,9 +15,7 @@ namespace {
 
 void check_contract_keys(const Value::Table& table) {
   for (const auto& [key, where, value] : table) {
-    if (key == "cluster" || key == "cooperative" || key == "globals" || key == "partition") {
-      refuse_unsupported(where, formatted("`{}`", key));
-    }
+    if (key == "partition") refuse_unsupported(where, "`partition`");
     if (key == "source") refuse(where, "a contract that is written in its source has no `source`");
   }
   check_keys(table, kernel_keys());
@@ -75,6 +73,39 @@ Pair read_inplace_pair(const Value& value, const Signature& signature) {
   return pair;
 }
 
+Filling read_filling(const Value::Member& member, const Signature& signature) {
+  const Value key{member.key, member.where};
+  Scanner scanner(key, "a variable's name");
+  const std::string variable = read_qualified_name(scanner, "a variable's name");
+  scanner.expect_end();
+  const std::string& name = as_string(member.value, "a value in `globals`");
+  const auto index = signature.index_of(name);
+  if (!index) refuse(member.value.where, "`globals` fills {} from {}, which is no parameter", variable, name);
+  const Declaration& source = signature.parameters[*index];
+  if (is_written(source.mode) || source.layout != Layout::Contiguous || source.optional) {
+    refuse(member.value.where, "{} fills {}, so it must be a scalar, or a contiguous `in` tensor without `?`", name,
+           variable);
+  }
+  return {variable, member.where, *index};
+}
+
+void read_launch_keys(const Value::Table& table, Contract& contract) {
+  if (const Value* value = find_key(table, "block")) contract.block = read_extent(*value, "`block`");
+  if (const Value* value = find_key(table, "shared")) contract.shared = parse_expression(*value, "`shared`");
+  if (const Value* value = find_key(table, "cluster")) contract.cluster = read_extent(*value, "`cluster`");
+  if (const Value* value = find_key(table, "cooperative")) {
+    if (!std::holds_alternative<bool>(value->data)) refuse_type(*value, "`cooperative`", "true or false");
+    contract.cooperative = std::get<bool>(value->data);
+  }
+  if (const Value* value = find_key(table, "globals")) {
+    const Value::Table& globals = as_table(*value, "`globals`");
+    if (globals.size() > kMaxSetups) {
+      refuse(value->where, "`globals` has {} variables, but the limit is {}", globals.size(), kMaxSetups);
+    }
+    for (const Value::Member& member : globals) contract.globals.push_back(read_filling(member, contract.signature));
+  }
+}
+
 // Parameters, lets, types and constants share one set of names.
 void check_names(const Contract& contract) {
   using Roles = std::map<std::string_view, std::string_view>;
@@ -99,9 +130,8 @@ void read_keys(const Value::Table& table, Contract& contract) {
   const Value* entry = find_key(table, "entry");
   contract.entry = entry != nullptr ? parse_entry(*entry, contract.signature) : implied_entry(contract.signature);
   read_grid(table, contract);
+  read_launch_keys(table, contract);
   if (const Value* value = find_key(table, "let")) contract.lets = read_lets(*value);
-  if (const Value* value = find_key(table, "block")) contract.block = read_extent(*value, "`block`");
-  if (const Value* value = find_key(table, "shared")) contract.shared = parse_expression(*value, "`shared`");
   if (const Value* value = find_key(table, "requires")) {
     contract.conditions = read_expressions(*value, "`requires`", kMaxNodes);
   }
@@ -116,9 +146,9 @@ void read_keys(const Value::Table& table, Contract& contract) {
 }  // namespace
 
 const std::vector<std::string_view>& kernel_keys() {
-  static const std::vector<std::string_view> keys{"source", "signature", "entry",   "let",      "block",
-                                                  "grid",   "threads",   "shared",  "requires", "inplace",
-                                                  "types",  "constants", "targets", "options"};
+  static const std::vector<std::string_view> keys{
+      "source",      "signature", "entry",   "let",     "block", "grid",      "threads", "shared", "cluster",
+      "cooperative", "requires",  "inplace", "globals", "types", "constants", "targets", "options"};
   return keys;
 }
 

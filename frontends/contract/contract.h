@@ -16,6 +16,13 @@ struct Let {
   Expression value;
 };
 
+// One of `globals`.
+struct Filling {
+  std::string variable;
+  Location where;
+  uint16_t parameter = 0;
+};
+
 // How a kernel is compiled. A contract inherits what it does not set itself.
 struct Settings {
   std::vector<Target> targets;
@@ -31,6 +38,9 @@ struct Contract {
   std::vector<Expression> grid;
   bool grid_counts_threads = false;
   std::optional<Expression> shared;
+  std::vector<Expression> cluster;
+  bool cooperative = false;
+  std::vector<Filling> globals;
   std::vector<Expression> conditions;
   std::vector<Pair> inplace;
   std::vector<Row> rows;  // At least one.

@@ -7,13 +7,57 @@
 namespace crosswarp {
 namespace {
 
-Expression read_value(Scanner& scanner) {
-  const std::string_view first = scanner.peek().text;
-  if (first == "{") refuse_unsupported(scanner.where(), "passing a struct");
-  if ((first == "scratch" || first == "tensormap") && scanner.peek(1).text == "(") {
-    refuse_unsupported(scanner.where(), formatted("`{}`", first));
+using Form = EntryArgument::Form;
+
+constexpr int kMaxStructNesting = 16;
+
+void read_scratch(Scanner& scanner, EntryArgument& scratch) {
+  scratch.form = Form::kScratch;
+  scratch.value = parse_expression(scanner);
+  scratch.zeroed = scanner.accept(",");
+  if (scratch.zeroed) scanner.expect("zeroed");
+  scanner.expect(")");
+}
+
+void read_tensor_map(Scanner& scanner, EntryArgument& map) {
+  map.form = Form::kTensorMap;
+  map.value = parse_expression(scanner);
+  while (scanner.accept(",")) {
+    if (map.box.empty() && scanner.accept("box")) {
+      scanner.expect("=");
+      scanner.expect("[");
+      scanner.read_list("]", [&] { map.box.push_back(parse_expression(scanner)); });
+    } else if (!map.swizzle && scanner.accept("swizzle")) {
+      scanner.expect("=");
+      map.swizzle = parse_expression(scanner);
+    } else {
+      scanner.refuse_expecting("`box` or `swizzle`, once each");
+    }
   }
-  return parse_expression(scanner);
+  scanner.expect(")");
+}
+
+bool accept_call(Scanner& scanner, std::string_view name) {
+  return scanner.peek(1).text == "(" && scanner.accept(name) && scanner.accept("(");
+}
+
+void read_value(Scanner& scanner, EntryArgument& argument, int depth) {
+  if (depth > kMaxStructNesting) refuse(scanner.where(), "structs are nested more than {} deep", kMaxStructNesting);
+  const size_t start = scanner.position();
+  if (scanner.accept("{")) {
+    argument.form = Form::kStruct;
+    scanner.read_list("}", [&] {
+      argument.members.push_back({.where = scanner.where()});
+      read_value(scanner, argument.members.back(), depth + 1);
+    });
+  } else if (accept_call(scanner, "scratch")) {
+    read_scratch(scanner, argument);
+  } else if (accept_call(scanner, "tensormap")) {
+    read_tensor_map(scanner, argument);
+  } else {
+    argument.value = parse_expression(scanner);
+  }
+  argument.text = argument.form == Form::kExpression ? argument.value.text : scanner.text_since(start);
 }
 
 EntryArgument read_argument(Scanner& scanner, const std::vector<EntryArgument>& before) {
@@ -27,17 +71,22 @@ EntryArgument read_argument(Scanner& scanner, const std::vector<EntryArgument>& 
   } else if (!before.empty() && !before.back().keyword.empty()) {
     refuse(argument.where, "an argument without a name cannot follow `{}=`", before.back().keyword);
   }
-  argument.value = read_value(scanner);
+  read_value(scanner, argument, 0);
   return argument;
 }
 
 }  // namespace
 
+std::string read_qualified_name(Scanner& scanner, std::string_view wanted) {
+  std::string name = scanner.expect_name(wanted);
+  while (scanner.accept("::")) name += "::" + scanner.expect_name(wanted);
+  return name;
+}
+
 EntryCall parse_entry(const Value& value, const Signature& signature) {
   Scanner scanner(value, "`entry`");
   EntryCall call{.where = scanner.where()};
-  call.function = scanner.expect_name("a function's name");
-  while (scanner.accept("::")) call.function += "::" + scanner.expect_name("a function's name");
+  call.function = read_qualified_name(scanner, "a function's name");
   if (scanner.accept("<")) scanner.read_list(">", [&] { call.template_arguments.push_back(parse_sum(scanner)); });
   if (scanner.accept("(")) {
     scanner.read_list(")", [&] { call.arguments.push_back(read_argument(scanner, call.arguments)); });
@@ -53,7 +102,7 @@ EntryCall implied_entry(const Signature& signature) {
   for (const Declaration& parameter : signature.parameters) {
     Expression name{
         .kind = Expression::Kind::kName, .name = parameter.name, .text = parameter.name, .where = parameter.where};
-    call.arguments.push_back({.where = parameter.where, .value = std::move(name)});
+    call.arguments.push_back({.text = parameter.name, .where = parameter.where, .value = std::move(name)});
   }
   return call;
 }

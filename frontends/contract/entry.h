@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,21 @@
 
 namespace crosswarp {
 
+// In bytes: what a tensor map needs of its tensor's address.
+inline constexpr uint32_t kTensorMapDataAlignment = 16;
+
 struct EntryArgument {
+  enum class Form : uint8_t { kExpression, kStruct, kScratch, kTensorMap };
+
+  Form form = Form::kExpression;
   std::string keyword;  // Empty if it is passed by position.
+  std::string text;
   Location where;
-  Expression value;
+  Expression value;  // Also a scratch's bytes, and a tensor map's tensor.
+  bool zeroed = false;
+  std::vector<Expression> box;
+  std::optional<Expression> swizzle;
+  std::vector<EntryArgument> members;
 };
 
 // A contract's `entry`: the device function, and what it is passed.
@@ -20,6 +32,9 @@ struct EntryCall {
   std::vector<Expression> template_arguments;
   std::vector<EntryArgument> arguments;
 };
+
+// "ns::name".
+std::string read_qualified_name(Scanner& scanner, std::string_view wanted);
 
 // Without parentheses, it is passed the signature's arguments.
 EntryCall parse_entry(const Value& value, const Signature& signature);

@@ -1,4 +1,5 @@
 #include "frontends/contract/fields.h"
+#include "abi/limits.h"
 
 #include <algorithm>
 #include <bit>
@@ -20,15 +21,42 @@ Field value_field(DType dtype, const Expr& value) {
   return {.dtype = dtype, .source = Source::Value, .index = value.node, .text = value.text};
 }
 
+Field add_scratch(Variant& variant, NodeId bytes, bool zeroed, const std::string& text) {
+  const auto index = static_cast<uint16_t>(variant.scratch.size());
+  variant.scratch.push_back({.bytes = bytes, .zeroed = zeroed});
+  return {.dtype = DType::U64, .source = Source::Scratch, .index = index, .text = text};
+}
+
+void add_field(Field field, const Word& word, const ptx::Entry& entry, Variant& variant) {
+  field.offset = entry.parameters[word.parameter].offset + word.offset;
+  variant.fields.push_back(std::move(field));
+}
+
+size_t bytes_of(const SourceParameter& parameter, const Word& word) {
+  if (parameter.bytes != 0) return parameter.bytes;
+  return word.role == Role::kTensorMap ? kTensorMapBytes : size_of(word.dtype);
+}
+
 class FieldMaker {
  public:
-  FieldMaker(Scope& scope, const Match& match)
-      : scope_(scope), match_(match), parameter_(*match.parameter), passed_(*match.passed) {}
+  FieldMaker(Scope& scope, const Match& match, Variant& variant)
+      : scope_(scope), match_(match), parameter_(match.parameter), passed_(*match.passed), variant_(variant) {}
 
   // Nothing for a word that stays zero.
   std::optional<Field> make(const Word& word) {
     if (word.role == Role::kZero || passed_.kind == Passed::Kind::kNull) return std::nullopt;
-    return passed_.kind == Passed::Kind::kTensor ? tensor_field(word) : scalar_field(word);
+    if (word.role == Role::kConstant) return integer_field(word.constant, word.dtype);
+    if (passed_.kind == Passed::Kind::kScratch) {
+      return add_scratch(variant_, scope_.lower(match_.argument->value), match_.argument->zeroed, passed_.text);
+    }
+    return has_tensor() ? tensor_field(word) : scalar_field(word);
+  }
+
+  void imply_alignment() {
+    if (!has_tensor()) return;
+    const uint32_t needed = passed_.kind == Passed::Kind::kTensorMap ? kTensorMapDataAlignment : parameter_.alignment;
+    uint32_t& align = variant_.arguments[index()].align;
+    if (needed > info(passed_.dtype).alignment) align = std::max(align, needed);
   }
 
   // A pointer to vectors reaches only whole ones.
@@ -42,7 +70,8 @@ class FieldMaker {
   }
 
  private:
-  uint16_t index() const { return scope_.parameter(*match_.value).value(); }
+  bool has_tensor() const { return passed_.kind == Passed::Kind::kTensor || passed_.kind == Passed::Kind::kTensorMap; }
+  uint16_t index() const { return scope_.parameter(match_.argument->value).value(); }
   int64_t lanes() const { return parameter_.dtype == passed_.dtype ? parameter_.lanes : 1; }
 
   Expr combined(const Expr& left, Op op, std::string_view symbol, int64_t right) {
@@ -58,6 +87,7 @@ class FieldMaker {
         const Expr size = scope_.term(Op::Size, index());
         return value_field(word.dtype, lanes() == 1 ? size : combined(size, Op::Divide, "/", lanes()));
       }
+      case Role::kTensorMap: return tensor_map_field();
       case Role::kShape: return value_field(word.dtype, axis_term(Op::Shape, word));
       case Role::kStride: return value_field(word.dtype, axis_term(Op::Stride, word));
       case Role::kStrideBytes:
@@ -67,6 +97,22 @@ class FieldMaker {
                                         .text = formatted("sizeof({})", name_of(passed_.dtype))});
       default: return {.dtype = DType::U64, .source = Source::Address, .index = index(), .text = passed_.text};
     }
+  }
+
+  Field tensor_map_field() {
+    constexpr int64_t kMaxBox = 256;
+    TensorMap map{.parameter = index(), .swizzle = parameter_.swizzle.value_or(passed_.swizzle.value_or(0))};
+    for (size_t axis = 0; axis < match_.argument->box.size(); ++axis) {
+      const Expression& written = match_.argument->box[axis];
+      map.box.push_back(parameter_.box.empty() ? scope_.lower(written)
+                                               : scope_.program().constant(parameter_.box.at(axis)));
+      if (const int64_t size = scope_.program().value_of(map.box.back()).value_or(1); size < 1 || size > kMaxBox) {
+        refuse(written.where, "a size in `box` is {}, but it must be 1 to {}", size, kMaxBox);
+      }
+    }
+    const auto number = static_cast<uint16_t>(variant_.tensor_maps.size());
+    variant_.tensor_maps.push_back(std::move(map));
+    return {.dtype = DType::U8, .source = Source::TensorMap, .index = number, .text = passed_.text};
   }
 
   Expr axis_term(Op op, const Word& word) {
@@ -88,7 +134,7 @@ class FieldMaker {
     if (passed_.kind == Passed::Kind::kInteger) {
       // Where the source does not say, only the signed range means the same either way.
       return value_field(dtype.value_or(integer_of_size(size, true)),
-                         {.node = scope_.lower(*match_.value), .text = passed_.text});
+                         {.node = scope_.lower(match_.argument->value), .text = passed_.text});
     }
     if (const auto* real = std::get_if<double>(&passed_.constant)) {
       if (!dtype && size < sizeof(float)) {
@@ -129,28 +175,29 @@ class FieldMaker {
   const Match& match_;
   const SourceParameter& parameter_;
   const Passed& passed_;
+  Variant& variant_;
 };
 
 }  // namespace
 
 void check_tiling(const std::vector<SourceParameter>& parameters, const ptx::Entry& entry, const Location& where) {
-  std::vector<std::vector<Word>> words(entry.parameters.size());
+  std::vector<std::vector<std::pair<size_t, size_t>>> words(entry.parameters.size());
   for (const SourceParameter& parameter : parameters) {
     for (const Word& word : parameter.words) {
       if (word.parameter >= words.size()) {
         refuse(where, "the source's parameter {} lies past the {} that {} has in the PTX", parameter.name, words.size(),
                entry.name);
       }
-      words[word.parameter].push_back(word);
+      words[word.parameter].emplace_back(word.offset, bytes_of(parameter, word));
     }
   }
   for (size_t i = 0; i < words.size(); ++i) {
-    std::ranges::sort(words[i], {}, &Word::offset);
+    std::ranges::sort(words[i]);
     size_t end = 0;
     bool adjoining = true;
-    for (const Word& word : words[i]) {
-      adjoining = adjoining && word.offset == end;
-      end += size_of(word.dtype);
+    for (const auto& [offset, size] : words[i]) {
+      adjoining = adjoining && offset == end;
+      end += size;
     }
     const ptx::EntryParameter& wanted = entry.parameters[i];
     if (!adjoining || end != wanted.size) {
@@ -161,17 +208,36 @@ void check_tiling(const std::vector<SourceParameter>& parameters, const ptx::Ent
 }
 
 void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Variant& variant) {
-  FieldMaker maker(scope, match);
-  for (const Word& word : match.parameter->words) {
-    if (std::optional<Field> field = maker.make(word)) {
-      field->offset = entry.parameters[word.parameter].offset + word.offset;
-      variant.fields.push_back(std::move(*field));
-    }
+  FieldMaker maker(scope, match, variant);
+  for (const Word& word : match.parameter.words) {
+    if (std::optional<Field> field = maker.make(word)) add_field(std::move(*field), word, entry, variant);
   }
+  maker.imply_alignment();
   const std::optional<Expr> condition = maker.whole_vectors();
   if (condition && std::ranges::count(variant.conditions, condition->node, &Expr::node) == 0) {
     variant.conditions.push_back(*condition);
   }
+}
+
+void add_hidden_scratch(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant) {
+  if (hidden.scratch_per_block == 0) return;
+  NodeId bytes = scope.program().constant(hidden.scratch_per_block);
+  for (size_t axis = 0; axis < 3; ++axis) bytes = scope.program().step(Op::Multiply, bytes, scope.grid(axis));
+  add_field(add_scratch(variant, bytes, false, "the compiler's scratch"), hidden.words.at(0), entry, variant);
+}
+
+void check_strides_are_read(Scope& scope, const Match& match) {
+  const Passed& passed = *match.passed;
+  if (passed.kind != Passed::Kind::kTensor || passed.layout == Layout::Contiguous) return;
+  if (match.parameter.words.size() != 1) return;
+  if (!passed.batch && passed.rank <= (passed.layout == Layout::Rows ? 1 : 0)) return;
+  const uint16_t tensor = scope.parameter(match.argument->value).value();
+  for (size_t i = 0; i < scope.program().size(); ++i) {
+    const Node& node = scope.program()[static_cast<NodeId>(i)];
+    if (node.op() == Op::Stride && node.a() == tensor) return;
+  }
+  refuse(passed.where, "{0} is `{1}`, but {2} is only an address, and nothing reads {0}.stride: pass its strides",
+         passed.text, passed.layout == Layout::Rows ? "rows" : "strided", match.name);
 }
 
 }  // namespace crosswarp

@@ -10,6 +10,8 @@ namespace {
 constexpr ptx::Shape kMaxBlock{1024, 1024, 64};
 constexpr int64_t kMaxBlockThreads = 1024;
 
+constexpr int kFirstWithClusters = 90;
+
 bool default_fits(const Declaration& scalar, DType dtype) {
   switch (scalar.default_kind) {
     case Default::Bool: return dtype == DType::Bool;
@@ -27,6 +29,7 @@ Argument describe_argument(Scope& scope, uint16_t index) {
                     .batch = declared.batch,
                     .layout = declared.layout,
                     .align = declared.align,
+                    .zeroed = declared.zeroed,
                     .index32 = declared.index32};
   if (!is_tensor(declared) && !is_scalar(argument.dtype)) {
     refuse(declared.type_where, "{} is a scalar, but only a tensor can be {}", declared.name, name_of(argument.dtype));
@@ -72,6 +75,23 @@ NodeId lower_count(Scope& scope, const Expression& written, std::string_view key
   return node;
 }
 
+std::vector<NodeId> describe_cluster(Scope& scope) {
+  const Contract& contract = scope.contract();
+  if (contract.cluster.empty()) return {};
+  if (const Target lowest = contract.settings.targets.front(); lowest.capability < kFirstWithClusters) {
+    refuse(contract.cluster[0].where, "`cluster` needs sm_{} or later, but its `targets` include {}",
+           kFirstWithClusters, name_of(lowest));
+  }
+  std::vector<NodeId> cluster(3, scope.program().constant(1));
+  for (size_t axis = 0; axis < contract.cluster.size(); ++axis) {
+    cluster[axis] = scope.lower(contract.cluster[axis]);
+    if (const int64_t size = scope.program().value_of(cluster[axis]).value_or(1); size < 1) {
+      refuse(contract.cluster[axis].where, "cluster.{} is {}, but it must be at least 1", "xyz"[axis], size);
+    }
+  }
+  return cluster;
+}
+
 }  // namespace
 
 Variant describe_launch(Scope& scope) {
@@ -87,6 +107,8 @@ Variant describe_launch(Scope& scope) {
     lower_count(scope, count, contract.grid_counts_threads ? "threads" : "grid");
   }
   variant.shared = contract.shared ? lower_count(scope, *contract.shared, "shared") : scope.program().constant(0);
+  variant.cluster = describe_cluster(scope);
+  variant.cooperative = contract.cooperative;
   return variant;
 }
 

@@ -4,8 +4,8 @@
 
 namespace crosswarp {
 
-// The part of a variant that its contract alone decides: arguments, conditions, grid, block and shared
-// memory. Its nodes are those of `scope.program()`.
+// The part of a variant that its contract alone decides: arguments, conditions, grid, block, cluster and
+// shared memory. Its nodes are those of `scope.program()`.
 Variant describe_launch(Scope& scope);
 
 // What errors call a variant: "rmsnorm (T=f32)".

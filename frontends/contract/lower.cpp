@@ -4,6 +4,7 @@
 #include "frontends/contract/fields.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/refusal.h"
+#include "frontends/contract/variables.h"
 
 namespace crosswarp {
 namespace {
@@ -57,31 +58,49 @@ void fix_shared(Scope& scope, const Request& request, int64_t bytes, Variant& va
   variant.shared = fixed;
 }
 
+void fix_cluster(Scope& scope, const Request& request, const ptx::Shape& shape, Variant& variant) {
+  std::vector<NodeId> fixed;
+  for (const int64_t size : shape) fixed.push_back(scope.program().constant(size));
+  if (const std::vector<Expression>& written = scope.contract().cluster; !written.empty() && variant.cluster != fixed) {
+    refuse(written[0].where, "`cluster` is [{}], but {} was compiled for exactly [{}]",
+           joined(written, ", ", [](const Expression& size) { return size.text; }), request.function, joined(shape));
+  }
+  variant.cluster = fixed;
+}
+
+void check_limits(const Contract& contract, const Variant& variant) {
+  if (variant.program.size() > kMaxNodes) {
+    refuse(contract.signature.where, "its expressions take {} steps, but the limit is {}", variant.program.size(),
+           kMaxNodes);
+  }
+  if (variant.scratch.size() > kMaxSetups || variant.tensor_maps.size() > kMaxSetups) {
+    refuse(contract.entry.where, "it has {} scratch buffers and {} tensor maps, but the limit is {} of each",
+           variant.scratch.size(), variant.tensor_maps.size(), kMaxSetups);
+  }
+}
+
 Variant lower_for(const Contract& contract, const Row& row, const Request& request, const CompiledEntry& compiled,
                   const ptx::Entry& entry) {
   const std::vector<Match> matches = match_arguments(contract, request, compiled.parameters);
   check_tiling(compiled.parameters, entry, request.where);
-  if (entry.required_cluster && volume(*entry.required_cluster) > 1) {
-    refuse_unsupported(request.where, formatted("{} needs a cluster launch, which", request.function));
-  }
 
   Scope scope(contract, row, entry.required_block);
   Variant variant = describe_launch(scope);
   check_block(scope, request, entry);
   check_launch_rank(scope, request, compiled.launch_rank);
   if (compiled.shared_bytes) fix_shared(scope, request, *compiled.shared_bytes, variant);
+  if (entry.required_cluster) fix_cluster(scope, request, *entry.required_cluster, variant);
   variant.label = label_of(row);
   variant.entry = entry.name;
   for (const ptx::EntryParameter& parameter : entry.parameters) {
     variant.entry_parameters.emplace_back(parameter.offset, parameter.size);
   }
   for (const Match& match : matches) add_fields(scope, match, entry, variant);
+  for (const SourceParameter& hidden : compiled.parameters) add_hidden_scratch(scope, hidden, entry, variant);
+  for (const Match& match : matches) check_strides_are_read(scope, match);
   variant.names = scope.names();
   scope.program().install(variant);
-  if (variant.program.size() > kMaxNodes) {
-    refuse(contract.signature.where, "its expressions take {} steps, but the limit is {}", variant.program.size(),
-           kMaxNodes);
-  }
+  check_limits(contract, variant);
   return variant;
 }
 
@@ -92,7 +111,11 @@ Variant lower(const Contract& contract, const Row& row, const Request& request, 
   return in_kernel(variant_name(contract, row), [&] {
     const ptx::Entry* entry = outline.find(compiled.name);
     if (entry == nullptr) refuse(request.where, "the PTX has no entry {}", compiled.name);
-    return lower_for(contract, row, request, compiled, *entry);
+    Variant variant = lower_for(contract, row, request, compiled, *entry);
+    const Symbols symbols = read_symbols(compiled.module->ptx);
+    variant.globals = describe_globals(contract, compiled, symbols, variant.arguments);
+    check_references(contract, compiled, symbols, variant.globals);
+    return variant;
   });
 }
 

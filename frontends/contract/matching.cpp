@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/dtype.h"
+#include "frontends/contract/packing.h"
 #include "frontends/contract/refusal.h"
 
 namespace crosswarp {
@@ -21,7 +22,7 @@ std::vector<Match> slots_of(const Request& request, const std::vector<SourcePara
   for (const SourceParameter& parameter : parameters) {
     if (parameter.kind == Kind::kHidden) continue;
     slots.push_back(
-        {&parameter, formatted("parameter {} of {}", declaration_of(parameter, slots.size()), request.function)});
+        {parameter, formatted("parameter {} of {}", declaration_of(parameter, slots.size()), request.function)});
   }
   return slots;
 }
@@ -35,8 +36,8 @@ Match& slot_for(std::vector<Match>& slots, const Request& request, size_t positi
   }
   std::vector<std::string_view> names;
   for (Match& slot : slots) {
-    if (slot.parameter->name == passed.keyword) return slot;
-    if (!slot.parameter->name.empty()) names.push_back(slot.parameter->name);
+    if (slot.parameter.name == passed.keyword) return slot;
+    if (!slot.parameter.name.empty()) names.push_back(slot.parameter.name);
   }
   refuse(passed.where, "{} has no parameter named {}; {}", request.function, passed.keyword,
          names.empty() ? "pass its arguments by position" : "it has " + joined(names));
@@ -56,64 +57,93 @@ bool has_axes(const SourceParameter& parameter) {
 }
 
 void check_layout(const Match& match) {
-  const auto& [parameter, name, passed, value] = match;
-  if (parameter->contiguous && passed->layout != Layout::Contiguous) {
+  const auto& [parameter, name, passed, argument] = match;
+  if (parameter.contiguous && passed->layout != Layout::Contiguous) {
     refuse(passed->where, "{} is `{}`, but {} is contiguous", passed->text,
            passed->layout == Layout::Rows ? "rows" : "strided", name);
   }
-  if (parameter->lanes > 1 && parameter->dtype == passed->dtype && passed->layout == Layout::Strided) {
+  if (parameter.lanes > 1 && parameter.dtype == passed->dtype && passed->layout == Layout::Strided) {
     refuse(passed->where, "{} is `strided`, but {} takes {} neighbouring elements at a time", passed->text, name,
-           parameter->lanes);
+           parameter.lanes);
   }
-  if (passed->batch && has_axes(*parameter)) {
+  if (passed->batch && has_axes(parameter)) {
     refuse(passed->where, "{} has `...`, but {} has a fixed rank", passed->text, name);
   }
-  const uint32_t alignment = std::max<uint32_t>(passed->divisor, info(passed->dtype).alignment);
-  if (alignment < parameter->alignment) {
-    refuse(passed->where, "{0} is aligned to {1} bytes, but {2} needs {3}: add `align {3}`", passed->text, alignment,
-           name, parameter->alignment);
+}
+
+std::string_view kind_of(const Passed& passed) {
+  switch (passed.kind) {
+    case Passed::Kind::kTensor: return "a tensor";
+    case Passed::Kind::kNull:
+    case Passed::Kind::kScratch: return "a pointer";
+    case Passed::Kind::kTensorMap: return "a tensor map";
+    case Passed::Kind::kStruct: return "a struct";
+    default: return "a scalar";
+  }
+}
+
+[[noreturn]] void refuse_kind(const Match& match, std::string_view wanted) {
+  const Passed& passed = *match.passed;
+  refuse(passed.where, "`{}` is {}, but {} takes {}", passed.text, kind_of(passed), match.name, wanted);
+}
+
+void check_scratch(const Match& match) {
+  if (match.parameter.words.size() != 1) refuse_kind(match, "a tensor with its length or shape");
+}
+
+void check_access(const Match& match) {
+  const auto& [parameter, name, passed, argument] = match;
+  if (!holds_elements(parameter, passed->dtype)) {
+    refuse(passed->where, "{} has {} elements, but {} has {}", passed->text, name_of(passed->dtype), name,
+           name_of(*parameter.dtype));
+  }
+  if (is_written(passed->mode) && !parameter.writable) {
+    refuse(passed->where, "{} is `{}`, but {} is read-only", passed->text, name_of(passed->mode), name);
+  }
+  if (parameter.exclusive && passed->mode != Mode::Out && passed->mode != Mode::InOut) {
+    refuse(passed->where, "{} is `{}`, but {} is exclusive: make it `out` or `inout`", passed->text,
+           name_of(passed->mode), name);
+  }
+  if (passed->optional && !parameter.nullable) {
+    refuse(passed->where, "{} may be None, but {} cannot be null", passed->text, name);
   }
 }
 
 void check_tensor(const Match& match) {
-  const auto& [parameter, name, passed, value] = match;
+  const auto& [parameter, name, passed, argument] = match;
   if (passed->kind == Passed::Kind::kNull) {
-    if (!parameter->nullable) refuse(passed->where, "{} cannot be null", name);
+    if (!parameter.nullable) refuse(passed->where, "{} cannot be null", name);
     return;
   }
-  if (passed->kind != Passed::Kind::kTensor) {
-    refuse(passed->where, "`{}` is a scalar, but {} takes a tensor", passed->text, name);
-  }
-  if (!holds_elements(*parameter, passed->dtype)) {
-    refuse(passed->where, "{} has {} elements, but {} has {}", passed->text, name_of(passed->dtype), name,
-           name_of(*parameter->dtype));
-  }
-  if (is_written(passed->mode) && !parameter->writable) {
-    refuse(passed->where, "{} is `{}`, but {} is read-only", passed->text, name_of(passed->mode), name);
-  }
-  if (parameter->exclusive && passed->mode != Mode::Out && passed->mode != Mode::InOut) {
-    refuse(passed->where, "{} is `{}`, but {} is exclusive: make it `out` or `inout`", passed->text,
-           name_of(passed->mode), name);
-  }
-  if (passed->optional && !parameter->nullable) {
-    refuse(passed->where, "{} may be None, but {} cannot be null", passed->text, name);
-  }
+  if (passed->kind == Passed::Kind::kScratch) return check_scratch(match);
+  if (passed->kind != Passed::Kind::kTensor) refuse_kind(match, "a tensor");
+  check_access(match);
   check_layout(match);
 }
 
-void check_scalar(const Match& match) {
-  const auto& [parameter, name, passed, value] = match;
-  const size_t width = parameter->words.empty() ? 0 : size_of(parameter->dtype.value_or(parameter->words[0].dtype));
-  if (passed->kind == Passed::Kind::kTensor || passed->kind == Passed::Kind::kNull) {
-    if (!parameter->dtype && width == sizeof(uint64_t)) return;
-    refuse(passed->where, "`{}` is {}, but {} takes a scalar", passed->text,
-           passed->kind == Passed::Kind::kNull ? "a pointer" : "a tensor", name);
+void check_tensor_map(const Match& match) {
+  const auto& [parameter, name, passed, argument] = match;
+  if (passed->kind != Passed::Kind::kTensorMap) refuse_kind(match, "`tensormap(..)`");
+  check_access(match);
+  if (parameter.swizzle && passed->swizzle && parameter.swizzle != passed->swizzle) {
+    refuse(passed->where, "`swizzle` is {}, but {} was compiled for {}; leave it out", *passed->swizzle, name,
+           *parameter.swizzle);
   }
-  if (passed->kind != Passed::Kind::kScalar || parameter->words.empty()) return;
-  if (parameter->dtype && parameter->dtype != passed->dtype &&
-      (is_float(*parameter->dtype) || is_float(passed->dtype))) {
+}
+
+void check_scalar(const Match& match) {
+  const auto& [parameter, name, passed, argument] = match;
+  const size_t width = parameter.words.empty() ? 0 : size_of(parameter.dtype.value_or(parameter.words[0].dtype));
+  if (passed->kind == Passed::Kind::kStruct || passed->kind == Passed::Kind::kTensorMap) refuse_kind(match, "a scalar");
+  if (passed->kind == Passed::Kind::kTensor || passed->kind == Passed::Kind::kNull ||
+      passed->kind == Passed::Kind::kScratch) {
+    if (parameter.dtype || width != sizeof(uint64_t)) refuse_kind(match, "a scalar");
+    return;
+  }
+  if (passed->kind != Passed::Kind::kScalar || parameter.words.empty()) return;
+  if (parameter.dtype && parameter.dtype != passed->dtype && (is_float(*parameter.dtype) || is_float(passed->dtype))) {
     refuse(passed->where, "{} is {}, but {} is {}", passed->text, name_of(passed->dtype), name,
-           name_of(*parameter->dtype));
+           name_of(*parameter.dtype));
   }
   if (size_of(passed->dtype) != width) {
     refuse(passed->where, "{} is {}, of {} bits, but {} has {} bits", passed->text, name_of(passed->dtype),
@@ -122,10 +152,11 @@ void check_scalar(const Match& match) {
 }
 
 void check_types(const Match& match) {
-  const auto& [parameter, name, passed, value] = match;
-  switch (parameter->kind) {
+  const auto& [parameter, name, passed, argument] = match;
+  switch (parameter.kind) {
     case Kind::kTensor: return check_tensor(match);
     case Kind::kScalar: return check_scalar(match);
+    case Kind::kTensorMap: return check_tensor_map(match);
     case Kind::kCompileTime:
       if (passed->kind == Passed::Kind::kConstant || passed->kind == Passed::Kind::kNull) return;
       refuse(passed->where, "`{}` is known only at launch, but {} takes a constant", passed->text, name);
@@ -134,8 +165,8 @@ void check_types(const Match& match) {
 }
 
 void check_aliasing(const Contract& contract, const Match& match, const std::vector<Match>& matches) {
-  const bool exclusive = match.parameter->exclusive;
-  if (match.passed->kind != Passed::Kind::kTensor || !(exclusive || match.parameter->frozen)) return;
+  const bool exclusive = match.parameter.exclusive;
+  if (match.passed->kind != Passed::Kind::kTensor || !(exclusive || match.parameter.frozen)) return;
   const Passed& tensor = *match.passed;
   const auto index = contract.signature.index_of(tensor.text);
   if (std::ranges::any_of(contract.inplace,
@@ -150,6 +181,23 @@ void check_aliasing(const Contract& contract, const Match& match, const std::vec
   }
 }
 
+void add_leaves(Match match, std::vector<Match>& leaves) {
+  const Passed& passed = *match.passed;
+  if (match.parameter.kind == Kind::kBytes) match.parameter = pack(match.parameter, match.name, passed);
+  if (match.parameter.kind != Kind::kStruct) return leaves.push_back(std::move(match));
+  const std::vector<SourceParameter>& members = match.parameter.members;
+  if (passed.kind != Passed::Kind::kStruct) refuse_kind(match, "its members in braces");
+  if (passed.members.size() != members.size()) {
+    refuse(passed.where, "`{}` has {} members, but {} has {}", passed.text, passed.members.size(), match.name,
+           members.size());
+  }
+  for (size_t i = 0; i < members.size(); ++i) {
+    add_leaves({members[i], formatted("member {} of {}", declaration_of(members[i], i), match.name), &passed.members[i],
+                &match.argument->members[i]},
+               leaves);
+  }
+}
+
 }  // namespace
 
 std::vector<Match> match_arguments(const Contract& contract, const Request& request,
@@ -159,20 +207,23 @@ std::vector<Match> match_arguments(const Contract& contract, const Request& requ
     Match& slot = slot_for(matches, request, i);
     if (slot.passed != nullptr) refuse(request.arguments[i].where, "{} is passed twice", slot.name);
     slot.passed = &request.arguments[i];
-    slot.value = &contract.entry.arguments[i].value;
+    slot.argument = &contract.entry.arguments[i];
   }
   for (const Match& slot : matches) {
-    if (slot.passed == nullptr && !slot.parameter->has_default) {
+    if (slot.passed == nullptr && !slot.parameter.has_default) {
       refuse(request.where, "{} takes {} arguments, but is passed {}: nothing is passed for {}", request.function,
              matches.size(), request.arguments.size(), slot.name);
     }
   }
-  std::erase_if(matches, [](const Match& slot) { return slot.passed == nullptr; });
-  for (const Match& match : matches) {
-    check_types(match);
-    check_aliasing(contract, match, matches);
+  std::vector<Match> leaves;
+  for (Match& slot : matches) {
+    if (slot.passed != nullptr) add_leaves(std::move(slot), leaves);
   }
-  return matches;
+  for (const Match& leaf : leaves) {
+    check_types(leaf);
+    check_aliasing(contract, leaf, leaves);
+  }
+  return leaves;
 }
 
 }  // namespace crosswarp

@@ -9,15 +9,16 @@
 
 namespace crosswarp {
 
-// A parameter of the source, and what it is passed.
+// A parameter of the source or a member of one, and what it is passed.
 struct Match {
-  const SourceParameter* parameter;
+  SourceParameter parameter;
   std::string name;  // For messages: "parameter y (const float*) of saxpy_kernel".
   const Passed* passed;
-  const Expression* value;
+  const EntryArgument* argument;
 };
 
 // One for each argument, in the order of the parameters, once its kind and its types have been found to agree.
+// A struct gives one for each member instead.
 std::vector<Match> match_arguments(const Contract& contract, const Request& request,
                                    const std::vector<SourceParameter>& parameters);
 

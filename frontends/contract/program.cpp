@@ -17,6 +17,11 @@ void change_references(Variant& variant, Change change) {
     *extent = {change(extent->x()), change(extent->y()), change(extent->z())};
   }
   variant.shared = change(variant.shared);
+  for (NodeId& size : variant.cluster) size = change(size);
+  for (Scratch& scratch : variant.scratch) scratch.bytes = change(scratch.bytes);
+  for (TensorMap& map : variant.tensor_maps) {
+    for (NodeId& size : map.box) size = change(size);
+  }
   for (Field& field : variant.fields) {
     if (field.source == Source::Value) field.index = change(field.index);
   }

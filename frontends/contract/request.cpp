@@ -1,65 +1,102 @@
 #include "frontends/contract/request.h"
 
 #include <algorithm>
-#include <bit>
-#include <set>
+#include <utility>
 
 #include "abi/dtype.h"
+#include "abi/limits.h"
+#include "frontends/contract/divisors.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/refusal.h"
 
 namespace crosswarp {
 namespace {
 
-// For each node `e` of a conjunct `e % K == 0`, the largest power of two in K.
-using Divisors = std::map<NodeId, uint32_t>;
+using Form = EntryArgument::Form;
 
-void note_divisor(const Program& program, NodeId remainder, NodeId zero, Divisors& divisors) {
-  if (program[remainder].op() != Op::Modulo || program.value_of(zero) != 0) return;
-  const auto modulus = static_cast<uint64_t>(program.value_of(program[remainder].b()).value_or(1));
-  uint32_t& divisor = divisors[program[remainder].a()];
-  divisor = std::max(divisor, uint32_t{1} << std::min(std::countr_zero(modulus), 30));
+// The runtime refuses scratch that is less aligned.
+constexpr uint32_t kScratchDivisor = 256;
+
+void describe_parameter(const Scope& scope, uint16_t index, Passed& passed) {
+  const Declaration& declared = scope.contract().signature.parameters[index];
+  passed.kind = is_tensor(declared) ? Passed::Kind::kTensor : Passed::Kind::kScalar;
+  passed.dtype = scope.dtype(index);
+  passed.divisor = declared.align;
+  passed.mode = declared.mode;
+  passed.layout = declared.layout;
+  passed.rank = static_cast<int>(declared.dims.size());
+  passed.batch = declared.batch;
+  passed.optional = declared.optional;
 }
 
-Divisors find_divisors(const Program& program, const std::vector<Expr>& conditions) {
-  Divisors divisors;
-  std::set<NodeId> conjuncts;
-  for (const Expr& condition : conditions) conjuncts.insert(condition.node);
-  // Operands come before their node, so from the last back each is seen once.
-  while (!conjuncts.empty()) {
-    const Node& node = program[conjuncts.extract(std::prev(conjuncts.end())).value()];
-    if (node.op() == Op::And) conjuncts.insert({node.a(), node.b()});
-    if (node.op() == Op::Equal) {
-      note_divisor(program, node.a(), node.b(), divisors);
-      note_divisor(program, node.b(), node.a(), divisors);
-    }
-  }
-  return divisors;
-}
-
-Passed describe_passed(Scope& scope, const EntryArgument& argument, const Divisors& divisors) {
-  const Expression& value = argument.value;
-  Passed passed{.keyword = argument.keyword, .text = value.text, .where = argument.where};
+void describe_expression(Scope& scope, const Expression& value, const Variant& variant, Passed& passed) {
   if (const auto index = scope.parameter(value)) {
-    const Declaration& declared = scope.contract().signature.parameters[*index];
-    passed.kind = is_tensor(declared) ? Passed::Kind::kTensor : Passed::Kind::kScalar;
-    passed.dtype = scope.dtype(*index);
-    passed.divisor = declared.align;
-    passed.mode = declared.mode;
-    passed.layout = declared.layout;
-    passed.rank = static_cast<int>(declared.dims.size());
-    passed.batch = declared.batch;
-    passed.optional = declared.optional;
-    if (is_tensor(declared) || is_float(passed.dtype)) return passed;
+    describe_parameter(scope, *index, passed);
+    if (passed.kind == Passed::Kind::kTensor || is_float(passed.dtype)) return;
   } else if (scope.is_null(value)) {
     passed.kind = Passed::Kind::kNull;
-    return passed;
+    return;
   } else if (auto constant = scope.constant(value)) {
     passed.kind = Passed::Kind::kConstant;
     passed.constant = std::move(*constant);
-    return passed;
+    return;
   }
-  if (const auto found = divisors.find(scope.lower(value)); found != divisors.end()) passed.divisor = found->second;
+  passed.divisor = divisor_of(scope.lower(value), scope.program(), variant);
+}
+
+void describe_scratch(Scope& scope, const Expression& bytes, Passed& passed) {
+  if (const int64_t size = scope.program().value_of(scope.lower(bytes)).value_or(0); size < 0) {
+    refuse(bytes.where, "its scratch is {} bytes, but may not be negative", size);
+  }
+  passed.kind = Passed::Kind::kScratch;
+  passed.dtype = DType::U8;
+  passed.divisor = kScratchDivisor;
+  passed.mode = Mode::InOut;
+  passed.rank = 1;
+}
+
+uint32_t read_swizzle(Scope& scope, const Expression& written) {
+  const int64_t bytes = scope.program().value_of(scope.lower(written)).value_or(-1);
+  if (bytes != 0 && bytes != 32 && bytes != 64 && bytes != 128) {
+    refuse(written.where, "`swizzle` is {}, but it must be a constant: 0, 32, 64 or 128", written.text);
+  }
+  return static_cast<uint32_t>(bytes);
+}
+
+void describe_tensor_map(Scope& scope, const EntryArgument& map, Passed& passed) {
+  const std::string& name = map.value.text;
+  if (const auto index = scope.parameter(map.value)) describe_parameter(scope, *index, passed);
+  if (passed.kind != Passed::Kind::kTensor) refuse(map.value.where, "{} is no tensor of the signature", name);
+  if (passed.batch || passed.rank < 1 || std::cmp_greater(passed.rank, kMaxTensorMapRank)) {
+    refuse(map.where, "a tensor map needs {} to have 1 to {} dims, and no `...`", name, kMaxTensorMapRank);
+  }
+  if (size_of(passed.dtype) > sizeof(uint64_t)) {
+    refuse(map.where, "{} is {}, but a tensor map's elements have at most 8 bytes", name, name_of(passed.dtype));
+  }
+  if (std::ssize(map.box) != passed.rank) {
+    refuse(map.where, "{} has rank {}, but its `box` has {} sizes", name, passed.rank, map.box.size());
+  }
+  passed.kind = Passed::Kind::kTensorMap;
+  passed.divisor = std::max(passed.divisor, kTensorMapDataAlignment);
+  for (const Expression& size : map.box) {
+    if (const auto known = scope.program().value_of(scope.lower(size))) passed.box.push_back(*known);
+  }
+  if (passed.box.size() != map.box.size()) passed.box.clear();
+  if (map.swizzle) passed.swizzle = read_swizzle(scope, *map.swizzle);
+}
+
+Passed describe_passed(Scope& scope, const EntryArgument& argument, const Variant& variant) {
+  Passed passed{.keyword = argument.keyword, .text = argument.text, .where = argument.where};
+  switch (argument.form) {
+    case Form::kExpression: describe_expression(scope, argument.value, variant, passed); break;
+    case Form::kScratch: describe_scratch(scope, argument.value, passed); break;
+    case Form::kTensorMap: describe_tensor_map(scope, argument, passed); break;
+    case Form::kStruct:
+      passed.kind = Passed::Kind::kStruct;
+      for (const EntryArgument& member : argument.members) {
+        passed.members.push_back(describe_passed(scope, member, variant));
+      }
+  }
   return passed;
 }
 
@@ -85,7 +122,7 @@ void substitute(Value& value, const Row& row) {
 
 void describe_call(Scope& scope, Request& request) {
   const Contract& contract = scope.contract();
-  const Divisors divisors = find_divisors(scope.program(), describe_launch(scope).conditions);
+  const Variant variant = describe_launch(scope);
   for (const Let& let : contract.lets) {
     scope.lower({.kind = Expression::Kind::kName, .name = let.name, .text = let.name, .where = let.value.where});
   }
@@ -95,7 +132,7 @@ void describe_call(Scope& scope, Request& request) {
     request.template_arguments.push_back(std::move(*constant));
   }
   for (const EntryArgument& argument : contract.entry.arguments) {
-    request.arguments.push_back(describe_passed(scope, argument, divisors));
+    request.arguments.push_back(describe_passed(scope, argument, variant));
   }
 }
 
@@ -109,6 +146,7 @@ Request make_request(const Contract& contract, const Row& row) {
                   .options = contract.settings.options};
   for (const NamedConstant& constant : row) request.constants.emplace(constant.name, constant.value);
   for (Value::Member& option : request.options) substitute(option.value, row);
+  for (const Filling& filling : contract.globals) request.globals.push_back(filling.variable);
   Scope scope(contract, row, std::nullopt);
   in_kernel(variant_name(contract, row), [&] { describe_call(scope, request); });
   return request;

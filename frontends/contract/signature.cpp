@@ -58,11 +58,14 @@ void read_attributes(Scanner& scanner, Declaration& tensor) {
     } else if (word == "index32") {
       tensor.index32 = true;
     } else if (word == "zeroed") {
-      refuse_unsupported(where, "`zeroed`");
+      tensor.zeroed = true;
     } else {
-      refuse(where, "{} has the unknown attribute `{}`; the attributes are strided, rows, align and index32",
+      refuse(where, "{} has the unknown attribute `{}`; the attributes are strided, rows, align, zeroed and index32",
              tensor.name, word);
     }
+  }
+  if (tensor.zeroed && (tensor.mode != Mode::Out || tensor.layout != Layout::Contiguous)) {
+    refuse(tensor.where, "{} is `zeroed`, so it must be a contiguous `out` tensor", tensor.name);
   }
 }
 

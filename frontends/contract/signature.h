@@ -18,6 +18,7 @@ struct Declaration : Parameter {
   Layout layout = Layout::Contiguous;
   uint32_t align = 1;
   bool index32 = false;
+  bool zeroed = false;
 };
 
 struct Signature {

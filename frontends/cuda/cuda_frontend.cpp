@@ -2,10 +2,10 @@
 #include <map>
 #include <utility>
 
-#include "abi/dtype.h"
 #include "abi/ptx_reader.h"
 #include "frontends/cpp_spelling.h"
 #include "frontends/cuda/nvcc.h"
+#include "frontends/cuda/parameters.h"
 #include "frontends/parallel.h"
 #include "frontends/source_text.h"
 
@@ -13,46 +13,12 @@ namespace crosswarp {
 namespace cuda {
 namespace {
 
-using Kind = SourceParameter::Kind;
-
-void describe_type(SourceParameter& parameter, const ParameterType& type, size_t index) {
-  parameter.dtype = type.dtype;
-  if (type.kind == ParameterType::Kind::kPointer || type.kind == ParameterType::Kind::kConstPointer) {
-    parameter.kind = Kind::kTensor;
-    parameter.words = {{.role = Word::Role::kAddress, .parameter = index}};
-    parameter.writable = type.kind == ParameterType::Kind::kPointer;
-    parameter.lanes = type.dtype ? type.lanes : 1;
-    parameter.alignment = type.alignment;
-  } else if (type.kind == ParameterType::Kind::kEmpty) {
-    parameter.kind = Kind::kHidden;
-    parameter.words = {{.role = Word::Role::kZero, .dtype = DType::U8, .parameter = index}};
-  } else if (type.dtype && is_scalar(*type.dtype) && type.lanes == 1) {
-    parameter.words = {{.dtype = *type.dtype, .parameter = index}};
-  } else {
-    parameter.kind = Kind::kUnsupported;
-  }
-}
-
-std::vector<SourceParameter> describe_parameters(const Request& request, const Probe& probe,
-                                                 std::span<const Declaration> declarations) {
-  const size_t count = probe.parameters.size();
-  const std::vector<DeclaredParameter> declared = declared_parameters(declarations, request.function, count);
-  // A mangled name has its typedefs and template arguments resolved.
-  const std::vector<std::string> types = parameter_types(demangled(probe.symbol));
-  std::vector<SourceParameter> parameters(count);
-  for (size_t i = 0; i < count; ++i) {
-    parameters[i].name = declared[i].name;
-    parameters[i].spelling = types.size() == count ? types[i] : declared[i].type;
-    describe_type(parameters[i], probe.parameters[i], i);
-  }
-  return parameters;
-}
-
 // An entry for each of the job's requests.
 std::vector<CompiledEntry> compile_job(const SourceFile& source, const Job& job, size_t number) {
   Compiled compiled = run_nvcc(source, job, source.work / std::to_string(number));
   const ptx::Outline outline = ptx::read_outline(compiled.ptx);
   const auto module = std::make_shared<const Module>(Module{.target = outline.target, .ptx = std::move(compiled.ptx)});
+  const std::vector<Declaration> declarations = read_declarations(compiled.preprocessed);
   std::vector<CompiledEntry> entries;
   for (const Request* request : job.requests) {
     const Probe& probe = compiled.probes[entries.size()];
@@ -60,7 +26,11 @@ std::vector<CompiledEntry> compile_job(const SourceFile& source, const Job& job,
       fail_at(request->where, "{}: {} is not a __global__ function with a body in {}", request->kernel,
               cpp_name(*request), source.shown);
     }
-    entries.push_back({module, probe.symbol, describe_parameters(*request, probe, compiled.declarations)});
+    entries.push_back({.module = module,
+                       .name = probe.symbol,
+                       .parameters = describe_parameters(*request, probe, declarations, compiled.preprocessed),
+                       .globals = probe.globals,
+                       .host_fills_variables = true});
   }
   return entries;
 }

@@ -33,7 +33,7 @@ class Scanner {
       const std::string_view token = scan();
       if (token == "#") {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-      } else if (token == "__attribute__") {
+      } else if (token == "__attribute__" || token == "alignas") {
         skip_group(scan());
       } else if (token == "[" && rest_.starts_with('[')) {
         skip_group(token);
@@ -119,6 +119,61 @@ std::optional<Declaration> read_declaration(Scanner scanner) {
   return declaration;
 }
 
+void skip_braces(Scanner& scanner) {
+  std::string_view token;
+  for (int depth = 1; depth > 0 && !(token = scanner.take()).empty();)
+    depth += token == "{" ? 1 : token == "}" ? -1 : 0;
+}
+
+// "float a, *b" declares two.
+void add_members(const Tokens& statement, std::vector<DeclaredParameter>& members) {
+  constexpr std::array<std::string_view, 4> kNoData{"static", "using", "typedef", "friend"};
+  if (statement.size() < 2 || is_one_of(kNoData, statement[0])) return;
+  Tokens tokens;
+  Tokens base;
+  int angles = 0;
+  for (size_t i = 0; i <= statement.size(); ++i) {
+    if (i < statement.size() && (statement[i] != "," || angles > 0)) {
+      angles += statement[i] == "<" ? 1 : statement[i] == ">" ? -1 : 0;
+      tokens.push_back(statement[i]);
+      continue;
+    }
+    const DeclaredParameter member = read_parameter(tokens);
+    if (member.name.empty()) return;
+    const auto ends_type = [&](std::string_view token) { return token == "*" || token == member.name; };
+    if (base.empty()) base.assign(tokens.begin(), std::ranges::find_if(tokens, ends_type));
+    members.push_back(member);
+    tokens = base;
+  }
+}
+
+// Takes the rest of a struct's body whose opening has been taken.
+std::vector<DeclaredParameter> read_members(Scanner& scanner) {
+  std::vector<DeclaredParameter> members;
+  Tokens statement;
+  for (std::string_view token; !(token = scanner.take()).empty() && token != "}";) {
+    const bool is_function = std::ranges::find(statement, "(") < std::ranges::find(statement, "=");
+    if (token == "{") skip_braces(scanner);
+    if (token == ";" && !is_function) add_members(statement, members);
+    const bool ends_label = token == ":" && statement.size() == 1 && statement[0] == "public";
+    if (token == ";" || ends_label || (token == "{" && is_function)) {
+      statement.clear();
+    } else if (token != "{") {
+      statement.push_back(token);
+    }
+  }
+  return members;
+}
+
+// Keeps of `agreed` what `more` says too.
+void agree(std::vector<DeclaredParameter>& agreed, const std::vector<DeclaredParameter>& more) {
+  if (agreed.empty()) agreed = more;
+  for (size_t i = 0; i < more.size(); ++i) {
+    if (agreed[i].name != more[i].name) agreed[i].name.clear();
+    if (agreed[i].type != more[i].type) agreed[i].type.clear();
+  }
+}
+
 }  // namespace
 
 std::vector<Declaration> read_declarations(std::string_view preprocessed) {
@@ -136,12 +191,20 @@ std::vector<DeclaredParameter> declared_parameters(std::span<const Declaration> 
   std::vector<DeclaredParameter> agreed;
   for (const Declaration& declaration : declarations) {
     if (!declaration.is_definition || declaration.name != unqualified(function)) continue;
-    if (declaration.parameters.size() != count) continue;
-    if (agreed.empty()) agreed = declaration.parameters;
-    for (size_t i = 0; i < count; ++i) {
-      if (agreed[i].name != declaration.parameters[i].name) agreed[i].name.clear();
-      if (agreed[i].type != declaration.parameters[i].type) agreed[i].type.clear();
-    }
+    if (declaration.parameters.size() == count) agree(agreed, declaration.parameters);
+  }
+  agreed.resize(count);
+  return agreed;
+}
+
+std::vector<DeclaredParameter> declared_members(std::string_view preprocessed, std::string_view type, size_t count) {
+  std::string_view name = unqualified(type.substr(0, type.find_first_of("<[")));
+  name.remove_prefix(name.rfind(' ') + 1);
+  std::vector<DeclaredParameter> agreed;
+  for (size_t at = 1; !name.empty() && (at = preprocessed.find(name, at)) != std::string_view::npos; ++at) {
+    Scanner scanner(preprocessed.substr(at));
+    if (is_word(preprocessed[at - 1]) || scanner.take() != name || scanner.take() != "{") continue;
+    if (const auto members = read_members(scanner); members.size() == count) agree(agreed, members);
   }
   agreed.resize(count);
   return agreed;

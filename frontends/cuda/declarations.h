@@ -26,6 +26,9 @@ std::vector<Declaration> read_declarations(std::string_view preprocessed);
 std::vector<DeclaredParameter> declared_parameters(std::span<const Declaration> declarations, std::string_view function,
                                                    size_t count);
 
+// The `count` data members of the struct that `type` names. They are left empty where that is in doubt.
+std::vector<DeclaredParameter> declared_members(std::string_view preprocessed, std::string_view type, size_t count);
+
 // "scale" for "ns::scale".
 std::string_view unqualified(std::string_view function);
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "frontends/cpp_spelling.h"
+#include "frontends/cuda/nvcc_cache.h"
 #include "frontends/process.h"
 #include "frontends/ptx_text.h"
 #include "frontends/toolchain.h"
@@ -53,7 +54,9 @@ void lay_out(const SourceFile& source, const Job& job, const fs::path& folder) {
   for (size_t i = 0; i < job.settings.includes.size(); ++i) {
     link_folder(job.settings.includes[i], folder / include_link(i));
   }
-  fs::create_symlink(product_directory() / "share/crosswarp/cuda/probe.cuh", folder / "probe.cuh");
+  for (const char* header : {"probe.cuh", "members.cuh"}) {
+    fs::create_symlink(product_directory() / "share/crosswarp/cuda" / header, folder / header);
+  }
   write_file_atomically(folder / "defines", response_file(job.settings));
   write_file_atomically(folder / "unit.cu", write_probes(formatted("{}{}", kSourceLink, name), job.requests));
 }
@@ -69,9 +72,7 @@ Command command_for(const SourceFile& source, const Job& job, const fs::path& fo
   return command;
 }
 
-std::vector<Declaration> declarations_in(const fs::path& folder) {
-  return read_declarations(read_file(folder / "unit.cpp1.ii", kMaxOutputBytes));
-}
+std::string preprocessed_in(const fs::path& folder) { return read_file(folder / "unit.cpp1.ii", kMaxOutputBytes); }
 
 // Names with internal linkage hold eight hexadecimal digits that hash the unit's path.
 void clear_path_hashes(std::string& ptx) {
@@ -139,15 +140,27 @@ std::string in_users_terms(std::string_view output, const SourceFile& source, co
   constexpr std::string_view kError = "): error: ";
   const size_t error = output.find(kError);
   const std::string_view from_place = output.substr(output.rfind('\n', error) + 1);
+  if (error != std::string_view::npos && from_place.starts_with(kMembersFile)) {
+    fail_at({source.shown},
+            "a struct that `entry` passes cannot be taken apart. That needs C++17, and no bit-field or anonymous "
+            "union among its members. nvcc said:{}",
+            in_users_terms(output, source, job.settings));
+  }
   const bool in_probe = error != std::string_view::npos && from_place.starts_with(kProbeFile);
   if (in_probe && (from_place.starts_with(kEndFile) || output.find("At end of source") != std::string_view::npos)) {
     fail_at({source.shown}, "it ends in the middle of a declaration: a '}}' or a ';' is missing");
   }
   if (in_probe) {
     size_t index = 0;
-    std::from_chars(&from_place[kProbeFile.size()], std::to_address(from_place.end()), index);
+    size_t line = 0;
+    const char* end = std::to_address(from_place.end());
+    std::from_chars(std::from_chars(&from_place[kProbeFile.size()], end, index).ptr + 1, end, line);
+    const Request& request = *job.requests.at(index);
     const std::string_view rest = output.substr(error + kError.size());
-    fail_to_find(source, *job.requests.at(index), rest.substr(0, rest.find('\n')), declarations_in(folder));
+    const std::string_view reason = rest.substr(0, rest.find('\n'));
+    if (line < kFirstGlobalLine) fail_to_find(source, request, reason, read_declarations(preprocessed_in(folder)));
+    fail_at(request.where, "{}: `globals` names {}, which is no __constant__ or __device__ variable of {}: {}",
+            request.kernel, request.globals.at(line - kFirstGlobalLine), source.shown, reason);
   }
   // Errors in a probe only echo the user's own.
   const std::string_view users = output.substr(0, output.find(formatted("\n{}", kProbeFile)));
@@ -160,11 +173,12 @@ std::string in_users_terms(std::string_view output, const SourceFile& source, co
 Compiled run_nvcc(const SourceFile& source, const Job& job, const fs::path& folder) {
   const Command command = command_for(source, job, folder);
   lay_out(source, job, folder);
-  if (const Finished finished = run(command); finished.status != 0) fail_to_compile(source, job, folder, finished);
+  if (const Finished finished = run_nvcc_cached(source, command); finished.status != 0)
+    fail_to_compile(source, job, folder, finished);
   Compiled compiled{.ptx = tidy_ptx(read_file(folder / "unit.ptx", kMaxOutputBytes)),
-                    .declarations = declarations_in(folder)};
+                    .preprocessed = preprocessed_in(folder)};
   clear_path_hashes(compiled.ptx);
-  compiled.probes = take_probes(compiled.ptx, job.requests.size());
+  compiled.probes = take_probes(compiled.ptx, job.requests);
   return compiled;
 }
 

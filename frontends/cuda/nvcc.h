@@ -21,7 +21,7 @@ struct Job {
 struct Compiled {
   std::string ptx;            // The same from any folder.
   std::vector<Probe> probes;  // One for each request.
-  std::vector<Declaration> declarations;
+  std::string preprocessed;
 };
 
 // `folder` is this run's own, and does not exist yet.

@@ -6,6 +6,7 @@
 // nvcc puts the unit's first external name into names with internal linkage, or else its process number.
 extern "C" void cw_unit() {}
 
+struct CUtensorMap_st;
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -73,6 +74,7 @@ CW_ELEMENT(__nv_bfloat16, cw_bf16)
 CW_ELEMENT(__nv_bfloat162, cw_bf16, 2)
 CW_ELEMENT(__nv_fp4x2_e2m1, cw_f4e2m1x2)
 CW_ELEMENT(__nv_fp4x4_e2m1, cw_f4e2m1x2, 2)
+CW_ELEMENT(dim3, cw_u32, 3)
 CW_FP8(e4m3)
 CW_FP8(e5m2)
 CW_FP8(e8m0)
@@ -103,8 +105,10 @@ struct CwAlignment<CwT, std::enable_if_t<std::is_object<CwT>::value && sizeof(Cw
 
 template <class CwT>
 struct CwParameter : CwElement<CwT> {
-  static constexpr CwWord cw_kind = std::is_empty<CwT>::value ? cw_empty : cw_value;
-  static constexpr CwWord cw_alignment = 1;
+  static constexpr CwWord cw_kind = std::is_same<CwT, CUtensorMap_st>::value ? cw_tensor_map
+                                    : std::is_empty<CwT>::value              ? cw_empty
+                                                                             : cw_value;
+  static constexpr CwWord cw_alignment = alignof(CwT);
 };
 
 // A char*, like a void*, is how C++ points at bytes of any type.
@@ -120,18 +124,64 @@ struct CwParameter<CwT*>
 template <class CwT>
 struct CwParameter<CwT* __restrict__> : CwParameter<CwT*> {};
 
-template <class... CwTs>
-struct CwProbe {
-  void (*cw_kernel)(CwTs...);
-  CwWord cw_words[1 + 4 * sizeof...(CwTs)];
+struct CwRow {
+  const volatile void* cw_place;  // Of a member, in a sample of its struct.
+  CwWord cw_facts[7];
 };
 
-// The kernel, its number of parameters, then a run of words for each of their four facts.
+// A type that is not looked into. members.cuh has the others.
+template <class CwT, class = void>
+struct CwParts {
+  static constexpr CwWord cw_kind = CwParameter<CwT>::cw_kind;
+  static constexpr CwWord cw_count = 0;
+  static constexpr CwWord cw_described = 0;
+  static constexpr CwWord cw_rows = 1;
+  __host__ __device__ static constexpr void cw_write(CwRow*&) {}
+};
+
+// Writes a row of facts for the type, then the rows of its parts.
+template <class CwT>
+__host__ __device__ constexpr int cw_describe(CwRow*& cw_next, const volatile void* cw_place) {
+  typedef CwParameter<CwT> CwWhole;
+  *cw_next++ = {cw_place,
+                {CwParts<CwT>::cw_kind, CwWhole::cw_dtype, CwWhole::cw_lanes, CwWhole::cw_alignment, sizeof(CwT),
+                 CwParts<CwT>::cw_count, CwParts<CwT>::cw_described}};
+  CwParts<CwT>::cw_write(cw_next);
+  return 0;
+}
+
 template <class... CwTs>
-__host__ __device__ constexpr CwProbe<CwTs...> cw_probe(void (*cw_kernel)(CwTs...)) {
-  return {cw_kernel,
-          {sizeof...(CwTs), CwParameter<CwTs>::cw_kind..., CwParameter<CwTs>::cw_dtype...,
-           CwParameter<CwTs>::cw_lanes..., CwParameter<CwTs>::cw_alignment...}};
+struct CwRows : std::integral_constant<CwWord, 0> {};
+
+template <class CwT, class... CwTs>
+struct CwRows<CwT, CwTs...> : std::integral_constant<CwWord, CwParts<CwT>::cw_rows + CwRows<CwTs...>::value> {};
+
+template <class CwSubject, class... CwTs>
+struct CwProbe {
+  CwSubject* cw_subject;
+  CwWord cw_count;
+  CwRow cw_rows[1 + CwRows<CwTs...>::value];
+};
+
+// An address, the number of types, and the rows of each.
+template <class... CwTs, class CwSubject>
+__host__ __device__ constexpr CwProbe<CwSubject, CwTs...> cw_tabulate(CwSubject* cw_subject) {
+  CwProbe<CwSubject, CwTs...> cw_table{cw_subject, sizeof...(CwTs), {}};
+  CwRow* cw_next = cw_table.cw_rows;
+  const int cw_in_order[] = {0, cw_describe<CwTs>(cw_next, nullptr)...};
+  (void)cw_in_order, (void)cw_next;
+  return cw_table;
+}
+
+template <class... CwTs>
+__host__ __device__ constexpr auto cw_probe(void (*cw_kernel)(CwTs...)) {
+  return cw_tabulate<CwTs...>(cw_kernel);
+}
+
+// A variable is described as a pointer to it would be.
+template <class CwT>
+__host__ __device__ constexpr auto cw_probe_variable(CwT* cw_variable) {
+  return cw_tabulate<CwT*>(cw_variable);
 }
 
 // Of overloads that take a CwRank, the one with the highest number wins.

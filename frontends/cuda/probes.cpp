@@ -1,6 +1,7 @@
 #include "frontends/cuda/probes.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "abi/dtype.h"
@@ -10,14 +11,18 @@
 namespace crosswarp::cuda {
 namespace {
 
-constexpr size_t kFactsOfParameter = 4;
+constexpr size_t kFacts = 7;
+// A struct with this many or more is not looked into.
+constexpr size_t kMostMembers = 129;
 
 std::string enums() {
   const auto enumerator = [](const DTypeInfo& dtype) { return formatted("cw_{}", dtype.name); };
   return formatted(
-      "enum CwKind {{ cw_value, cw_pointer, cw_const_pointer, cw_empty, cw_function }};\n"
-      "enum CwDType {{ {}, cw_unknown }};\n",
-      joined(kDTypes, ", ", enumerator));
+      "enum CwKind {{ cw_value, cw_pointer, cw_const_pointer, cw_empty, cw_function, cw_tensor_map, cw_struct, "
+      "cw_array }};\n"
+      "enum CwDType {{ {}, cw_unknown }};\n"
+      "enum {{ cw_most_members = {} }};\n",
+      joined(kDTypes, ", ", enumerator), kMostMembers);
 }
 
 // A template's file need not include the types that it is instantiated for.
@@ -30,6 +35,36 @@ std::string headers_for(std::span<const Request* const> requests) {
     }
   }
   return joined(lines, "");
+}
+
+void note_member_counts(std::span<const Passed> arguments, std::set<size_t>& counts) {
+  for (const Passed& passed : arguments) {
+    if (!passed.members.empty()) counts.insert(passed.members.size());
+    note_member_counts(passed.members, counts);
+  }
+}
+
+// C++ can neither count a struct's members nor bind them all, but by code for each number.
+std::string write_member_readers(std::span<const Request* const> requests) {
+  std::set<size_t> counts;
+  for (const Request* request : requests) note_member_counts(request->arguments, counts);
+  if (counts.empty()) return "";
+  std::string text = formatted("#include \"{0}\"\n#line 1 \"{0}\"\n", kMembersFile);
+  std::vector<std::string> names;
+  while (names.size() < kMostMembers) {
+    names.push_back(formatted("cw_{}", names.size()));
+    text += formatted(
+        "template <class CwT, class = decltype(CwT{{{1}}})> std::integral_constant<CwWord, {0}> "
+        "cw_count_members(CwT*, CwRank<{0}>);\n",
+        names.size(), joined(std::vector<std::string>(names.size(), "{}")));
+    if (!counts.contains(names.size())) continue;
+    text += formatted(
+        "template <> struct CwBind<{0}> {{ static constexpr bool cw_exists = true; template <class CwT, class CwF> "
+        "__host__ __device__ static constexpr auto cw_apply(CwT& cw_whole, CwF cw_visit) "
+        "{{ auto& [{1}] = cw_whole; return cw_visit({1}); }} }};\n",
+        names.size(), joined(names));
+  }
+  return text + "#line 1 \"unit.cu\"\n";
 }
 
 // Parameter lists that an overload may have to be the one meant, in the order that they are tried.
@@ -70,52 +105,99 @@ std::string write_probe(size_t index, const Request& request) {
     }
     text += write_chooser(index, --rank, deduced, joined(pattern));
   }
-  return text + formatted("extern \"C\" {{ __device__ auto cw_probe_{0}_ = cw_choose_{0}({1}, CwRank<{2}>()); }}\n",
-                          index, cpp_name(request), patterns.size());
+  text += formatted("extern \"C\" {{ __device__ auto cw_probe_{0}_ = cw_choose_{0}({1}, CwRank<{2}>()); }}\n", index,
+                    cpp_name(request), patterns.size());
+  text += formatted("#line {}\n", kFirstGlobalLine);
+  for (size_t i = 0; i < request.globals.size(); ++i) {
+    text += formatted("extern \"C\" {{ __device__ auto cw_probe_{}_{} = cw_probe_variable(&{}); }}\n", index, i,
+                      request.globals[i]);
+  }
+  return text;
+}
+
+// The PTX leaves out the zeros at the end.
+uint32_t read_fact(ptx::Lexer& lexer) { return lexer.accept(",") ? static_cast<uint32_t>(lexer.expect_integer()) : 0; }
+
+// From "generic(sample)+8", "generic(sample)" or "0".
+uint32_t read_offset(ptx::Lexer& lexer) {
+  uint32_t offset = 0;
+  lexer.accept(",");
+  while (!lexer.at_end() && lexer.peek().text != ",") {
+    if (lexer.take().text == "+") offset = static_cast<uint32_t>(lexer.expect_integer());
+  }
+  return offset;
+}
+
+ParameterType read_type(ptx::Lexer& lexer) {
+  const uint32_t offset = read_offset(lexer);
+  std::array<uint32_t, kFacts> facts{};
+  for (uint32_t& fact : facts) fact = read_fact(lexer);
+  const auto [kind, code, lanes, alignment, bytes, count, parts] = facts;
+  const auto dtype = static_cast<DType>(code);
+  ParameterType type{.kind = static_cast<ParameterType::Kind>(kind),
+                     .dtype = is_known(dtype) ? std::optional(dtype) : std::nullopt,
+                     .lanes = lanes,
+                     .alignment = alignment,
+                     .bytes = bytes,
+                     .offset = offset,
+                     .count = count};
+  while (type.parts.size() < parts) type.parts.push_back(read_type(lexer));
+  return type;
 }
 
 // From "{symbol, count, facts...}".
 Probe read_probe(std::string_view initializer) {
   ptx::Lexer lexer(initializer);
   Probe probe;
-  while (!lexer.at_end() && !lexer.accept(",")) {
+  while (!lexer.at_end() && lexer.peek().text != ",") {
     if (const ptx::Token token = lexer.take(); token.kind == ptx::Token::Kind::kName) probe.symbol = token.text;
   }
   if (probe.symbol.empty()) return probe;
-  const size_t count = lexer.expect_integer();
-  std::vector<uint32_t> facts;
-  while (lexer.accept(",")) facts.push_back(static_cast<uint32_t>(lexer.expect_integer()));
-  facts.resize(count * kFactsOfParameter);
-  for (size_t i = 0; i < count; ++i) {
-    const auto dtype = static_cast<DType>(facts[count + i]);
-    probe.parameters.push_back({.kind = static_cast<ParameterType::Kind>(facts[i]),
-                                .dtype = is_known(dtype) ? std::optional(dtype) : std::nullopt,
-                                .lanes = facts[(2 * count) + i],
-                                .alignment = facts[(3 * count) + i]});
-  }
+  probe.parameters.resize(read_fact(lexer));
+  for (ParameterType& type : probe.parameters) type = read_type(lexer);
   return probe;
+}
+
+// Removes the statement that holds position `at`.
+std::string take_statement(std::string& ptx, size_t at) {
+  const size_t begin = ptx.rfind('\n', at);
+  std::string statement = ptx.substr(begin, ptx.find(';', at) + 1 - begin);
+  ptx.erase(begin, statement.size());
+  return statement;
+}
+
+Probe take_probe(std::string& ptx, std::string_view variable) {
+  const size_t name = ptx.find(formatted(" {}[", variable));
+  if (name == std::string::npos) return {};
+  const std::string statement = take_statement(ptx, name);
+  return read_probe(std::string_view(statement).substr(std::min(statement.find('{'), statement.size())));
+}
+
+SourceVariable as_variable(const Probe& probe) {
+  if (probe.parameters.empty()) return {};
+  const ParameterType& pointer = probe.parameters.front();
+  return {.symbol = probe.symbol, .dtype = pointer.dtype, .writable = pointer.kind == ParameterType::Kind::kPointer};
 }
 
 }  // namespace
 
 std::string write_probes(std::string_view source, std::span<const Request* const> requests) {
-  std::string text = formatted("{}#include \"probe.cuh\"\n#include \"{}\"\n", enums(), source);
+  std::string text =
+      formatted("{}#include \"probe.cuh\"\n{}#include \"{}\"\n", enums(), write_member_readers(requests), source);
   text += formatted("#line 1 \"{}\"\nnamespace cw_end {{}}\n{}", kEndFile, headers_for(requests));
   for (size_t i = 0; i < requests.size(); ++i) text += write_probe(i, *requests[i]);
   return text;
 }
 
-std::vector<Probe> take_probes(std::string& ptx, size_t count) {
-  std::vector<Probe> probes(count);
-  for (size_t i = 0; i < count; ++i) {
-    const size_t name = ptx.find(formatted(" cw_probe_{}_[", i));
-    if (name == std::string::npos) continue;
-    const size_t begin = ptx.rfind('\n', name);
-    const size_t end = ptx.find(';', name) + 1;
-    const std::string_view statement = std::string_view(ptx).substr(begin, end - begin);
-    probes[i] = read_probe(statement.substr(std::min(statement.find('{'), statement.size())));
-    ptx.erase(begin, end - begin);
+std::vector<Probe> take_probes(std::string& ptx, std::span<const Request* const> requests) {
+  std::vector<Probe> probes;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Probe& probe = probes.emplace_back(take_probe(ptx, formatted("cw_probe_{}_", i)));
+    for (size_t k = 0; k < requests[i]->globals.size(); ++k) {
+      probe.globals.push_back(as_variable(take_probe(ptx, formatted("cw_probe_{}_{}", i, k))));
+    }
   }
+  for (size_t at = 0; (at = ptx.find("9cw_sampleI")) != std::string::npos;) take_statement(ptx, at);
   return probes;
 }
 

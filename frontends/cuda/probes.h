@@ -14,28 +14,40 @@ namespace crosswarp::cuda {
 // What compilers call the generated lines of request N, followed by N.
 inline constexpr std::string_view kProbeFile = "crosswarp-probe-";
 
+// The line of that file on which the request's globals begin, one to a line.
+inline constexpr size_t kFirstGlobalLine = 10000;
+
 // What they call the line after the source, which compiles only if the source ended at namespace scope.
 inline constexpr std::string_view kEndFile = "crosswarp-probe-end";
 
-// What probe.cuh found out about one parameter.
+// And the code that looks into structs.
+inline constexpr std::string_view kMembersFile = "members.cuh";
+
+// What probe.cuh found out about one parameter or member.
 struct ParameterType {
-  enum class Kind : uint8_t { kValue, kPointer, kConstPointer, kEmpty, kFunction };
+  enum class Kind : uint8_t { kValue, kPointer, kConstPointer, kEmpty, kFunction, kTensorMap, kStruct, kArray };
 
   Kind kind = Kind::kValue;
   std::optional<DType> dtype;
   uint32_t lanes = 1;
-  uint32_t alignment = 1;
+  uint32_t alignment = 1;  // Of what a pointer points to; of any other type, its own.
+  uint32_t bytes = 0;
+  uint32_t offset = 0;  // In its struct.
+  uint32_t count = 0;   // Of members or elements.
+  // An array's element, or a struct's members if some contract writes that many.
+  std::vector<ParameterType> parts;
 };
 
 struct Probe {
   std::string symbol;  // Empty if the function has no device code.
   std::vector<ParameterType> parameters;
+  std::vector<SourceVariable> globals;
 };
 
 // A translation unit: probe.cuh, the file `source`, and a probe for each request.
 std::string write_probes(std::string_view source, std::span<const Request* const> requests);
 
-// Reads the first `count` probes, and removes them from `ptx`, which is tidy.
-std::vector<Probe> take_probes(std::string& ptx, size_t count);
+// Reads the requests' probes, and removes them from `ptx`, which is tidy.
+std::vector<Probe> take_probes(std::string& ptx, std::span<const Request* const> requests);
 
 }  // namespace crosswarp::cuda

@@ -33,7 +33,10 @@ SourceParameter describe_parameter(const ptx::EntryParameter& declared, size_t i
                                                                                      : family,
                                                                      declared.type.substr(1)));
   if (declared.is_array || !dtype) {
-    parameter.kind = SourceParameter::Kind::kUnsupported;
+    parameter.kind = SourceParameter::Kind::kBytes;
+    parameter.words = {{.role = Word::Role::kZero, .parameter = index}};
+    parameter.bytes = declared.size;
+    parameter.alignment = declared.alignment;
     parameter.spelling += formatted(" of {} bytes", declared.size);
     return parameter;
   }
@@ -104,7 +107,7 @@ class PtxFrontend final : public Frontend {
   std::vector<CompiledEntry> entries_for(const Request& request) const {
     const Options options(request, "PTX", {});
     const ptx::Entry& entry = find_entry(request);
-    CompiledEntry compiled{.name = entry.name};
+    CompiledEntry compiled{.name = entry.name, .host_fills_variables = true};
     for (const ptx::EntryParameter& declared : entry.parameters) {
       compiled.parameters.push_back(describe_parameter(declared, compiled.parameters.size()));
     }

@@ -32,6 +32,7 @@ def test_inspect_prints_json(package):
         "signature": SIGNATURE,
         "label": "BLOCK=128",
         "conditions": ["n <= 65536 * BLOCK"],
+        "extras": [],
         "entry": "scale_kernel",
         "images": [0, 1, 2],
     }

@@ -121,7 +121,21 @@ TEST(Block, IsHeldToTheCode) {
   EXPECT_THAT(refusal("block = 'n'", ".reqntid 1"), HasSubstr("`block` is [n]"));
   EXPECT_THAT(refusal("block = [16, 16]", ".maxntid 128"),
               HasSubstr("256 threads, but k was compiled for at most 128"));
-  EXPECT_THAT(refusal("block = 1", ".reqnctapercluster 2"), HasSubstr("k needs a cluster launch"));
+}
+
+TEST(Cluster, ComesFromTheCodeThatFixesIt) {
+  const CompiledEntry entry = compiled_entry({}, ".reqnctapercluster 2, 4", {90});
+  const Variant variant = lowered(keys_for("k()"), entry);
+  EXPECT_EQ(outcome_of(variant, variant.cluster.at(1), {}).value, 4);
+  EXPECT_THAT(refusal_of([&] { lowered(keys_for("k()") + "\ncluster = 2\ntargets = 'sm_90'", entry); }),
+              HasSubstr("`cluster` is [2], but k was compiled for exactly [2, 4, 1]"));
+}
+
+TEST(Scratch, OfACompilerGrowsWithTheGrid) {
+  const SourceParameter hidden{.kind = SourceParameter::Kind::kHidden, .words = {{}}, .scratch_per_block = 128};
+  const Variant variant = lowered(keys_for("k(n: i32)", "block = 1\ngrid = ['n', 2]"), compiled_entry({hidden}));
+  EXPECT_EQ(variant.fields.at(0).source, Source::Scratch);
+  EXPECT_EQ(outcome_of(variant, variant.scratch.at(0).bytes, {integer(3)}).value, 768);
 }
 
 TEST(Launch, IsHeldToTheRankOfTheCode) {
@@ -183,6 +197,31 @@ TEST(Request, PromisesOnlyTheDivisorsThatALaunchChecks) {
   divisors.reserve(request.arguments.size());
   for (const Passed& passed : request.arguments) divisors.push_back(passed.divisor);
   EXPECT_THAT(divisors, ElementsAre(16, 1, 16, 1, 4, 1, 1));
+}
+
+TEST(Request, DerivesTheDivisorsOfStridesAndProducts) {
+  for (const auto& [expression, divisor] : std::vector<std::pair<std::string, uint32_t>>{
+           {"x.stride[-2]", 16},
+           {"x.stride[-3]", 64},
+           {"x.stride[-1]", 1},
+           {"x.stride[0]", 1},
+           {"x.size", 64},
+           {"m * n * 2", 32},
+           {"n + 4", 4},
+           {"n / 2", 8},
+           {"n / 32", 1},
+           {"r.shape[1]", 16},
+           {"r.stride[0]", 8},
+           {"s.stride[0]", 1},
+           // With one row, this stride is m, whatever that is.
+           {"odd.stride[0]", 1},
+       }) {
+    const Request request = request_of(
+        formatted("signature = 'k(x: f32[..., 4, n], r: f16[m, n] rows align 16, s: f32[m, n] strided align 16, "
+                  "odd: f32[n, m] rows align 16)'\nentry = 'k({})'\ngrid = 1\nrequires = ['n % 16 == 0']",
+                  expression));
+    EXPECT_EQ(request.arguments.at(0).divisor, divisor) << expression;
+  }
 }
 
 }  // namespace

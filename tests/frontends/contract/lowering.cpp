@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "abi/dtype.h"
+#include "abi/features.h"
 #include "abi/validate.h"
 #include "frontends/contract/lower.h"
 #include "frontends/contract/request.h"
@@ -51,6 +52,7 @@ Variant lowered(const std::string& keys, const CompiledEntry& entry) {
   // Whatever lowers must also be what a runtime accepts.
   const std::vector<Declaration>& parameters = contract.signature.parameters;
   Kernel kernel{.name = "k", .parameters = {parameters.begin(), parameters.end()}, .variants = {variant}};
+  kernel.required_features = features_used(kernel);
   kernel.variants[0].images = {0};
   validate({.name = "test", .version = "1.0.0", .kernels = {kernel}, .images = {{.target = "sm_80"}}});
   return variant;

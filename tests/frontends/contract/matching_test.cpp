@@ -75,8 +75,9 @@ TEST(Fields, OfUntypedWordsTakeTheirMeaningFromTheContract) {
 TEST(Fields, OfVectorPointersRequireWholeVectors) {
   const SourceParameter float2 = with(pointer("p"), &SourceParameter::lanes, 2U);
   const auto conditions = [&](const std::string& parameters) {
-    return joined(lowered(keys_for(parameters, "x"), compiled_entry({float2})).conditions, "; ",
-                  [](const Expr& condition) { return condition.text; });
+    return joined(lowered(keys_for(parameters, "x, x.stride[0]"), compiled_entry({float2, scalar("step", DType::I64)}))
+                      .conditions,
+                  "; ", [](const Expr& condition) { return condition.text; });
   };
   EXPECT_EQ(conditions("x: f32[m, n]"), "x.size % 2 == 0");
   EXPECT_EQ(conditions("x: f32[m, n] rows"), "x.shape[1] % 2 == 0");
@@ -131,7 +132,11 @@ TEST(Matching, RefusesAnArgumentThatDisagreesWithItsParameter) {
            {"x: f32[n]?", "x", with(pointer("p"), &P::nullable, false), "x may be None, but parameter p of k cannot"},
            {"", "null", with(pointer("p"), &P::nullable, false), "parameter p of k cannot be null"},
            {"x: f32[n] strided", "x", with(pointer("p"), &P::lanes, 4U), "takes 4 neighbouring elements"},
-           {"x: f32[n] align 8", "x", with(pointer("p"), &P::alignment, 16U), "needs 16: add `align 16`"},
+           {"x: f32[n] strided", "x", pointer("p"), "is only an address, and nothing reads x.stride"},
+           {"x: f32[m, n] rows", "x", pointer("p"), "is only an address, and nothing reads x.stride"},
+           {"", "{1}", pointer("p"), "`{1}` is a struct, but parameter p of k takes a tensor"},
+           {"", "scratch(8)", scalar("p", DType::U64), "`scratch(8)` is a pointer"},
+           {"x: f32[n]", "tensormap(x, box=[4])", pointer("p"), "is a tensor map, but parameter p"},
        }) {
     EXPECT_THAT(refusal(keys_for(parameters, argument), {declared}), HasSubstr(reason));
   }

@@ -131,18 +131,28 @@ TEST(Contract, RefusesBadKeys) {
 }
 
 TEST(Contract, RefusesWhatIsUnsupportedByName) {
-  for (const auto& [keys, what] : Cases{
-           {keys_for("k(x: out f32[1] zeroed)"), "`zeroed`"},
-           {keys_for("k()") + "entry = 'k({1, 2})'", "passing a struct"},
-           {keys_for("k()") + "entry = 'k(scratch(16))'", "`scratch`"},
-           {keys_for("k()") + "entry = 'k(tensormap(x))'", "`tensormap`"},
-           {keys_for("k()") + "globals = {}", "`globals`"},
-           {keys_for("k()") + "cluster = 2", "`cluster`"},
-           {keys_for("k()") + "cooperative = true", "`cooperative`"},
-           {"signature = 'k()'\npartition = {}", "`partition`"},
+  EXPECT_THAT(refusal_for("signature = 'k()'\npartition = {}"), HasSubstr("k: `partition` is not supported"));
+}
+
+TEST(Contract, RefusesBadSetup) {
+  for (const auto& [keys, reason] : Cases{
+           {"entry = 'k(scratch(-1))'", "its scratch is -1 bytes"},
+           {"entry = 'k(scratch(1, cleared))'", "expected `zeroed`"},
+           {"entry = 'k(tensormap(n, box=[1]))'", "n is no tensor"},
+           {"entry = 'k(tensormap(x, box=[8, 8]))'", "x has rank 1, but its `box` has 2 sizes"},
+           {"entry = 'k(tensormap(y, box=[8]))'", "and no `...`"},
+           {"entry = 'k(tensormap(x, box=[8], swizzle=16))'", "0, 32, 64 or 128"},
+           {"entry = 'k(" + std::string(100, '{') + ")'", "nested more than 16 deep"},
+           {"globals = { w = 'z' }", "fills w from z, which is no parameter"},
+           {"globals = { w = 'y' }", "y fills w, so it must be"},
+           {"globals = { 'w); f(' = 'x' }", "expected the end"},
+           {"cluster = 2", "`cluster` needs sm_90 or later, but its `targets` include sm_80"},
+           {"cluster = 0\ntargets = 'sm_90'", "cluster.x is 0"},
+           {"cooperative = 1", "must be true or false"},
        }) {
-    EXPECT_THAT(refusal_for(keys), HasSubstr("k: " + what + " is not supported"));
+    EXPECT_THAT(refusal_for(keys_for("k(x: f32[n], y: out f32[..., n])") + keys), HasSubstr(reason));
   }
+  EXPECT_THAT(refusal_for(keys_for("k(x: inout f32[1] zeroed)")), HasSubstr("must be a contiguous `out` tensor"));
 }
 
 TEST(Contract, RefusesBadExpressions) {

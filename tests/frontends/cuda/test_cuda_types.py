@@ -34,9 +34,9 @@ __global__ void overloaded(float* x, int n) {}
 
 KERNELS = {
     "scalars(a: bool, b: i8, c: u16, d: u8, e: f16, f: bf16, g: u64, h: f64)": None,
-    "pointers(a: f16[2] align 4, b: bf16[n], c: f8e4m3[n], d: c64[n], e: c64[n], f: u8[n], g: i32[n], h: bool[n], "
+    "pointers(a: f16[2], b: bf16[n], c: f8e4m3[n], d: c64[n], e: c64[n], f: u8[n], g: i32[n], h: bool[n], "
     "i: f32[n, 3], j: out i64[n])": None,
-    "vectors(x: f32[n] align 16)": None,
+    "vectors(x: f32[n])": None,
     "tagged(x: f32[n])": None,
     "named(x: f32[n])": "named(count=n, input=x)",
     "plain(x: f32[n])": None,
@@ -65,6 +65,11 @@ def test_every_kind_of_pointer_takes_a_tensor(built):
 
 def test_vector_pointer_needs_whole_vectors(built):
     assert [condition["text"] for condition in built.variant("vectors")["conditions"]] == ["x.size % 4 == 0"]
+
+
+def test_vector_pointer_implies_its_alignment(built):
+    assert built.variant("vectors")["arguments"][0]["align"] == 16
+    assert built.variant("pointers")["arguments"][0]["align"] == 4
 
 
 def test_empty_tag_is_passed_nothing(built):
@@ -118,7 +123,7 @@ X = "k(x: f32[n])"
         ("k(x: i32[n])", "saxpy(1.0, x, x, n)", ["i32", "x (const float*)"]),
         ("k(z: out f32[n], y: f32[n])", "saxpy(1.0, z, y, n)", ["z is `out`", "x (const float*)"]),
         (X, "saxpy(1.0, x, x, size=n)", ["size", "alpha, x, y, count"]),
-        (X, "wide(x)", ["quads (const float4*)", "align 16"]),
+        ("k(x: f16[n])", "wide(x)", ["quads (const float4*)", "f16"]),
         (X, "paired(n)", ["pair (Pair)"]),
         (X, "nested(x)", ["rows (float**)"]),
         (X, "saxby(x)", ["crosswarp.toml:8:10", "no __global__ function named saxby", "paired, saxpy"]),

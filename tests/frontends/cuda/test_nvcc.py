@@ -63,7 +63,7 @@ namespace { __global__ void store(int* y) { assert(y != nullptr); *y = next(); }
         files = store(saved(source), '{ include = ["my headers"] }', "src/k.cu")
         files["common.h"] = saved("#include <cassert>\ninline __device__ int check(int i) { assert(i); return i; }\n")
         files["my headers/extra.h"] = saved("#define EXTRA 1\n")
-        return build(tmp_path / folder, files).read_bytes()
+        return build(tmp_path / folder, files, {"CROSSWARP_HOME": str(tmp_path / folder / "home")}).read_bytes()
 
     awkward = built_in('zoé\'s "best" $HOME `pwd`', lambda text: "\ufeff" + text.replace("\n", "\r\n"))
     assert awkward == built_in("plain", str)

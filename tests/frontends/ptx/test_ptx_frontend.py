@@ -9,6 +9,8 @@ SCALE = (HERE / "scale.ptx").read_text()
 CONTRACT = (HERE / "crosswarp.toml").read_text()
 SIGNATURE = "scale(x: inout f32[n], factor: f32)"
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
+TABLE = ".global .f32 _ZN2ns1tE[4];"
+READ_TABLE = "mov.u64 %r, _ZN2ns1tE; add.u64 %r, %r, 4; ld.global.f32 %f, [%r];"
 MANGLED = HEADER + "".join(
     f".visible .entry {name}(.param .u64 p) {{ ret; }}\n"
     for name in ["_ZN2ns4fillEPf", "_Z4copyIfEvPT_", "_Z4copyIdEvPT_", "_Z5twicePf", "_Z5twicePd"]
@@ -17,6 +19,38 @@ MANGLED = HEADER + "".join(
 
 def scale(ptx=SCALE, signature=SIGNATURE, entry="scale(x, factor, n)", more="", targets=("sm_80",)):
     return {**project(kernel("scale.ptx", signature, entry, more), targets=targets), "scale.ptx": ptx}
+
+
+def using(declaration, body, parameters="", entry="scale()", more=""):
+    ptx = f"{HEADER}{declaration}\n.entry scale({parameters}) {{ .reg .f32 %f; .reg .b64 %r; {body} ret; }}"
+    return scale(ptx, "scale(x: f32[n], factor: f32)", entry, more)
+
+
+def test_byte_array_is_laid_out_as_c_would(tmp_path):
+    files = using("", "", ".param .align 8 .b8 p[32]", "scale({true, {factor, x}, n})")
+    expected = [(0, "bool", "true"), (8, "f32", "factor"), (16, "u64", "x"), (24, "i64", "n")]
+    assert Built(build(tmp_path, files)).fields("scale") == expected
+
+
+def test_variable_is_filled_by_its_cpp_name(tmp_path):
+    built = Built(build(tmp_path, using(TABLE, READ_TABLE, more='globals = { "ns::t" = "x" }')))
+    assert built.variant("scale")["globals"] == [{"symbol": "_ZN2ns1tE", "size": 16, "parameter": 0}]
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        TABLE.replace(";", " = {1.0};"),
+        TABLE + ".entry other() { .reg .b64 %r; mov.u64 %r, _ZN2ns1tE; st.global.u32 [%r], 1; ret; }",
+    ],
+)
+def test_variable_that_the_module_sets_needs_no_filling(tmp_path, declaration):
+    assert Built(build(tmp_path, using(declaration, READ_TABLE))).variant("scale")["globals"] == []
+
+
+@pytest.mark.parametrize("target", ["sm_90a", "sm_100f"])
+def test_narrow_target_gets_its_own_cubin(tmp_path, target):
+    assert ("cubin", target) in Built(build(tmp_path, scale(targets=[target]))).images("scale")
 
 
 def test_parameters_come_from_the_entry(tmp_path):
@@ -67,6 +101,12 @@ def test_entries_are_found_by_their_cpp_names(tmp_path):
         (scale(entry="shift(x)"), ["crosswarp.toml:8:", "no entry named shift", "scale"]),
         (scale(MANGLED, entry="twice(x)"), ["2 entries", "_Z5twicePf, which is twice(float*)"]),
         (scale(HEADER + ".entry scale(.param .align 4 .b8 pair[8]) { ret; }", entry="scale(x)"), ["pair", "8 bytes"]),
+        (using("", "", ".param .align 8 .b8 p[24]", "scale({x, factor})"), ["`{x, factor}` is 16 bytes", "has 24"]),
+        (using(".const .f32 w;", "ld.const.f32 %f, [w];"), ["__constant__ variable w", "nothing fills"]),
+        (using(TABLE, READ_TABLE), ["__device__ variable ns::t", "nothing fills"]),
+        (using(TABLE, READ_TABLE, more='globals = { t = "x" }'), ["no such variable; it has ns::t"]),
+        (using(".extern .func _Z4lostv();", "call _Z4lostv;"), ["scale calls lost(), which is not defined"]),
+        (using(".extern .shared .b8 s[];", "mov.u64 %r, s;"), ["dynamic shared memory s", "needs `shared`"]),
         (scale(more="options = { flags = [] }"), ["unknown option 'flags'"]),
         (scale(SCALE.replace("7.0", "6.5")), ["PTX 6.5", "7.0"]),
         (scale(SCALE.replace("sm_70", "sm_61")), ["sm_61", "sm_70"]),

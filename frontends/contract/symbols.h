@@ -1,0 +1,31 @@
+// A PTX module's functions and variables, and how they use each other.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string_view>
+
+namespace crosswarp {
+
+struct Symbol {
+  enum class Kind : uint8_t { kFunction, kConstant, kGlobal, kShared };
+
+  Kind kind = Kind::kFunction;
+  bool is_extern = false;
+  bool has_body = false;  // For a variable, an initialiser.
+  uint64_t bytes = 0;
+  // False only if its address is used for nothing but loads.
+  bool may_be_written = false;
+  std::set<std::string_view> uses;  // The symbols that its body names.
+};
+
+using Symbols = std::map<std::string_view, Symbol>;
+
+// The names point into `ptx`, which has an outline.
+Symbols read_symbols(std::string_view ptx);
+
+// `root`, and whatever it uses, directly or not.
+std::set<std::string_view> reachable_from(std::string_view root, const Symbols& symbols);
+
+}  // namespace crosswarp
