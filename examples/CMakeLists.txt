@@ -1,4 +1,5 @@
 crosswarp_develop_package(trio trio/kernels)
+crosswarp_develop_package(cuda_examples cuda)
 crosswarp_develop_program(trio_c trio/call.c LINK cudart m)
 crosswarp_develop_program(trio_cpp trio/call.cpp LINK cudart)
 # The C++ header promises C++17.
