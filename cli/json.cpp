@@ -130,7 +130,9 @@ std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& va
                                kernel.parameters[global.parameter].name));
   }
   for (const Scratch& scratch : variant.scratch) {
-    extras.push_back(formatted("{}scratch of {} bytes", scratch.zeroed ? "zeroed " : "", show(scratch.bytes)));
+    const std::string bytes = show(scratch.bytes);
+    extras.push_back(formatted("{}scratch{}", scratch.zeroed ? "zeroed " : "",
+                               bytes == "?" ? ", sized at launch" : formatted(" of {} bytes", bytes)));
   }
   for (const TensorMap& map : variant.tensor_maps) {
     extras.push_back(formatted("tensor map of {}, box [{}], swizzle {}", kernel.parameters[map.parameter].name,

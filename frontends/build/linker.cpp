@@ -56,7 +56,7 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
     const CompiledEntry& entry = entries[i];
     if (!entry.module) continue;
     const Products& products = products_of(entry.module);
-    Variant variant = lower(contract, row, request, entry, products.outline);
+    Variant variant = lower(contract, row, request, entry, products.outline, products.symbols);
     // Only neighbours merge, or a lower target's code would be tried before a nearer one's.
     if (variants.empty() || variants.back().variant != variant) variants.push_back({std::move(variant)});
     const auto cubin = cubin_of(entry.module, request.targets.at(i));
@@ -73,6 +73,7 @@ Linker::Products& Linker::products_of(const std::shared_ptr<const Module>& modul
   if (const auto found = products_.find(module); found != products_.end()) return found->second;
   Products products;
   products.outline = within([&] { return source_ + ": its PTX"; }, [&] { return ptx::read_outline(module->ptx); });
+  products.symbols = read_symbols(module->ptx);
   products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
   return products_[module] = std::move(products);
 }

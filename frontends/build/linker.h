@@ -11,6 +11,7 @@
 #include "abi/ptx_reader.h"
 #include "frontends/build/assembler.h"
 #include "frontends/contract/contract.h"
+#include "frontends/contract/symbols.h"
 
 namespace crosswarp {
 
@@ -43,6 +44,7 @@ class Linker {
  private:
   struct Products {
     ptx::Outline outline;
+    Symbols symbols;
     std::shared_ptr<const ImageFile> ptx;
     std::map<Target, std::shared_ptr<const ImageFile>> cubins;  // Null where ptxas does not know the target.
   };

@@ -107,12 +107,11 @@ Variant lower_for(const Contract& contract, const Row& row, const Request& reque
 }  // namespace
 
 Variant lower(const Contract& contract, const Row& row, const Request& request, const CompiledEntry& compiled,
-              const ptx::Outline& outline) {
+              const ptx::Outline& outline, const Symbols& symbols) {
   return in_kernel(variant_name(contract, row), [&] {
     const ptx::Entry* entry = outline.find(compiled.name);
     if (entry == nullptr) refuse(request.where, "the PTX has no entry {}", compiled.name);
     Variant variant = lower_for(contract, row, request, compiled, *entry);
-    const Symbols symbols = read_symbols(compiled.module->ptx);
     variant.globals = describe_globals(contract, compiled, symbols, variant.arguments);
     check_references(contract, compiled, symbols, variant.globals);
     return variant;

@@ -47,7 +47,8 @@ CompiledEntry compiled_entry(std::vector<SourceParameter> parameters, const std:
 Variant lowered(const std::string& keys, const CompiledEntry& entry) {
   const Contract contract = contract_of(keys);
   const Row& row = contract.rows.front();
-  Variant variant = lower(contract, row, make_request(contract, row), entry, ptx::read_outline(entry.module->ptx));
+  Variant variant = lower(contract, row, make_request(contract, row), entry, ptx::read_outline(entry.module->ptx),
+                          read_symbols(entry.module->ptx));
 
   // Whatever lowers must also be what a runtime accepts.
   const std::vector<Declaration>& parameters = contract.signature.parameters;

@@ -1,5 +1,7 @@
 """Structs and variables, held to their C++ declarations."""
 
+import crosswarp as cw
+import numpy as np
 import pytest
 from support.built import Built, kernel, project
 from support.projects import build, build_error, crosswarp
@@ -16,13 +18,17 @@ struct Params {
   dim3 extent;
 };
 class Hidden { float* data; float scale; public: Hidden(); };
+struct Tag {};
+struct Odd { Tag tag; const float* const __restrict__ x; const float2 pair; volatile int n; };
 struct Bits { int low : 3; int high : 5; };
 namespace ns { __constant__ float table[2][3]; }
 static __device__ int bias;
 __global__ void aligned(unsigned char a, Wide b, float* c) {}
 __global__ void nested(Params p) {}
 __global__ void hidden(Hidden h) {}
+__global__ void odd(const __grid_constant__ Odd o) {}
 __global__ void bits(Bits b) {}
+__global__ void greedy(float* y) { extern __shared__ float tile[]; *y = tile[1]; }
 __global__ void filled(float* y) { *y = ns::table[1][2] + bias; }
 """
 NESTED = "nested({1, 2, n, {{x, {3, 4}}, {x, {5, 6}}}, {7, 8, 9}})"
@@ -34,6 +40,7 @@ def package(tmp_path_factory):
     kernels = [
         kernel("k.cu", "aligned(a: u8, b: f32, c: f32[n])", "aligned(a, {b}, c)"),
         kernel("k.cu", "nested(x: f32[n])", NESTED),
+        kernel("k.cu", "odd(x: f32[n])", "odd({{}, x, {0.5, 1.5}, n})"),
         kernel("k.cu", "hidden(x: f32[n], s: f32)", "hidden({x, s})"),
         kernel("k.cu", "filled(x: f32[n], b: i32, y: out f32[] zeroed)", "filled(y)", GLOBALS),
     ]
@@ -55,12 +62,20 @@ def test_members_lie_where_the_compiler_puts_them(built):
     assert dtypes[2:] == ("i16", *("u64", "i32", "i32") * 2, *("u32",) * 3)
 
 
+def test_empty_const_and_restricted_members_are_passed(built):
+    assert built.fields("odd") == [(8, "u64", "x"), (16, "f32", "0.5"), (20, "f32", "1.5"), (24, "i32", "n")]
+
+
 def test_samples_do_not_ship(built):
     assert "cw_" not in built.ptx("nested")
 
 
 def test_class_is_laid_out_by_the_contracts_types(built):
     assert built.fields("hidden") == [(0, "u64", "x"), (8, "f32", "s")]
+
+
+def test_scalar_and_tensor_fill_their_variables(package):
+    assert cw.load(package).filled(np.arange(6, dtype=np.float32), 10) == 15
 
 
 def test_inspect_shows_what_is_zeroed_and_filled(package):
@@ -73,6 +88,7 @@ def test_inspect_shows_what_is_zeroed_and_filled(package):
     [
         (NESTED.replace("x", "i"), "", ["i has i32", "member data (const float*)", "member views", "p (Params)"]),
         ("nested({1, 2})", "", ["has 2 members", "p (Params) of nested has 5"]),
+        ("greedy(x)", "", ["dynamic shared memory tile", "needs `shared`"]),
         ("bits({1, 2})", "", ["k.cu", "no bit-field", "Bits"]),
         ("filled(x)", 'globals = { "ns::table" = "i" }', ["i is i32", "ns::table holds f32"]),
         ("filled(x)", 'globals = { table = "x" }', ["`globals` names table", "undefined"]),
@@ -82,3 +98,9 @@ def test_inspect_shows_what_is_zeroed_and_filled(package):
 def test_disagreement_names_the_member_or_variable(tmp_path, entry, more, words):
     error = build_error(tmp_path, {**project(kernel("k.cu", "k(x: f32[n], i: i32[n])", entry, more)), "k.cu": SOURCE})
     assert all(word in error for word in words), error
+
+
+def test_undefined_function_is_named(tmp_path):
+    source = "__device__ float missing(float);\n__global__ void k(float* x) { *x = missing(*x); }"
+    error = build_error(tmp_path, {**project(kernel("k.cu", "k(x: inout f32[n])")), "k.cu": source})
+    assert "k calls missing(float), which is not defined" in error

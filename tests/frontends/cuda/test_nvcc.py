@@ -41,7 +41,7 @@ def test_source_is_compiled_once_for_each_target(tmp_path):
 
 
 def test_probing_leaves_the_code_as_nvcc_alone_makes_it(tmp_path):
-    source = (HERE.parents[1] / "trio/saxpy.cu").read_text()
+    source = (HERE.parents[2] / "examples/trio/kernels/saxpy.cu").read_text()
     contract = kernel("k.cu", "saxpy(a: f32, x: f32[n], y: inout f32[n])", "saxpy_kernel(a, x, y, n)")
     built = Built(build(tmp_path, {**project(contract), "k.cu": source}))
     subprocess.run(["nvcc", "-ptx", "-arch=sm_80", "k.cu"], cwd=tmp_path, check=True)
