@@ -38,7 +38,7 @@ def test_layernorm_of_padded_rows(ops, device, dtype, has_bias):
 def test_layernorm_backward_agrees_with_autograd(ops, device, dtype):
     dy, x, weight, bias = (torch.randn(shape, dtype=dtype) for shape in [(9, 300), (9, 300), (300,), (300,)])
     _, mean, rstd = ops.layernorm(x, weight, bias)
-    found = ops.layernorm_backward(dy, x, weight, mean, rstd, dweight=torch.full((300,), torch.nan))
+    found = ops.layernorm_backward(dy, x, weight, mean, rstd, grad_weight=torch.full((300,), torch.nan))
     leaves = [tensor.float().clone().requires_grad_() for tensor in (x, weight, bias)]
     expected = torch.autograd.grad(functional.layer_norm(leaves[0], [300], *leaves[1:]), leaves, dy.float())
     assert_close([gradient.float() for gradient in found], list(expected), **TOLERANCES[dtype])
