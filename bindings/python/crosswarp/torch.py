@@ -1,0 +1,87 @@
+"""A package's kernels as PyTorch operators, for autograd and `torch.compile`.
+
+ops = crosswarp.torch.register(package, backward={"layernorm": "layernorm_backward"})
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from crosswarp._errors import Error, PackageError
+from crosswarp._package import Package, info
+from crosswarp._torch_backward import Backward
+from crosswarp._torch_operator import Operator
+
+__all__ = ["register"]
+
+# A library's operators last as long as it does.
+_libraries: list[torch.library.Library] = []
+
+
+def register(package: Package, *, namespace: str | None = None, backward: Mapping[str, str] | None = None) -> Any:
+    """Defines `torch.ops.NAMESPACE.KERNEL` for each kernel, and returns `torch.ops.NAMESPACE`.
+
+    `namespace` defaults to the package's name. `backward` maps a kernel's name to that of its backward kernel.
+    """
+    if not isinstance(package, Package):
+        raise TypeError(f"register takes a package, from crosswarp.load, but got {package!r}")
+    described = info(package)
+    namespace = re.sub(r"\W", "_", described.name) if namespace is None else namespace
+    defined = _namespace(namespace)
+    operators = {
+        table["name"]: Operator(described.name, table, package[table["name"]])
+        for table in _manifest(package)["kernels"]
+        if table["name"] in described.kernels
+    }
+    for name in operators:
+        if hasattr(defined, name):
+            raise Error(f"torch.ops.{namespace}.{name} exists already; pass another namespace")
+    formulas = {}
+    for forward_name, backward_name in (backward or {}).items():
+        for name in (forward_name, backward_name):
+            if name not in operators:
+                raise Error(f"backward: {described.name} has no kernel {name!r}; it has {', '.join(operators)}")
+        formulas[forward_name] = Backward(operators[forward_name], operators[backward_name], defined)
+        operators[forward_name].has_backward = True
+
+    library = torch.library.Library(namespace, "FRAGMENT")  # type: ignore[no-untyped-call]
+    for name, operator in operators.items():
+        _define(library, operator, formulas.get(name))
+    _libraries.append(library)
+    return defined
+
+
+def _namespace(name: str) -> Any:
+    if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        found = getattr(torch.ops, name)
+        if isinstance(found, type(torch.ops.aten)):
+            return found
+    raise Error(f"namespace: it is {name!r}, but must be an identifier that torch.ops does not use itself")
+
+
+def _manifest(package: Package) -> Any:
+    """The C API reflects no shapes, so the command line reads them."""
+    with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
+        Path(folder, "package.cwk").write_bytes(package.__contents__)
+        command = [str(Path(__file__).with_name("bin") / "crosswarp"), "unpack", "package.cwk"]
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if result.returncode != 0:
+            raise PackageError(result.stderr.strip().removeprefix("error: "))
+        return json.loads(Path(folder, "package/manifest.json").read_bytes())
+
+
+def _define(library: torch.library.Library, operator: Operator, formula: Backward | None) -> None:
+    name = f"{library.ns}::{operator.name}"
+    torch.library.define(name, operator.schema(), lib=library, tags=(torch.Tag.pt2_compliant_tag,))
+    torch.library.register_kernel(name, None, operator.launch, lib=library)
+    torch.library.register_fake(name, operator.fake, lib=library)
+    if formula is not None:
+        torch.library.register_autograd(name, formula.run, setup_context=formula.save, lib=library)
