@@ -14,8 +14,11 @@ endfunction()
 
 crosswarp_develop_package(cases conformance/kernels)
 crosswarp_develop_package(cooperation conformance/cooperation)
+crosswarp_develop_package(staging conformance/staging)
 
 add_subdirectory(abi)
 add_subdirectory(registry)
 add_subdirectory(runtime)
-add_subdirectory(frontends)
+if(CROSSWARP_CLI)
+  add_subdirectory(frontends)
+endif()

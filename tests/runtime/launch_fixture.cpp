@@ -27,12 +27,18 @@ std::string outcome(const std::function<void()>& action) {
 
 LaunchTest::LaunchTest() {
   driver = {};
-  for (const Kernel& kernel : original().manifest().kernels) {
+  cases = open_on_stand_in(CASES_PACKAGE);
+}
+
+cw::Package LaunchTest::open_on_stand_in(const char* path) {
+  const Package package = Package::read(path);
+  for (const Kernel& kernel : package.manifest().kernels) {
     for (const Variant& variant : kernel.variants) {
       std::vector<size_t>& sizes = driver.parameter_sizes[variant.entry] = {};
       for (const Span& span : variant.entry_parameters) sizes.push_back(span.size());
     }
   }
+  return cw::Package::open(path);
 }
 
 std::string LaunchTest::edited_bytes(const std::function<void(Manifest&)>& edit) {

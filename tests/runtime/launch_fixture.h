@@ -33,6 +33,9 @@ class LaunchTest : public testing::Test {
  protected:
   LaunchTest();
 
+  // Tells the stand-in the parameters of its entries.
+  cw::Package open_on_stand_in(const char* path);
+
   // The package after `edit`, with its digests right and its PTX unlike any that has been loaded.
   static std::string edited_bytes(const std::function<void(crosswarp::Manifest&)>& edit);
   static cw::Package edited(const std::function<void(crosswarp::Manifest&)>& edit);
@@ -49,6 +52,6 @@ class LaunchTest : public testing::Test {
   }
 
   stand_in::State& driver = stand_in::state();
-  cw::Package cases = cw::Package::open(CASES_PACKAGE);
+  cw::Package cases{nullptr};
   cw::LaunchOptions options;
 };

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support.layout import PRODUCT
 from support.projects import PACKAGE_TABLE, build, build_error, write_project
 from support.rust import HEADER, kernel_k, project, wrapped_rustc
 
@@ -135,8 +136,8 @@ def test_rustc_of_the_wrong_age_is_refused(tmp_path, edit, message):
 
 
 def test_product_without_llvm_refuses_rust(tmp_path):
-    (tmp_path / "bin").mkdir()
-    program = shutil.copy(shutil.which("crosswarp"), tmp_path / "bin")
+    product = shutil.copytree(PRODUCT, tmp_path / "product", ignore=shutil.ignore_patterns("*llvm*", "include"))
+    program = product / "bin/crosswarp"
     command = [program, "build", write_project(tmp_path, EMPTY), "-o", tmp_path / "out.cwk"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1

@@ -1,0 +1,38 @@
+#include "tests/runtime/launch_fixture.h"
+
+using testing::ElementsAre;
+
+namespace {
+
+class Staging : public LaunchTest {
+ protected:
+  Staging() { cases = open_on_stand_in(STAGING_PACKAGE); }
+
+  static cw::View integer(int device = 0) { return {reinterpret_cast<int32_t*>(kY), {}, cw::cuda(device)}; }
+};
+
+TEST_F(Staging, OwnScratchIsFreedInStreamOrder) {
+  ASSERT_EQ(call("tickets", 4, integer()), "accepted");
+  EXPECT_THAT(driver.stream_calls, ElementsAre("allocate 0", "set 0", "set 0", "launch 0", "free 0"));
+  EXPECT_EQ(driver.launches.at(0).parameters[0], 0x300'0000'0000);
+}
+
+TEST_F(Staging, OutputIsNotClearedIfScratchCannotBeHad) {
+  driver.failures["cuMemAllocAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
+  EXPECT_THAT(call("tickets", 4, integer()), refused(CW_ERROR_MEMORY, "", "staging.tickets", "allocate scratch"));
+  EXPECT_THAT(driver.stream_calls, testing::IsEmpty());
+}
+
+TEST_F(Staging, ClustersNeedAGpuThatHasThem) {
+  EXPECT_THAT(call("cluster_ranks", 2, cw::View(reinterpret_cast<int32_t*>(kY), {4}, cw::cuda(1))),
+              refused(CW_ERROR_DEVICE, "", "needs capability 9.0"));
+}
+
+TEST_F(Staging, ArchitectureSpecificCodeRunsOnItsOwnCapabilityAlone) {
+  EXPECT_EQ(call("hopper_only", integer(0)), "accepted");
+  EXPECT_THAT(
+      call("hopper_only", integer(3)),
+      refused(CW_ERROR_DEVICE, "", "cubin for sm_90a needs capability exactly 9.0, not 10.0", "PTX 9.0 for sm_90a"));
+}
+
+}  // namespace
