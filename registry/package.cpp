@@ -63,12 +63,27 @@ class SharingGuard : public flatbuffers::IterationVisitor {
   size_t left_;
 };
 
+// FlatBuffers' verifier checks the alignment of a vector's length, which is less than a Node's.
+bool has_aligned_programs(const fb::Manifest& manifest) {
+  if (manifest.kernels() == nullptr) return true;
+  for (const fb::Kernel* kernel : *manifest.kernels()) {
+    if (kernel->variants() == nullptr) continue;
+    for (const fb::Variant* variant : *kernel->variants()) {
+      const auto* program = variant->program();
+      if (flatbuffers::VectorLength(program) > 0 && reinterpret_cast<uintptr_t>(program->Data()) % alignof(Node) != 0)
+        return false;
+    }
+  }
+  return true;
+}
+
 Manifest decode_manifest(std::string_view encoded) {
   const auto* data = reinterpret_cast<const uint8_t*>(encoded.data());
   flatbuffers::Verifier::Options options;
   options.max_tables = static_cast<flatbuffers::uoffset_t>(encoded.size() / 4);
   flatbuffers::Verifier verifier(data, encoded.size(), options);
-  if (!fb::VerifyManifestBuffer(verifier)) fail(Code::kPackage, "its manifest is malformed");
+  if (!fb::VerifyManifestBuffer(verifier) || !has_aligned_programs(*fb::GetManifest(data)))
+    fail(Code::kPackage, "its manifest is malformed");
   SharingGuard guard(encoded.size());
   flatbuffers::IterateFlatBuffer(data, fb::ManifestTypeTable(), &guard);
   Manifest manifest;
