@@ -11,6 +11,7 @@
 #include "abi/ptx_reader.h"
 #include "frontends/build/assembler.h"
 #include "frontends/contract/contract.h"
+#include "frontends/contract/symbols.h"
 
 namespace crosswarp {
 
@@ -30,6 +31,9 @@ class Linker {
  public:
   explicit Linker(std::string source) : source_(std::move(source)) {}
 
+  // Assembles, side by side, what `link` will need for these. It leaves every failure for `link` to report.
+  void assemble_ahead(std::span<const Request> requests, std::span<const std::vector<CompiledEntry>> compiled);
+
   // `entries` has one for each of the request's targets. Those that launch alike make one variant, and
   // the highest targets come first.
   std::vector<LinkedVariant> link(const Contract& contract, const Row& row, const Request& request,
@@ -40,6 +44,7 @@ class Linker {
  private:
   struct Products {
     ptx::Outline outline;
+    Symbols symbols;
     std::shared_ptr<const ImageFile> ptx;
     std::map<Target, std::shared_ptr<const ImageFile>> cubins;  // Null where ptxas does not know the target.
   };
@@ -51,6 +56,7 @@ class Linker {
   std::string source_;
   std::optional<Assembler> assembler_;
   std::map<std::shared_ptr<const Module>, Products> products_;
+  std::map<std::pair<const Module*, Target>, std::optional<std::string>> assembled_ahead_;
   std::set<std::string> notes_;
 };
 

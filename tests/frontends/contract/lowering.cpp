@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "abi/dtype.h"
+#include "abi/features.h"
 #include "abi/validate.h"
 #include "frontends/contract/lower.h"
 #include "frontends/contract/request.h"
@@ -46,11 +47,13 @@ CompiledEntry compiled_entry(std::vector<SourceParameter> parameters, const std:
 Variant lowered(const std::string& keys, const CompiledEntry& entry) {
   const Contract contract = contract_of(keys);
   const Row& row = contract.rows.front();
-  Variant variant = lower(contract, row, make_request(contract, row), entry, ptx::read_outline(entry.module->ptx));
+  Variant variant = lower(contract, row, make_request(contract, row), entry, ptx::read_outline(entry.module->ptx),
+                          read_symbols(entry.module->ptx));
 
   // Whatever lowers must also be what a runtime accepts.
   const std::vector<Declaration>& parameters = contract.signature.parameters;
   Kernel kernel{.name = "k", .parameters = {parameters.begin(), parameters.end()}, .variants = {variant}};
+  kernel.required_features = features_used(kernel);
   kernel.variants[0].images = {0};
   validate({.name = "test", .version = "1.0.0", .kernels = {kernel}, .images = {{.target = "sm_80"}}});
   return variant;

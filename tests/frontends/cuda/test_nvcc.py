@@ -41,7 +41,7 @@ def test_source_is_compiled_once_for_each_target(tmp_path):
 
 
 def test_probing_leaves_the_code_as_nvcc_alone_makes_it(tmp_path):
-    source = (HERE.parents[1] / "trio/saxpy.cu").read_text()
+    source = (HERE.parents[2] / "examples/trio/kernels/saxpy.cu").read_text()
     contract = kernel("k.cu", "saxpy(a: f32, x: f32[n], y: inout f32[n])", "saxpy_kernel(a, x, y, n)")
     built = Built(build(tmp_path, {**project(contract), "k.cu": source}))
     subprocess.run(["nvcc", "-ptx", "-arch=sm_80", "k.cu"], cwd=tmp_path, check=True)
@@ -63,7 +63,7 @@ namespace { __global__ void store(int* y) { assert(y != nullptr); *y = next(); }
         files = store(saved(source), '{ include = ["my headers"] }', "src/k.cu")
         files["common.h"] = saved("#include <cassert>\ninline __device__ int check(int i) { assert(i); return i; }\n")
         files["my headers/extra.h"] = saved("#define EXTRA 1\n")
-        return build(tmp_path / folder, files).read_bytes()
+        return build(tmp_path / folder, files, {"CROSSWARP_HOME": str(tmp_path / folder / "home")}).read_bytes()
 
     awkward = built_in('zoé\'s "best" $HOME `pwd`', lambda text: "\ufeff" + text.replace("\n", "\r\n"))
     assert awkward == built_in("plain", str)
