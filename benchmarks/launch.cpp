@@ -41,6 +41,34 @@ float* filled(float value) {
   return reinterpret_cast<float*>(memory);
 }
 
+// To completion, since a replay's cost is on the device.
+double microseconds_each(const std::function<void()>& launch, int repeats, int kernels) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < repeats; ++i) launch();
+  check(cuCtxSynchronize());
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / repeats /
+         kernels;
+}
+
+void compare_replay(const std::function<void()>& launch_bare, const cw::Call& call, const cw::LaunchOptions& options) {
+  const cw::Graph graph(std::vector(100, call));
+  Path bare{"cuLaunchKernel"};
+  Path replay{"a graph of 100, for each kernel", [&] { graph.launch(options); }};
+  for (int round = 0; round < kRounds; ++round) {
+    bare.microseconds.push_back(microseconds_each(launch_bare, 400, 1));
+    replay.microseconds.push_back(microseconds_each(replay.launch, 4, 100));
+  }
+  std::printf("\n%-36s%8s%12s\n", "to completion", "us", "x driver");
+  for (Path* path : {&bare, &replay})
+    std::printf("%-36s%8.3f%12.3f\n", path->name, path->median(), path->median() / bare.median());
+}
+
+// The memory stays ours.
+cw::Tensor owning(const cw::View& view) {
+  return cw::Tensor::from_dlpack(new DLManagedTensorVersioned{
+      {DLPACK_MAJOR_VERSION, 0}, nullptr, [](DLManagedTensorVersioned* self) { delete self; }, 0, view.tensor()});
+}
+
 // A path that is timed must compute the sum.
 void verify(const Path& path, float* sum) {
   std::vector<float> found(kElements);
@@ -70,6 +98,7 @@ int main(int argc, char** argv) try {
   const cw::LaunchOptions options(stream);
   const cw::View x(a, {kElements}, cw::cuda()), y(b, {kElements}, cw::cuda()), z(c, {kElements}, cw::cuda());
   const cw::Call prepared = vecadd.prepare(options, x, y, z);
+  const cw::Tensor owned_x = owning(x), owned_y = owning(y), owned_z = owning(z);
   const auto launch_bare = [&] { check(launch_vecadd(bare, a, b, c, kElements, stream)); };
   std::vector<Path> paths{
       {"cuLaunchKernel", launch_bare},
@@ -86,6 +115,7 @@ int main(int argc, char** argv) try {
          for (DLTensor& view : views) view.shape = &size;
          vecadd.launch(options, views[0], views[1], views[2]);
        }},
+      {"cw_launch on cw_tensors", [&] { vecadd.launch(options, owned_x, owned_y, owned_z); }},
       {"cw_call_launch", [&] { cw::check(cw_call_launch(prepared.get())); }},
       {"cuLaunchKernel again (the noise)", launch_bare},
   };
@@ -97,6 +127,7 @@ int main(int argc, char** argv) try {
   std::printf("%-36s%8s%12s\n", "launch from C", "us", "x driver");
   for (Path& path : paths)
     std::printf("%-36s%8.3f%12.3f\n", path.name, path.median(), path.median() / paths[0].median());
+  compare_replay(launch_bare, prepared, options);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -47,8 +47,10 @@ def test_cupy_arrays_use_cupys_stream_and_allocator(cases, zero):
         assert y.item() == cases.aligned(x).item() == 8
 
 
-def test_jax_array_is_an_input_only(cases):
+def test_jax_array_is_never_written_but_can_be_an_output(cases):
     x = pytest.importorskip("jax.numpy").arange(3, dtype="float32")
+    y = cases.add(x)
+    assert (type(y), y.tolist()) == (type(x), [1, 2, 3])
     assert cases.add(x, y=torch.empty(3, device="cuda")).tolist() == [1, 2, 3]
     with pytest.raises(cw.ContractError, match="y is read-only"):
         cases.add(torch.ones(3, device="cuda"), y=x)

@@ -9,8 +9,10 @@ Importing this imports no array library, and does not start CUDA.
 from crosswarp import _native
 from crosswarp._compile import compile, save
 from crosswarp._errors import BuildError, ContractError, Error, KernelError, PackageError
+from crosswarp._graph import Graph
 from crosswarp._native import Kernel
 from crosswarp._package import Package, PackageInfo, info, load
+from crosswarp._tensor import Ownership, Tensor
 
 __version__: str = _native.VERSION
 
@@ -18,11 +20,14 @@ __all__ = [
     "BuildError",
     "ContractError",
     "Error",
+    "Graph",
     "Kernel",
     "KernelError",
+    "Ownership",
     "Package",
     "PackageError",
     "PackageInfo",
+    "Tensor",
     "compile",
     "info",
     "load",

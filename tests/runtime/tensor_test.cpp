@@ -1,0 +1,78 @@
+#include "tests/runtime/launch_fixture.h"
+
+using testing::ElementsAre;
+
+namespace {
+
+class Tensors : public LaunchTest {
+ protected:
+  cw::Tensor imported(float* data, uint32_t major = DLPACK_MAJOR_VERSION) {
+    const auto deleter = [](DLManagedTensorVersioned* self) {
+      stand_in::state().stream_calls.emplace_back("deleter");
+      delete self;
+    };
+    const DLTensor tensor{data, cw::cuda(), 1, cw::DType<float>::value, &size_};
+    return cw::Tensor::from_dlpack(new DLManagedTensorVersioned{{major, 0}, nullptr, deleter, 0, tensor}, stream(1));
+  }
+
+  static void* stream(uintptr_t number) { return reinterpret_cast<void*>(number); }
+
+  // What reaches the driver.
+  std::vector<std::string> add_on(uintptr_t number, const cw::Tensor& x, const cw::Tensor& y) {
+    driver.stream_calls.clear();
+    cases["add"].launch(cw::LaunchOptions(stream(number)), x, y);
+    return driver.stream_calls;
+  }
+
+ private:
+  int64_t size_ = 4;
+};
+
+TEST_F(Tensors, WaitOnlyForConflictsOnOtherStreams) {
+  const cw::Tensor x = imported(kX);
+  const cw::Tensor y = imported(kY);
+  const cw::Tensor z = imported(kY + 64);
+  EXPECT_THAT(add_on(1, x, y), ElementsAre("launch 1", "record 1"));
+  EXPECT_THAT(add_on(2, x, z), ElementsAre("wait 2", "wait 2", "launch 2", "record 2")) << "for the imports alone";
+  EXPECT_THAT(add_on(2, z, x), ElementsAre("wait 2", "wait 2", "launch 2", "record 2")) << "and for stream 1's read";
+  EXPECT_THAT(add_on(2, z, x), ElementsAre("launch 2", "record 2"));
+}
+
+TEST_F(Tensors, EventsAreReused) {
+  const cw::Tensor x = imported(kX);
+  const cw::Tensor y = imported(kY);
+  for (int round = 0; round < 10; ++round) add_on(1 + (round % 2), x, y);
+  const uintptr_t made = driver.events_made;
+  for (int round = 0; round < 100; ++round) add_on(1 + (round % 2), x, y);
+  EXPECT_EQ(driver.events_made, made);
+}
+
+TEST_F(Tensors, CapturedLaunchTracksNothing) {
+  const cw::Tensor x = imported(kX);
+  const cw::Tensor y = imported(kY);
+  driver.capturing = true;
+  EXPECT_THAT(add_on(2, x, y), ElementsAre("launch 2"));
+}
+
+TEST_F(Tensors, LastReleaseWaitsAndThenRunsTheDeleterOnce) {
+  DLManagedTensorVersioned* exported = imported(kX).split({1, 3})[1].to_dlpack(stream(1));
+  EXPECT_EQ(exported->dl_tensor.data, kX + 1);
+  EXPECT_THAT(driver.stream_calls, ElementsAre("record 1"));
+  exported->deleter(exported);
+  EXPECT_THAT(driver.stream_calls, ElementsAre("record 1", "await 0", "await all 0", "deleter"));
+}
+
+TEST_F(Tensors, RefusedImportRunsTheDeleter) {
+  EXPECT_THAT(outcome([&] { imported(kX, 2); }), refused(CW_ERROR_CONTRACT, "", "DLPack version 2"));
+  EXPECT_THAT(driver.stream_calls, ElementsAre("deleter"));
+}
+
+TEST_F(Tensors, GraphKeepsThemAliveAndIsTrackedAsOneLaunch) {
+  const cw::Call add = cases["add"].prepare(options, imported(kX), imported(kY));
+  const cw::Graph graph({add, add});
+  driver.stream_calls.clear();
+  graph.launch(cw::LaunchOptions(stream(2)));
+  EXPECT_THAT(driver.stream_calls, ElementsAre("wait 2", "wait 2", "replay 2", "record 2"));
+}
+
+}  // namespace
