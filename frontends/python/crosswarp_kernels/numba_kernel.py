@@ -100,6 +100,8 @@ def _argument_types(request: Request, kernel: Any, bound: dict[str, Passed]) -> 
 def _type_of(request: Request, passed: Passed) -> Any:
     if passed.kind == "integer":
         return types.int64
+    if passed.kind == "null":
+        return types.none
     if passed.kind == "constant" and type(passed.constant) in _CONSTANT_TYPES:
         return _CONSTANT_TYPES[type(passed.constant)]
     if passed.kind not in ("tensor", "scalar"):
@@ -114,11 +116,16 @@ def _type_of(request: Request, passed: Passed) -> Any:
 
 
 def _describe(request: Request, name: str, kind: Any, passed: Passed) -> Parameter:
+    if passed.kind == "null" and kind == types.none:
+        # Numba settles `is None` by the type alone, but keeps a pointer's place for the value.
+        return Parameter("tensor", name, str(kind), None, [Word("address")], writable=False)
     is_array = isinstance(kind, types.Array)
     dtype = _DTYPES.get(kind.dtype if is_array else kind)
     declaration = f"parameter {name} of {request.function} is {kind}"
     if dtype is None or (is_array and kind.layout == "F"):
         request.refuse(f"{declaration}, which a contract cannot pass", passed.where)
+    if passed.kind == "null":
+        request.refuse(f"`null` is passed, but {declaration}", passed.where)
     found = f"a tensor of rank {passed.rank}" if passed.kind == "tensor" else "a scalar"
     if found != (f"a tensor of rank {kind.ndim}" if is_array else "a scalar"):
         request.refuse(f"`{passed.text}` is {found}, but {declaration}", passed.where)
