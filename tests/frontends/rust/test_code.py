@@ -7,10 +7,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.layout import ROOT
 from support.projects import build, build_error
 from support.rust import ONE_THREAD, entries, kernel_k, project, ptx_of, unpacked
 
-VECADD = (Path(__file__).parents[2] / "trio/vecadd.rs").read_text()
+VECADD = (ROOT / "examples/trio/kernels/vecadd.rs").read_text()
 
 KERNELS = """
 type Real = f64;
