@@ -29,15 +29,19 @@ def run(*command: str | Path) -> None:
 
 
 def build(*targets: str) -> None:
+    build_in(BUILD, ["CROSSWARP_DEVELOP=ON"], *targets)
+
+
+def build_in(folder: Path, options: list[str], *targets: str) -> None:
     """Builds what is out of date. Progress goes to standard error, and only if there is work."""
     prefix = os.environ["CONDA_PREFIX"]
-    stamp = BUILD / "toolchain.txt"
-    with locked(BUILD / "build.lock"):
+    stamp = folder / "toolchain.txt"
+    with locked(folder / "build.lock"):
         if not stamp.exists() or stamp.read_text() != prefix:
-            options = ["CMAKE_C_COMPILER_LAUNCHER=ccache", "CMAKE_CXX_COMPILER_LAUNCHER=ccache", "CROSSWARP_DEVELOP=ON"]
-            configure = ["cmake", "--fresh", "--log-level=WARNING", "-G", "Ninja", "-S", str(ROOT), "-B", str(BUILD)]
+            options = ["CMAKE_C_COMPILER_LAUNCHER=ccache", "CMAKE_CXX_COMPILER_LAUNCHER=ccache", *options]
+            configure = ["cmake", "--fresh", "--log-level=WARNING", "-G", "Ninja", "-S", str(ROOT), "-B", str(folder)]
             subprocess.run([*configure, *(f"-D{option}" for option in options)], stdout=sys.stderr, check=True)
             stamp.write_text(prefix)
         quiet = [] if sys.stderr.isatty() else ["--quiet"]
         jobs = str(len(os.sched_getaffinity(0)))
-        subprocess.run(["ninja", "-C", str(BUILD), "-j", jobs, *quiet, *targets], stdout=sys.stderr, check=True)
+        subprocess.run(["ninja", "-C", str(folder), "-j", jobs, *quiet, *targets], stdout=sys.stderr, check=True)

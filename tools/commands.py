@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 
-from tools import lint
+from tools import lint, sanitize
 from tools.bundle import bundle
 from tools.checkout import BUILD, activate, build, run
 from tools.demo import demo
@@ -18,6 +18,7 @@ def test() -> None:
     build()
     run("ctest", "--test-dir", BUILD, "--output-on-failure", "--no-tests=error", "--parallel", "--progress")
     run("python", "-m", "pytest", "--numprocesses=auto", "--dist=loadfile")
+    sanitize.check()
     lint.check([])
 
 
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
     commands.add_parser("demo", help="build the example, and call it from C, C++ and Python")
     commands.add_parser("bundle", help="write dist/bundle/, for a GPU host that is offline")
-    commands.add_parser("test", help="run the tests, the linters and the type checker")
+    commands.add_parser("test", help="run the tests, the sanitizers, the linters and the type checker")
     running = commands.add_parser("run", help="run a command with the product on PATH and importable")
     running.add_argument("--no-build", action="store_true", help="use what has been built so far")
     running.add_argument("command", nargs=argparse.REMAINDER)

@@ -11,12 +11,17 @@ std::atomic<size_t> allocations;
 
 }  // namespace
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// A sanitizer has replaced malloc already, and calls this after each allocation.
+extern "C" void __sanitizer_malloc_hook(const volatile void*, size_t) { ++allocations; }
+#else
 // Every form of new, in any library, ends here.
 extern "C" void* __libc_malloc(size_t size);
 extern "C" void* malloc(size_t size) noexcept {
   ++allocations;
   return __libc_malloc(size);
 }
+#endif
 
 namespace {
 
