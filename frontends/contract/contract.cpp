@@ -70,6 +70,10 @@ Pair read_inplace_pair(const Value& value, const Signature& signature) {
   if (!is_written(first.mode) && !is_written(second.mode)) {
     refuse(value.where, "`inplace` pairs {} with {}, but neither is written", first.name, second.name);
   }
+  if (first.zeroed || second.zeroed) {
+    refuse(value.where, "`inplace` pairs {} with {}, but one is `zeroed`, which would clear the other", first.name,
+           second.name);
+  }
   return pair;
 }
 

@@ -17,6 +17,12 @@ using Form = EntryArgument::Form;
 // The runtime refuses scratch that is less aligned.
 constexpr uint32_t kScratchDivisor = 256;
 
+bool requires_present(const Expression& condition, const std::string& tensor) {
+  if (condition.op == Op::Present) return condition.name == tensor;
+  return condition.op == Op::And &&
+         (requires_present(condition.operands[0], tensor) || requires_present(condition.operands[1], tensor));
+}
+
 void describe_parameter(const Scope& scope, uint16_t index, Passed& passed) {
   const Declaration& declared = scope.contract().signature.parameters[index];
   passed.kind = is_tensor(declared) ? Passed::Kind::kTensor : Passed::Kind::kScalar;
@@ -26,7 +32,8 @@ void describe_parameter(const Scope& scope, uint16_t index, Passed& passed) {
   passed.layout = declared.layout;
   passed.rank = static_cast<int>(declared.dims.size());
   passed.batch = declared.batch;
-  passed.optional = declared.optional;
+  const auto requires_it = [&](const Expression& condition) { return requires_present(condition, declared.name); };
+  passed.optional = declared.optional && std::ranges::none_of(scope.contract().conditions, requires_it);
 }
 
 void describe_expression(Scope& scope, const Expression& value, const Variant& variant, Passed& passed) {

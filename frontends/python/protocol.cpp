@@ -62,6 +62,7 @@ Json write_passed(const Passed& passed) {
           {"contiguous", passed.layout == Layout::Contiguous},
           {"rank", passed.rank},
           {"batch", passed.batch},
+          {"optional", passed.optional},
           {"box", passed.box}};
 }
 

@@ -133,7 +133,8 @@ class Torch(Producer):
     def share(self, array: Any, stream: int) -> object:
         if array.requires_grad or array.is_neg() or array.is_conj():
             raise ContractError(
-                "the tensor requires grad, or is a negated or conjugate view; pass its detach(), resolve_neg() or resolve_conj()"
+                "the tensor requires grad, or is a negated or conjugate view; "
+                "pass its detach(), resolve_neg() or resolve_conj()"
             )
         return self.export(array, stream)
 

@@ -38,7 +38,7 @@ class Tensor(_native.Tensor):
 
     @classmethod
     def allocate(cls, shape: Sequence[int], dtype: str, device: str) -> Tensor:
-        """Row-major and uninitialised. `dtype` is a contract's, such as "f32"; `device` is "cpu", "cuda" or "cuda:N"."""
+        """Row-major and uninitialised. `dtype` is a contract's, as in "f32"; `device` is "cpu", "cuda" or "cuda:N"."""
         if dtype not in _dtypes.BY_NAME:
             raise ContractError(f"dtype is {dtype!r}, but must be one of {', '.join(_dtypes.BY_NAME)}")
         gpu = re.fullmatch(r"cuda(?::(\d{1,4}))?", device)
@@ -52,7 +52,7 @@ class Tensor(_native.Tensor):
         """Shares another library's array. Work that the library does on it later is not tracked."""
         if isinstance(array, Tensor):
             return cls(array)
-        producer = _producers.producer_for(type(array))
+        producer = _producers.producer_for(array.__class__)
         if producer is None:
             raise ContractError(f"the array is a {type(array).__name__}, but must be an object with __dlpack__")
         known = producer.stream(array)
@@ -117,7 +117,7 @@ class Tensor(_native.Tensor):
         versioned = max_version is not None and max_version[0] >= 1
         if not versioned and not self.ownership().writable:
             raise BufferError("a read-only tensor needs a consumer of DLPack 1.0 or later, which can be told so")
-        return self._export(0 if stream in (None, _NO_ORDERING) else stream, versioned)
+        return self._export(0 if stream is None or stream == _NO_ORDERING else stream, versioned)
 
     def __repr__(self) -> str:
         return f"<crosswarp.Tensor {self.dtype}{list(self.shape)} on {self.device}>"

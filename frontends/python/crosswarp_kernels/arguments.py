@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
+import textwrap
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -13,6 +15,22 @@ T = TypeVar("T")
 
 class ReadOnlyWritten(Refusal):
     """The compiler found a write to a tensor that it was told is read-only."""
+
+
+def _refuse_none_tests(request: Request, function: Callable[..., object], bound: dict[str, Passed]) -> None:
+    """`bias is None` is settled as the kernel compiles, so it would not guard a tensor that is absent at launch."""
+    optional = {name: passed for name, passed in bound.items() if passed.optional}
+    if not optional:
+        return
+    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+        if not isinstance(node, ast.Compare) or ast.unparse(node.comparators[0]) != "None":
+            continue
+        if passed := optional.get(ast.unparse(node.left)):
+            request.refuse(
+                f"{passed.text} may be absent, but `{ast.unparse(node)}` in {request.function} is settled as it "
+                f"compiles: write one overload that requires present({passed.text}), and one that passes null",
+                passed.where,
+            )
 
 
 def bind(request: Request, function: Callable[..., object], optional: Collection[str] = ()) -> dict[str, Passed]:
@@ -34,6 +52,7 @@ def bind(request: Request, function: Callable[..., object], optional: Collection
     for name in names:
         if name not in bound and name not in optional:
             request.refuse(f"{counts}: nothing is passed for parameter {name}")
+    _refuse_none_tests(request, function, bound)
     return bound
 
 

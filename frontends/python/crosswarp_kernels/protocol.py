@@ -31,6 +31,7 @@ class Passed:
     contiguous: bool
     rank: int
     batch: bool
+    optional: bool
     box: list[int]
 
 
