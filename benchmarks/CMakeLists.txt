@@ -7,6 +7,20 @@ target_include_directories(bare_driver SYSTEM INTERFACE ${CUDA_INCLUDE_DIR} ${DL
 target_link_libraries(bare_driver INTERFACE ${CUDA_DRIVER_STUB})
 
 crosswarp_develop_package(bench kernels)
+
+# One source with 100 kernels, so that the image that is verified and loaded holds them all.
+file(READ kernels/vecadd.cu vecadd)
+set(project "[package]\nname = \"hundred\"\nversion = \"1.0.0\"\n")
+foreach(i RANGE 99)
+  string(REPLACE "void vecadd" "void vecadd_${i}" renamed "${vecadd}")
+  string(APPEND source "${renamed}")
+  string(APPEND project "[[kernel]]\nsource = \"all.cu\"\nblock = 256\nthreads = \"n\"\n"
+    "signature = \"vecadd_${i}(a: f32[n], b: f32[n], c: out f32[n])\"\nentry = \"vecadd_${i}(a, b, c, n)\"\n")
+endforeach()
+file(CONFIGURE OUTPUT hundred/all.cu CONTENT "@source@" @ONLY)
+file(CONFIGURE OUTPUT hundred/crosswarp.toml CONTENT "@project@" @ONLY)
+crosswarp_develop_package(hundred ${CMAKE_CURRENT_BINARY_DIR}/hundred)
+
 crosswarp_develop_program(launch_benchmark launch.cpp LINK bare_driver)
 
 Python_add_library(python_floor MODULE python_floor.cpp)

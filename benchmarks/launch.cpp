@@ -99,6 +99,9 @@ int main(int argc, char** argv) try {
   const cw::View x(a, {kElements}, cw::cuda()), y(b, {kElements}, cw::cuda()), z(c, {kElements}, cw::cuda());
   const cw::Call prepared = vecadd.prepare(options, x, y, z);
   const cw::Tensor owned_x = owning(x), owned_y = owning(y), owned_z = owning(z);
+  unsigned long long id = 0;
+  CUevent event = nullptr;
+  check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
   const auto launch_bare = [&] { check(launch_vecadd(bare, a, b, c, kElements, stream)); };
   std::vector<Path> paths{
       {"cuLaunchKernel", launch_bare},
@@ -118,6 +121,17 @@ int main(int argc, char** argv) try {
       {"cw_launch on cw_tensors", [&] { vecadd.launch(options, owned_x, owned_y, owned_z); }},
       {"cw_call_launch", [&] { cw::check(cw_call_launch(prepared.get())); }},
       {"cuLaunchKernel again (the noise)", launch_bare},
+      // The driver's share of the paths above.
+      {"... with the context's id", [&] { check(cuCtxGetId(nullptr, &id)), launch_bare(); }},
+      {"... and what tracking asks of it",
+       [&] {
+         CUstreamCaptureStatus status{};
+         check(cuCtxGetId(nullptr, &id));
+         check(cuStreamIsCapturing(stream, &status));
+         check(cuStreamGetId(stream, &id));
+         launch_bare();
+         check(cuEventRecord(event, stream));
+       }},
   };
 
   for (const Path& path : paths) verify(path, c);

@@ -1,7 +1,6 @@
 """Host time for the other ways to call one 256-element vecadd from Python, each beside its nearest peer."""
 
 from pathlib import Path
-from typing import Any
 
 import crosswarp as cw
 import cupy
@@ -15,7 +14,8 @@ from timing import BUILD, Launch, host_microseconds, interleaved
 N = 256
 
 
-def _add(a: Any, b: Any, c: Any, n: Any, block: tl.constexpr) -> None:
+# Triton reads annotations as its own types.
+def _add(a, b, c, n, block: tl.constexpr):  # type: ignore[no-untyped-def]
     i = tl.program_id(0) * block + tl.arange(0, block)
     tl.store(c + i, tl.load(a + i, i < n) + tl.load(b + i, i < n), i < n)
 

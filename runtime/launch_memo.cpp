@@ -10,6 +10,7 @@ namespace crosswarp {
 namespace {
 
 constexpr uint64_t kAllBits = ~uint64_t{0};
+constexpr uint32_t kPatience = 64;
 
 uint64_t address_of(const cw_arg& view) {
   return reinterpret_cast<uint64_t>(view.value.view->data) + view.value.view->byte_offset;
@@ -106,12 +107,20 @@ bool LaunchMemo::replay(const Entry& entry, std::span<const cw_arg> args, DLDevi
   return true;
 }
 
+// Calls that keep changing would pay for the memo and gain nothing, so it then looks at only a few of them.
+bool LaunchMemo::is_resting() const {
+  const uint32_t misses = misses_.load(std::memory_order_relaxed);
+  return misses > kPatience && misses % kPatience > 2;
+}
+
 const Function* LaunchMemo::recall(std::span<const cw_arg> args, DLDevice chosen, Launch& launch) {
-  if (busy_.test_and_set(std::memory_order_acquire)) return nullptr;
+  misses_.store(misses_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  if (is_resting() || busy_.test_and_set(std::memory_order_acquire)) return nullptr;
   const Function* function = nullptr;
   for (size_t tried = 0; tried < entries_.size() && function == nullptr; ++tried) {
     if (replay(entries_[latest_], args, chosen, launch)) {
       function = entries_[latest_].function;
+      misses_.store(0, std::memory_order_relaxed);
     } else {
       latest_ = (latest_ + 1) % entries_.size();
     }
@@ -139,7 +148,7 @@ void LaunchMemo::note_tensors(Entry& entry, std::span<const cw_arg> args, const 
 
 void LaunchMemo::remember(std::span<const cw_arg> args, DLDevice chosen, const Arguments& arguments,
                           const Variant& variant, const Function& function, const Launch& launch) {
-  if (busy_.test_and_set(std::memory_order_acquire)) return;
+  if (is_resting() || busy_.test_and_set(std::memory_order_acquire)) return;
   latest_ = std::exchange(oldest_, (oldest_ + 1) % entries_.size());
   Entry& entry = entries_[latest_];
   entry.function = &function;

@@ -61,6 +61,7 @@ class LaunchMemo {
     std::vector<std::byte> parameters;
   };
 
+  bool is_resting() const;
   template <class Word>
   bool walk_key(std::span<const cw_arg> args, DLDevice chosen, Word word) const;
   bool replay(const Entry& entry, std::span<const cw_arg> args, DLDevice chosen, Launch& launch) const;
@@ -72,7 +73,8 @@ class LaunchMemo {
   std::array<Entry, 4> entries_;
   size_t latest_ = 0;
   size_t oldest_ = 0;
-  std::atomic_flag busy_;  // A thread that finds it set does without.
+  std::atomic<uint32_t> misses_ = 0;  // In a row. A lost update does no harm.
+  std::atomic_flag busy_;             // A thread that finds it set does without.
 };
 
 }  // namespace crosswarp

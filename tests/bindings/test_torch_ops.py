@@ -148,7 +148,7 @@ def test_gradients_are_those_of_pytorch(ops, device, backend):
 def test_inductor_runs_forward_backward_and_mutation(ops):
     def function(x, weight, bias):
         scale = torch.ones_like(weight)
-        torch.ops.trio.saxpy(2.0, torch.ones_like(weight), scale)
+        torch.ops.trio.saxpy(1.0, torch.full_like(weight, 2), scale)
         return ops.layernorm(x.sin(), weight, bias)[0] * scale
 
     def reference(x, weight, bias):
