@@ -79,8 +79,8 @@ std::vector<Tensor> Tensor::split(int32_t axis, std::span<const int64_t> sizes) 
       std::accumulate(sizes.begin(), sizes.end(), __int128{0}) != shape_[axis]) {
     fail(Code::kContract, "the sizes are [{}], but must be non-negative and add up to {}", joined(sizes), shape_[axis]);
   }
-  std::vector<Range> ranges;
-  for (int32_t i = 0; i < view_.ndim; ++i) ranges.push_back(part_ != nullptr ? (*part_)[i] : Range{0, shape_[i]});
+  std::vector<Range> ranges(view_.ndim);
+  for (int32_t i = 0; i < view_.ndim; ++i) ranges[i] = part_ != nullptr ? (*part_)[i] : Range{0, shape_[i]};
   std::array<int64_t, kMaxRank> shape = shape_;
   DLTensor piece = view_;
   piece.shape = shape.data();
