@@ -18,6 +18,18 @@ cuda::Gpu* gpu_of(DLDevice device) {
   return gpu;
 }
 
+// The two sides may be the same memory in another order.
+void copy_on_host(std::span<const Run> runs) {
+  if (runs.size() == 1) {
+    std::memmove(runs[0].to, runs[0].from, runs[0].bytes);
+    return;
+  }
+  std::string gathered;
+  for (const Run& run : runs) gathered.append(static_cast<const char*>(run.from), run.bytes);
+  size_t done = 0;
+  for (const Run& run : runs) done += gathered.copy(static_cast<char*>(run.to), run.bytes, done);
+}
+
 }  // namespace
 
 Storage::Storage(DLDevice device, size_t bytes) : gpu_(gpu_of(device)) {
@@ -81,10 +93,7 @@ void Storage::hand_out(const cuda::Use& use, void* stream) {
 }
 
 void Storage::copy(const cuda::Use& use, std::span<const Run> runs) {
-  if (gpu_ == nullptr) {
-    for (const Run& run : runs) std::memmove(run.to, run.from, run.bytes);
-    return;
-  }
+  if (gpu_ == nullptr) return copy_on_host(runs);
   const cuda::ContextScope scope(gpu_->context());
   const cuda::Driver& cu = scope.cu;
   // A copy of pageable memory blocks, which it must not do for long while the tracker is locked.

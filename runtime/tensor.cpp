@@ -65,8 +65,9 @@ Tensor Tensor::import(DLManagedTensorVersioned* managed, void* stream) {
   const Described found = describe_tensor(managed->dl_tensor);
   auto storage = std::make_shared<Storage>(found.device, managed);
   const Tensor tensor(std::move(storage), guard.release()->dl_tensor, nullptr);
-  // The pieces of a view that overlaps itself would not be disjoint.
-  if ((managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0 || found.overlaps_itself) tensor.freeze();
+  // A write to a copy would be lost, and the pieces of a view that overlaps itself would not be disjoint.
+  if ((managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0 || found.overlaps_itself)
+    tensor.freeze();
   tensor.storage_->note_producer(stream);
   return tensor;
 }

@@ -4,6 +4,7 @@ import crosswarp as cw
 import numpy as np
 import pytest
 import torch
+from support.foreign import Foreign
 from support.layout import PACKAGES
 from support.tensors import filled, values_of
 
@@ -47,6 +48,25 @@ def test_tensor_frozen_after_recording_is_not_written(cases, device):
     y.freeze()
     with pytest.raises(cw.ContractError, match="y has been frozen"):
         graph()
+
+
+def test_replay_refuses_a_tensor_that_has_moved(cases, device):
+    with cw.Graph() as graph:
+        y = cases.add(torch.ones(4))
+    y.resize_(1 << 20)
+    with pytest.raises(cw.ContractError, match="resized or moved"):
+        graph()
+
+
+def test_copy_is_neither_recorded_nor_written(cases):
+    class Copying(Foreign):
+        def __dlpack__(self, **options):
+            return self.tensor.__dlpack__(**options, copy=True)
+
+    x = Copying(np.zeros(1, np.float32))
+    assert not cw.Tensor.from_dlpack(x).ownership().writable
+    with pytest.raises(cw.ContractError, match="x is exported as a copy"), cw.Graph():
+        cases.add(x, y=np.zeros(1, np.float32))
 
 
 def test_wrong_call_is_refused_as_it_is_recorded(cases):

@@ -47,3 +47,18 @@ maps = open("/proc/self/maps").read()
 assert "libcuda" not in maps and "crosswarp_llvm" not in maps
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_exit_is_quiet_while_a_daemon_thread_launches():
+    script = f"""
+import crosswarp, numpy, threading, time
+add, x = crosswarp.load({str(CASES)!r}).add_inplace, numpy.zeros(1 << 16, "f")
+add(x, y=x)
+def work():
+    while True:
+        add(x, y=x)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

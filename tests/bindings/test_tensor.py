@@ -1,4 +1,5 @@
 import gc
+import pickle
 import weakref
 
 import crosswarp as cw
@@ -46,6 +47,17 @@ def test_pieces_are_written_and_copied_apart(cases, device):
     assert values_of(whole) == [[0, 0, 1, 2], [0, 0, 3, 4]]
     with pytest.raises(cw.ContractError, match=r"sizes are \[1, 2\], but must be non-negative and add up to 2"):
         whole.split([1, 2])
+
+
+def test_copy_may_come_from_the_tensors_own_memory():
+    array = np.arange(6, dtype=np.float32)
+    cw.Tensor.from_dlpack(array[::-1]).copy_from_host(array)
+    assert array.tolist() == [5, 4, 3, 2, 1, 0]
+
+
+def test_cannot_be_pickled():
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(filled([1], "cpu"), 0)
 
 
 def test_freezing_a_piece_freezes_what_shares_its_elements(cases, device):

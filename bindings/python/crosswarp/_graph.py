@@ -24,6 +24,7 @@ class Graph:
         self._calls: list[_native.Call] | None = None
         self._native: _native.Graph | None = None
         self._kept: list[object] = []
+        self._storages: dict[Any, int] = {}  # Each with its address as it was recorded.
         self._samples: dict[_producers.Producer, Any] = {}  # An array of each library, to ask for its stream.
         self._written: dict[_producers.Producer, dict[int, Any]] = {}
 
@@ -50,7 +51,9 @@ class Graph:
         self._calls.append(call)
         self._kept += kept
         for array, producer, written in arrays:
-            self._kept.append(producer.pin(array))
+            self._kept.append(array)
+            if (storage := producer.movable_storage(array)) is not None:
+                self._storages[storage] = storage.data_ptr()
             self._samples.setdefault(producer, array)
             if written:
                 self._written.setdefault(producer, {})[id(array)] = array
@@ -62,6 +65,8 @@ class Graph:
         if (recording := _native.swap_recorder(None)) is not None:
             _native.swap_recorder(recording)
             raise Error("a graph cannot be replayed while another is being recorded")
+        if any(storage.data_ptr() != address for storage, address in self._storages.items()):
+            raise ContractError("a tensor has been resized or moved since this graph was recorded; record it again")
         streams = [producer.stream(array) for producer, array in self._samples.items()]
         if stream is not None:
             if (chosen := _producers.stream_handle(stream)) is None:

@@ -47,9 +47,9 @@ class Producer:
         """A new row-major array on the device of `like`, or None if the library cannot make one."""
         return None
 
-    def pin(self, array: Any) -> object:
-        """What keeps the array's present memory alive."""
-        return array
+    def movable_storage(self, array: Any) -> Any:
+        """What holds the array's memory, with a `data_ptr()`, if the array may let go of it or move it; else None."""
+        return None
 
     def mark_written(self, arrays: list[Any]) -> None:
         """Tells the library, if it cares, that a kernel has written them."""
@@ -148,8 +148,8 @@ class Torch(Producer):
         room = like.new_empty(size + alignment // element.itemsize, dtype=element)
         return room.narrow(0, -room.data_ptr() % alignment // element.itemsize, size).view(shape)
 
-    def pin(self, array: Any) -> object:
-        return array.detach()  # Its owner may yet assign to its `data`.
+    def movable_storage(self, array: Any) -> Any:
+        return array.untyped_storage()
 
     def mark_written(self, arrays: list[Any]) -> None:
         self._torch.autograd.graph.increment_version(arrays)

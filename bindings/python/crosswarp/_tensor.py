@@ -36,6 +36,12 @@ class Tensor(_native.Tensor):
 
     __module__ = "crosswarp"
 
+    def __new__(cls, native: _native.Tensor) -> Tensor:
+        return super().__new__(cls)
+
+    def __reduce__(self) -> str:
+        raise TypeError("a crosswarp.Tensor cannot be pickled; use copy_to_host")
+
     @classmethod
     def allocate(cls, shape: Sequence[int], dtype: str, device: str) -> Tensor:
         """Row-major and uninitialised. `dtype` is a contract's, as in "f32"; `device` is "cpu", "cuda" or "cuda:N"."""

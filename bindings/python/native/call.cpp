@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "bindings/python/native/errors.h"
+#include "bindings/python/native/gil.h"
 #include "bindings/python/native/graph.h"
 #include "bindings/python/native/producer.h"
 #include "bindings/python/native/tensor.h"
@@ -207,6 +208,9 @@ class Call {
     if (managed->version.major != DLPACK_MAJOR_VERSION) {
       refuse(index, "has DLPack version " + std::to_string(managed->version.major) + ", but must have version 1");
     }
+    if ((managed->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0 && recorder() != nullptr) {
+      refuse(index, "is exported as a copy, so a replay would never see its new values");
+    }
     // A write to a copy would be lost.
     const bool read_only = (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
     return read_only ? cw_arg_read_only(&managed->dl_tensor) : cw_arg_view(&managed->dl_tensor);
@@ -222,7 +226,7 @@ class Call {
     options_.allocate_context = this;
     thread_ = PyEval_SaveThread();
     cw_error* failure = enter();
-    PyEval_RestoreThread(thread_);
+    crosswarp_retake_gil(thread_);
     if (failure == nullptr) return;
     const cw::Error error(failure);
     if (allocation_failure_) std::rethrow_exception(allocation_failure_);
@@ -247,7 +251,7 @@ class Call {
 
   static int allocate(void* context, const cw_allocation* request, void** data) {
     Call& self = *static_cast<Call*>(context);
-    PyEval_RestoreThread(self.thread_);
+    crosswarp_retake_gil(self.thread_);
     try {
       *data = request->parameter == CW_SCRATCH ? self.make_scratch(*request) : self.make_output(*request);
     } catch (const std::exception&) {

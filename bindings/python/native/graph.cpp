@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include "bindings/python/native/gil.h"
+
 namespace crosswarp::python {
 namespace {
 
@@ -17,7 +19,7 @@ void bind_graphs(py::module_& module) {
   const py::class_<cw::Call> call(module, "Call", py::module_local(), py::release_gil_before_calling_cpp_dtor());
   py::class_<cw::Graph>(module, "Graph", py::module_local(), py::release_gil_before_calling_cpp_dtor())
       .def(py::init([](const std::vector<cw::Call>& calls) {
-        const py::gil_scoped_release unlocked;
+        const WithoutGil unlocked;
         return cw::Graph(calls);
       }))
       .def(
@@ -32,7 +34,7 @@ void bind_graphs(py::module_& module) {
             options.join_count = all.size();
             graph.launch(options);
           },
-          py::call_guard<py::gil_scoped_release>());
+          py::call_guard<WithoutGil>());
   module.def("swap_recorder", [](py::object next) {
     PyObject* before = std::exchange(this_threads_recorder, next.is_none() ? nullptr : next.release().ptr());
     return before == nullptr ? py::none() : py::reinterpret_steal<py::object>(before);

@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/python/native/errors.h"
+#include "bindings/python/native/gil.h"
 #include "bindings/python/native/graph.h"
 #include "bindings/python/native/kernel.h"
 #include "bindings/python/native/tensor.h"
@@ -25,11 +26,10 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<cw::Package>(module, "Package", py::module_local())
       .def_static(
-          "open", [](const std::string& path) { return cw::Package::open(path); },
-          py::call_guard<py::gil_scoped_release>())
+          "open", [](const std::string& path) { return cw::Package::open(path); }, py::call_guard<WithoutGil>())
       .def_static(
           "open_memory", [](std::string_view bytes) { return cw::Package::open_memory(bytes.data(), bytes.size()); },
-          py::call_guard<py::gil_scoped_release>())
+          py::call_guard<WithoutGil>())
       .def_property_readonly("name", &cw::Package::name)
       .def_property_readonly("version", &cw::Package::version)
       .def_property_readonly("kernel_names", &cw::Package::kernel_names)

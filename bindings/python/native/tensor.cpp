@@ -2,15 +2,13 @@
 
 #include <pybind11/stl.h>
 
-#include <optional>
+#include "bindings/python/native/gil.h"
 
 namespace crosswarp::python {
 namespace {
 
 constexpr const char* kVersioned = "dltensor_versioned";
 constexpr const char* kLegacy = "dltensor";
-
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 void* as_stream(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
@@ -38,7 +36,7 @@ cw::Tensor consume(py::capsule capsule, uintptr_t stream) {
   void* pointer = PyCapsule_GetPointer(capsule.ptr(), is_legacy ? kLegacy : kVersioned);
   if (pointer == nullptr) throw py::error_already_set();
   capsule.set_name(is_legacy ? "used_dltensor" : "used_dltensor_versioned");
-  const py::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return cw::Tensor::from_dlpack(
       is_legacy ? upgrade(static_cast<DLManagedTensor*>(pointer)) : static_cast<DLManagedTensorVersioned*>(pointer),
       as_stream(stream));
@@ -58,7 +56,7 @@ py::object make_capsule(Managed* managed) {
 py::object produce(const cw::Tensor& tensor, uintptr_t stream, bool versioned) {
   DLManagedTensorVersioned* managed = nullptr;
   {
-    const py::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     managed = tensor.to_dlpack(as_stream(stream));
   }
   return versioned ? make_capsule(managed) : make_capsule(downgrade(managed));
@@ -68,7 +66,7 @@ py::object produce(const cw::Tensor& tensor, uintptr_t stream, bool versioned) {
 void copy(const cw::Tensor& tensor, const py::buffer& host, bool to_host) {
   const py::buffer_info buffer = host.request(to_host);
   const auto bytes = static_cast<size_t>(buffer.size * buffer.itemsize);
-  const py::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   if (to_host) return tensor.copy_to_host(buffer.ptr, bytes);
   tensor.copy_from_host(buffer.ptr, bytes);
 }
@@ -101,7 +99,7 @@ void bind_tensors(py::module_& module) {
             return std::tuple(found.origin == CW_ORIGIN_IMPORTED, found.writable != 0, found.pending_reads,
                               found.pending_writes);
           },
-          WithoutGil());
+          py::call_guard<WithoutGil>());
   module.def("consume", consume);
   module.def(
       "allocate",
@@ -112,7 +110,7 @@ void bind_tensors(py::module_& module) {
                                      {code, bits, lanes}, static_cast<int32_t>(shape.size()), shape.data(), &tensor));
         return cw::Tensor(tensor);
       },
-      WithoutGil());
+      py::call_guard<WithoutGil>());
 }
 
 }  // namespace crosswarp::python
