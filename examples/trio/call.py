@@ -1,32 +1,53 @@
-"""Calls the trio package from Python: python call.py trio.cwk"""
+"""Calls the trio package from Python: python call.py trio.cwk
+
+It needs only NumPy. PyTorch, CuPy and JAX arrays can be passed just as these are.
+"""
 
 import sys
+from typing import Any
 
 import crosswarp as cw
-import torch
+import numpy as np
 
 
-def compare(name: str, found: torch.Tensor, expected: torch.Tensor) -> None:
-    torch.testing.assert_close(found, expected)
+def has_gpu() -> bool:
+    try:
+        cw.Tensor.allocate([1], "f32", "cuda")
+    except cw.Error:
+        return False
+    return True
+
+
+def upload(values: Any) -> cw.Tensor:
+    tensor = cw.Tensor.allocate(values.shape, "f32", device)
+    tensor.copy_from_host(values)
+    return tensor
+
+
+def compare(name: str, tensor: cw.Tensor, expected: Any) -> None:
+    found = np.empty(tensor.shape, np.float32)
+    tensor.copy_to_host(found)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
     print(f"{name}: right")
 
 
 trio = cw.load(sys.argv[1])
-device = "cuda" if torch.cuda.is_available() else "cpu"
+device = "cuda" if has_gpu() else "cpu"
 print("on", device)
-torch.set_default_device(device)
-x, y, matrix = torch.randn(1024), torch.randn(1024), torch.randn(3, 1024)
+rows = np.random.default_rng().random((3, 1024), np.float32)
+a, b, _ = rows
+x, y, matrix = upload(a), upload(b), upload(rows)
 
-expected = 2 * x + y
 trio.saxpy(2.0, x, y)
-compare("saxpy (CUDA C++)", y, expected)
+compare("saxpy (CUDA C++)", y, 2 * a + b)
 
 # Outputs that are left out are allocated.
-compare("vecadd (Rust)", trio.vecadd(x, y), x + y)
-compare("rmsnorm (Triton)", trio.rmsnorm(matrix, y), torch.rms_norm(matrix, [1024], y, 1e-6))
-compare("transpose (Numba)", trio.transpose(matrix[:, ::2]), matrix[:, ::2].T)
+compare("vecadd (Rust)", trio.vecadd(x, y), 3 * a + b)
+compare("rmsnorm (Triton)", trio.rmsnorm(matrix, x), rows / np.sqrt((rows**2).mean(1, keepdims=True) + 1e-6) * a)
+left, _right = matrix.split([24, 1000], axis=1)
+compare("transpose (Numba)", trio.transpose(left), rows[:, :24].T)
 
 try:
-    trio.saxpy(2.0, x, y[:1000])
+    trio.saxpy(2.0, x, upload(b[:1000]))
 except cw.ContractError as refusal:
     print(f"A wrong call is refused:\nContractError: {refusal}")
