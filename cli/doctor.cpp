@@ -11,7 +11,7 @@
 #include "frontends/support/diagnostic.h"
 #include "frontends/support/process.h"
 #include "frontends/support/toolchain.h"
-#include "runtime/cuda/device_query.h"
+#include "runtime/cuda/driver.h"
 
 namespace crosswarp::cli {
 namespace {
@@ -41,14 +41,15 @@ std::optional<std::string> ask(const fs::path& program, std::vector<std::string>
 
 void check_driver() {
   try {
-    const CudaDevices devices = query_cuda_devices();
-    print_row("driver", "CUDA " + dotted(devices.driver));
-    if (devices.gpus.empty())
+    const cuda::Driver& cu = cuda::driver();  // No context is made, so this takes no GPU memory.
+    print_row("driver", "CUDA " + dotted(cu.version));
+    if (cu.device_count == 0)
       report_missing("GPU", "the driver sees none", "Check CUDA_VISIBLE_DEVICES and nvidia-smi.");
-    for (size_t i = 0; i < devices.gpus.size(); ++i) {
-      const GpuSummary& gpu = devices.gpus[i];
-      print_row(formatted("GPU {}", i),
-                formatted("{}, sm_{}, {} MiB", gpu.name, gpu.capability, gpu.memory_bytes >> 20));
+    for (CUdevice gpu = 0; gpu < cu.device_count; ++gpu) {  // A CUdevice is its ordinal.
+      size_t bytes = 0;
+      cu.check(cu.DeviceTotalMem(&bytes, gpu), "describe a device");
+      print_row(formatted("GPU {}", gpu),
+                formatted("{}, sm_{}, {} MiB", cu.name(gpu), cu.capability(gpu), bytes >> 20));
     }
   } catch (const Error& error) {
     report_missing("driver", error.message, "Packages can be built, examined and run on the CPU without one.");

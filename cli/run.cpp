@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "cli/npy.h"
 #include "registry/files.h"
-#include "runtime/cuda/device_query.h"
+#include "runtime/cuda/driver.h"
 
 namespace crosswarp::cli {
 namespace {
@@ -35,7 +35,7 @@ cw_arg parse_scalar(std::string_view text) {
 DLDevice default_device() {
   std::string reason = "the CUDA driver sees no GPU.";
   try {
-    if (!query_cuda_devices().gpus.empty()) return cw::cuda();
+    if (cuda::driver().device_count > 0) return cw::cuda();
   } catch (const Error& error) {
     reason = error.message;
   }

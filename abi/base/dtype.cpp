@@ -1,7 +1,5 @@
 #include "abi/base/dtype.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "abi/base/format.h"

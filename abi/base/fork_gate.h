@@ -3,9 +3,6 @@
 //
 // Code that locks or changes shared state runs under a NoFork, the read side of a process-wide reader-writer lock. The
 // pthread_atfork handlers in runtime/cpu/cpu.cpp take the write side.
-
-// While one exists, a fork on another thread waits. NoForks nest, and never wait for each other. Code under one must
-// not wait for a kernel, call back into the program, or call pthread_atfork, which some C libraries lock during a fork.
 #pragma once
 
 #include <pthread.h>

@@ -8,13 +8,6 @@
 namespace crosswarp::ptx {
 namespace {
 
-// A function keeps its body.
-void replace_statement(Statement& statement, std::string text, int line) {
-  Statement made = parse_statement(std::move(text), line);
-  if (auto* function = statement.as<Function>()) std::get<Function>(made.form).body = std::move(function->body);
-  statement = std::move(made);
-}
-
 int last_line(const Statement& statement) {
   const auto* function = statement.as<Function>();
   if (function != nullptr && !function->body.empty()) return last_line(function->body.back());
@@ -34,6 +27,12 @@ void filter_statements(Module& module, const std::function<bool(Statement&)>& ke
   module.erase(end, module.end());
 }
 
+void rewrite(Statement& statement, std::string text) {
+  Statement made = parse_statement(std::move(text), statement.line);
+  if (auto* function = statement.as<Function>()) std::get<Function>(made.form).body = std::move(function->body);
+  statement = std::move(made);
+}
+
 void respell(Statement& statement, const std::function<std::optional<std::string>(const Token&)>& spelling) {
   const std::span whole(&statement, 1);
   for_each_statement(whole, [&](Statement& each) {
@@ -47,15 +46,17 @@ void respell(Statement& statement, const std::function<std::optional<std::string
       is_changed |= replacement.has_value();
       text.append(replacement ? *replacement : token.text).append(lexer.gap());
     }
-    if (is_changed) replace_statement(each, std::move(text), each.line);
+    if (is_changed) rewrite(each, std::move(text));
   });
 }
 
 void append(Module& module, Statement statement) {
   const int shift = (module.empty() ? 1 : last_line(module.back()) + 1) - statement.line;
   const std::span whole(&module.emplace_back(std::move(statement)), 1);
-  for_each_statement(whole,
-                     [&](Statement& each) { replace_statement(each, std::string(each.text), each.line + shift); });
+  for_each_statement(whole, [&](Statement& each) {
+    each.line += shift;
+    rewrite(each, std::string(each.text));
+  });
 }
 
 }  // namespace crosswarp::ptx

@@ -13,6 +13,9 @@ namespace crosswarp::ptx {
 // statement that it is given.
 void filter_statements(Module& module, const std::function<bool(Statement&)>& keep);
 
+// Gives the statement another text. A function keeps its body.
+void rewrite(Statement& statement, std::string text);
+
 // Replaces each token of the statement, and of its body, for which `spelling` gives a text. Opcodes are left alone, as
 // a function may be called `add`.
 void respell(Statement& statement, const std::function<std::optional<std::string>(const Token&)>& spelling);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "abi/base/limits.h"
-#include "abi/contract/evaluate.h"
 #include "registry/package.h"
 #include "registry/package_writer.h"
 

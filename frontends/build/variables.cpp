@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "frontends/build/linker.h"
 #include "frontends/support/cpp_spelling.h"
 #include "registry/digest.h"
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "abi/base/limits.h"
+#include "abi/ptx/writer.h"
 #include "frontends/llvm/interface.h"
 #include "frontends/passes/tidy.h"
 #include "frontends/support/build_cache.h"
@@ -103,7 +104,8 @@ EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernel
     if (path.is_absolute()) return std::nullopt;
     return (program.shown_folder / path).lexically_normal();
   };
-  EmittedPtx emitted{std::make_shared<const Module>(Module{.target = target, .ptx = tidy_ptx(outputs.at(""), users)})};
+  const std::string ptx = ptx::write_module(parse_and_tidy(outputs.at(""), users));
+  EmittedPtx emitted{std::make_shared<const Module>(Module{.target = target, .ptx = ptx})};
   for (const auto& [name, bytes] : outputs) {
     if (!name.empty()) emitted.markers[name.substr(0, name.find(' '))].insert(bytes);
   }

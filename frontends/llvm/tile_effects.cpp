@@ -4,7 +4,6 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include "frontends/llvm/lower.h"
 #include "frontends/llvm/session.h"

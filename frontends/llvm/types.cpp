@@ -1,6 +1,5 @@
 // Implements cw_llvm_read_types (interface.h): the layouts of Rust's types, from debugging information, as JSON.
 #include <llvm/BinaryFormat/Dwarf.h>
-#include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>

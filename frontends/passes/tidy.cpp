@@ -10,7 +10,6 @@
 #include "abi/ptx/edit.h"
 #include "abi/ptx/lines.h"
 #include "abi/ptx/parser.h"
-#include "abi/ptx/writer.h"
 
 namespace crosswarp {
 namespace {
@@ -75,8 +74,8 @@ class LineReducer {
   void add_file(uint64_t number, const std::string& path) {
     const std::optional<std::string> own = users_path_(path);
     files_[number] = {own.value_or(std::string(name_in(path))), own.has_value()};
-    const auto [named, is_new] = by_name_.emplace(name_in(path), number);
-    if (!is_new) named->second.reset();
+    const auto named = by_name_.emplace(name_in(path), number).first;
+    if (named->second && files_[*named->second].shown != files_[number].shown) named->second.reset();
   }
 
   // False if the statement is to be dropped.
@@ -171,10 +170,6 @@ ptx::Module parse_and_tidy(std::string_view written, const UsersPath& users_path
   LineReducer(users_path).run(module);
   for (ptx::Statement& statement : module) ptx::respell(statement, printable_string);
   return module;
-}
-
-std::string tidy_ptx(std::string_view written, const UsersPath& users_path) {
-  return ptx::write_module(parse_and_tidy(written, users_path));
 }
 
 void remove_source_lines(ptx::Module& module) { ptx::filter_statements(module, std::not_fn(is_source_line)); }

@@ -24,9 +24,6 @@ using UsersPath = std::function<std::optional<std::string>(const std::string& pa
 // dropped. A .loc, .file or .section that cannot be read is refused. The tree refers to `written`.
 ptx::Module parse_and_tidy(std::string_view written, const UsersPath& users_path);
 
-// The same, written out, which also drops comments and carriage returns.
-std::string tidy_ptx(std::string_view written, const UsersPath& users_path);
-
 // Drops every .file and .loc, since with them ptxas would copy the lines and the PTX itself into a cubin.
 void remove_source_lines(ptx::Module& module);
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "abi/base/dtype.h"
+#include "abi/ptx/parser.h"
 #include "frontends/support/options.h"
 
 namespace crosswarp::python {
@@ -138,6 +139,16 @@ SourceParameter read_parameter(const Json& fields, size_t& next_word) {
   return parameter;
 }
 
+// What the code does, whatever its names and parameters are.
+std::vector<std::string> opcodes_of(const std::string& ptx) {
+  std::vector<std::string> opcodes;
+  const ptx::Module module = ptx::parse_module(ptx);
+  ptx::for_each_statement(module, [&](const ptx::Statement& statement) {
+    if (const auto* it = statement.as<ptx::Instruction>()) opcodes.push_back(joined(it->modifiers).append(it->opcode));
+  });
+  return opcodes;
+}
+
 ScriptEntry read_entry(const Json& fields) {
   CompiledEntry entry;
   if (const Json& bytes = fields.at("shared_bytes"); !bytes.is_null()) entry.shared_bytes = bytes.get<int64_t>();
@@ -149,7 +160,11 @@ ScriptEntry read_entry(const Json& fields) {
     entry.parameters.push_back(read_parameter(parameter, next_word));
   Module module{.ptx = fields.at("ptx"), .cubin_toolkit = fields.at("cubin_toolkit")};
   if (module.ptx.empty()) module.target = parse_target(fields.at("cubin_target").get<std::string>()).value();
-  return {fields.at("compiler"), std::move(entry), std::move(module), fields.at("cubin_file")};
+  for (const Json& pair : fields.at("same_code")) {
+    if (opcodes_of(pair.at("first")) != opcodes_of(pair.at("second"))) throw BuildError(pair.at("refusal"));
+  }
+  return {fields.at("compiler"), std::move(entry),           std::move(module),   fields.at("cubin_file"),
+          fields.at("name"),     fields.at("max_registers"), fields.at("library")};
 }
 
 ForeignType read_foreign_type(const Json& fields) {

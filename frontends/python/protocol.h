@@ -18,6 +18,11 @@ struct ScriptEntry {
   CompiledEntry entry;     // Without its module and name.
   Module module;           // Without its cubin. It has a target only if it has no PTX.
   std::string cubin_file;  // In the work folder; empty if there is none.
+
+  // What the build is to do to the PTX, since only it has a parser. Each is left out if it is empty or 0.
+  std::string name;  // Replaces the entry's name, where that is a part of another name too.
+  int max_registers = 0;
+  std::string library;  // Is added if the module declares the function that its last statement defines.
 };
 
 struct ScriptResult {

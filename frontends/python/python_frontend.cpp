@@ -5,7 +5,10 @@
 
 #include "abi/base/dtype.h"
 #include "abi/base/limits.h"
+#include "abi/ptx/edit.h"
 #include "abi/ptx/outline.h"
+#include "abi/ptx/parser.h"
+#include "abi/ptx/writer.h"
 #include "frontends/passes/tidy.h"
 #include "frontends/python/protocol.h"
 #include "frontends/python/script_cache.h"
@@ -67,10 +70,37 @@ ptx::Outline outline_of(const Module& module) {
   return {.target = module.target, .entries = read_cubin_entries(module.cubin)};
 }
 
+std::string amended(ptx::Module module, const ScriptEntry& wanted) {
+  const ptx::Module library = ptx::parse_module(wanted.library);
+  std::string entry;
+  bool is_linked = false;
+  for (ptx::Statement& statement : module) {
+    const auto* function = statement.as<ptx::Function>();
+    if (function == nullptr) continue;
+    if (function->is_entry) {
+      entry = function->name;
+      if (wanted.max_registers == 0) continue;
+      ptx::rewrite(statement, formatted("{} .maxnreg {}", statement.text, wanted.max_registers));
+    } else if (!library.empty() && function->name == library.back().as<ptx::Function>()->name) {
+      ptx::rewrite(statement, formatted("{};", library.back().text));
+      is_linked = true;
+    }
+  }
+  for (size_t i = 0; is_linked && i < library.size(); ++i) ptx::append(module, library[i]);
+  const auto renamed = [&](const ptx::Token& token) -> std::optional<std::string> {
+    const size_t at = wanted.name.empty() ? std::string::npos : token.text.find(entry);
+    if (at == std::string::npos) return std::nullopt;
+    return std::string(token.text).replace(at, entry.size(), wanted.name);
+  };
+  for (ptx::Statement& statement : module) ptx::respell(statement, renamed);
+  return ptx::write_module(module);
+}
+
 CompiledEntry finish(const SourceFile& source, const Request& request, ScriptEntry compiled) {
-  const auto users = [&](const std::string& path) { return path_in_project(source, path); };
+  // A Triton assertion names its file as the package does, relative to the project.
+  const auto users = [&](const std::string& path) { return path_in_project(source, source.project / path); };
   Module& module = compiled.module;
-  if (!module.ptx.empty()) module.ptx = tidy_ptx(module.ptx, users);
+  if (!module.ptx.empty()) module.ptx = amended(parse_and_tidy(module.ptx, users), compiled);
   if (!compiled.cubin_file.empty()) module.cubin = read_file(source.work / compiled.cubin_file, kMaxResultBytes);
   const ptx::Outline outline = outline_of(module);
   if (outline.entries.size() != 1) {

@@ -7,7 +7,6 @@
 
 #include "abi/base/dtype.h"
 #include "abi/base/limits.h"
-#include "abi/contract/evaluate.h"
 #include "registry/compatibility/demands.h"
 #include "registry/compatibility/solver.h"
 

@@ -1,7 +1,6 @@
 #include "runtime/launch/launcher.h"
 
 #include <algorithm>
-#include <set>
 
 #include "abi/base/fork_gate.h"
 #include "abi/contract/binding/explain.h"

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "abi/base/dtype.h"
 #include "abi/base/error.h"
 
 namespace crosswarp {

@@ -78,9 +78,9 @@ def _is_passed(request: Request, tensor: str) -> bool:
     return any(passed.tensor == tensor for passed in request.arguments)
 
 
-def refuse_none_test(request: Request, passed: Passed, test: str, place: Refusal | None = None) -> NoReturn:
+def none_test_refusal(request: Request, passed: Passed, test: str, place: Refusal | None = None) -> Refusal:
     """`bias is None` is decided at compile time, so it would not guard a tensor that is absent at launch."""
-    request.refuse(
+    return request.refusal(
         f"{passed.tensor} may be absent, but {test} is settled as it compiles: write one overload that requires "
         f"present({passed.tensor}), and one that passes null" + (f"\n{place}" if place else ""),
         passed.where,

@@ -12,7 +12,7 @@ from cuda.tile._exception import TileError
 from cuda.tile._ir import core_ops
 from cuda.tile._ir.ir import Builder
 
-from .arguments import refuse_none_test
+from .arguments import none_test_refusal
 from .protocol import Passed, Request
 from .source import Source
 
@@ -31,12 +31,12 @@ def refuse_none_tests(source: Source, request: Request, bound: dict[str, Passed]
         operations, tests = _front_end(export, name, {})
         for place in tests:
             tested = source.error_at(place.filename, place.line, "it is tested here")
-            refuse_none_test(request, passed, f"`is None` in {request.function}", tested)
+            raise none_test_refusal(request, passed, f"`is None` in {request.function}", tested)
         # `ct.static_eval` can also detect None.
         # Code that uses the array compiles with None in its place only if it makes such a test.
         with suppress(TileError, TypeError):
             if _front_end(export, name, {name: compilation.ConstantConstraint(None)})[0] != operations:
-                refuse_none_test(request, passed, f"whether parameter {name} of {request.function} is None")
+                raise none_test_refusal(request, passed, f"whether parameter {name} of {request.function} is None")
 
 
 def _front_end(export: _Export, name: str, changed: dict[str, Any]) -> tuple[list[object], list[Any]]:

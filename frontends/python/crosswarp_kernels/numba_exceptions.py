@@ -5,7 +5,6 @@ Only the code at a raise changes, so arithmetic raises no more than it did.
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from numba.cuda.lowering import Lower
 from .source import Source
 
 _REPORTER = "crosswarp_panic_raise"
-_DECLARATION = re.compile(rf"\.extern \.func {_REPORTER}\b[^;]*;")
+REPORTER_PTX = Path(__file__).with_name("numba_exceptions.ptx").read_text()
 
 
 def report_exceptions(source: Source) -> None:
@@ -54,8 +53,3 @@ def report_exceptions(source: Source) -> None:
     Lower.lower_inst = noting_place
     MinimalCallConv.return_user_exc = MinimalCallConv.return_dynamic_user_exc = raising
     MinimalCallConv.return_status_propagate = propagating
-
-
-def with_reporter(ptx: str) -> str:
-    """Defines the function that reports, if the code still calls it."""
-    return _DECLARATION.sub(lambda _: Path(__file__).with_name("numba_exceptions.ptx").read_text(), ptx)

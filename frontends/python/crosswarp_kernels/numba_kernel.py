@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -16,11 +16,11 @@ from numba.cuda import types
 from numba.cuda.core.ir import Loc
 from numba.cuda.core.sigutils import normalize_signature
 
-from .arguments import ReadOnlyWritten, absences, bind, guarding_inputs, refuse_none_test
-from .numba_exceptions import with_reporter
+from .arguments import ReadOnlyWritten, absences, bind, guarding_inputs, none_test_refusal
+from .numba_exceptions import REPORTER_PTX
 from .numba_host import choose_capability, declared_signatures
 from .numba_optional import TESTED, MaybeAbsent, watching_none_tests
-from .protocol import COMMON_DTYPES, Entry, Parameter, Passed, Refusal, Request, Word
+from .protocol import COMMON_DTYPES, Entry, Parameter, Passed, Refusal, Request, SameCode, Word
 from .source import Source
 
 _TYPES = {
@@ -69,18 +69,27 @@ def compile_numba(source: Source, request: Request, kernel: Any) -> list[Entry]:
         def compile_with(read_only: set[str]) -> str:
             return compile_for(capability, {name: argument_types[name].copy(readonly=True) for name in read_only})
 
-        ptx = _renamed(guarding_inputs(request, bound, compile_with), kernel.__name__)
-        ptx = with_reporter(_limited(ptx, kernel.targetoptions))
-        assumptions = absences(request, argument_types, bound)
-        return Entry(f"numba-cuda {version('numba-cuda')}", ptx, parameters, assumptions=assumptions)
+        return Entry(
+            f"numba-cuda {version('numba-cuda')}",
+            guarding_inputs(request, bound, compile_with),
+            parameters,
+            assumptions=absences(request, argument_types, bound),
+            # Numba's own name for it has a counter, and so differs between targets.
+            name=kernel.__name__ if re.fullmatch(r"[A-Za-z]\w*", kernel.__name__, re.ASCII) else "",
+            # Numba would give this to its assembler. Launch bounds take precedence.
+            max_registers=0 if options["launch_bounds"] else int(kernel.targetoptions.get("max_registers") or 0),
+            library=REPORTER_PTX,
+        )
+
+    def compile_changed(name: str, change: Callable[[Any], Any]) -> str:
+        return compile_for(request.capabilities[0], {name: change(argument_types[name])})
 
     entries = [entry_for(capability) for capability in request.capabilities]
-    lowest = request.capabilities[0]
-    _refuse_none_tests(request, bound, lambda name, change: compile_for(lowest, {name: change(argument_types[name])}))
+    entries[0].same_code = list(_none_tests(request, bound, compile_changed))
     return entries
 
 
-def _refuse_none_tests(request: Request, bound: dict[str, Passed], compile_with: _Compile) -> None:
+def _none_tests(request: Request, bound: dict[str, Passed], compile_with: _Compile) -> Iterator[SameCode]:
     for name, passed in bound.items():
         if not passed.optional:
             continue
@@ -88,33 +97,15 @@ def _refuse_none_tests(request: Request, bound: dict[str, Passed], compile_with:
             with watching_none_tests():
                 ptx = compile_with(name, MaybeAbsent)
         except _NoneTested as test:
-            refuse_none_test(request, passed, test.args[0], test.args[1])
+            raise none_test_refusal(request, passed, test.args[0], test.args[1]) from None
         # `isinstance` and overloads can also detect None.
         # Code that uses the array compiles with None in its place only if it makes such a test.
         try:
             without = compile_with(name, lambda _: types.none)
         except Refusal:
             continue
-        if _instructions(without) != _instructions(ptx):
-            refuse_none_test(request, passed, f"whether parameter {name} of {request.function} is None")
-
-
-def _instructions(ptx: str) -> list[str]:
-    """Only the opcodes, since the names and the parameters' numbers follow the arguments' types."""
-    return re.findall(r"^\s+([a-z][\w.]*)\s.*;$", ptx, re.MULTILINE)
-
-
-def _limited(ptx: str, options: dict[str, Any]) -> str:
-    """Adds `max_registers` as .maxnreg, since Numba would give it to its assembler. Launch bounds take precedence."""
-    if not options.get("max_registers") or options.get("launch_bounds"):
-        return ptx
-    return re.sub(r"\.entry [^)]*\)", rf"\g<0>\n.maxnreg {int(options['max_registers'])}", ptx, count=1)
-
-
-def _renamed(ptx: str, name: str) -> str:
-    """Names the entry after its function. Numba's own name has a counter, and so differs between targets."""
-    entry = re.search(r"\.entry (\w+)", ptx)
-    return ptx.replace(entry[1], name) if entry and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) else ptx
+        test = f"whether parameter {name} of {request.function} is None"
+        yield SameCode(ptx, without, str(none_test_refusal(request, passed, test)))
 
 
 def _argument_types(request: Request, kernel: Any, bound: dict[str, Passed]) -> dict[str, Any]:

@@ -85,8 +85,11 @@ class Request:
     names: dict[str, Passed]  # Each parameter, symbol and let of the contract, as it would be passed.
     options: dict[str, Option]
 
+    def refusal(self, message: str, where: str = "") -> Refusal:
+        return Refusal(f"{where or self.where}: {self.kernel}: {message}")
+
     def refuse(self, message: str, where: str = "") -> NoReturn:
-        raise Refusal(f"{where or self.where}: {self.kernel}: {message}")
+        raise self.refusal(message, where)
 
     def options_of(self, language: str, known: Collection[str]) -> dict[str, object]:
         for key, option in self.options.items():
@@ -130,8 +133,19 @@ class Assumption:
     reason: str
 
 
+@dataclass(frozen=True)
+class SameCode:
+    """Two compilations that must have the same opcodes, and the refusal if they do not."""
+
+    first: str
+    second: str
+    refusal: str
+
+
 @dataclass
 class Entry:
+    """The script never reads or edits PTX: it asks the build to, with the fields from `name` on."""
+
     compiler: str
     ptx: str
     parameters: list[Parameter]
@@ -140,6 +154,10 @@ class Entry:
     cubin_toolkit: int = 0
     cubin_target: str = ""
     assumptions: list[Assumption] = field(default_factory=list)
+    name: str = ""  # A new name for the entry.
+    max_registers: int = 0
+    library: str = ""  # PTX whose last statement defines a function that the code may declare.
+    same_code: list[SameCode] = field(default_factory=list)
 
 
 @dataclass

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import gc
-import os
-import re
+import traceback
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +12,11 @@ from unittest.mock import patch
 
 import triton
 import triton.language as tl
+from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.compiler import CUDABackend, get_ptxas
 from triton.compiler import ASTSource, CompilationError
+from triton.compiler.code_generator import CodeGenerator
 from triton.runtime.jit import JITFunction
 from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -32,7 +33,6 @@ from .triton_types import DTYPES, as_constexpr, type_of
 _Path = tuple[int, ...]  # A parameter's position, and then a position in each tuple around the value.
 
 _WARP = 32
-_ASSERTED_FILE = re.compile(r"(\.b8 assertFile_\d+)\[\d+\] = \{([\d, ]+)\}")
 
 # Triton compiles a helper once for each list of mangled types. Its own spelling leaves out `const`, so a helper
 # that was first called with an input would return a read-only pointer for an output too.
@@ -115,14 +115,16 @@ def compile_triton(source: Source, request: Request, decorated: Any, folder: Pat
 
 def _naming_files(source: Source) -> AbstractContextManager[object]:
     """An assertion holds its file's name as data, which would tie the package to the folder that it was built in."""
-    make_ptx = CUDABackend.make_ptx
+    create_assert = ir.builder.create_assert
 
-    def renamed(found: re.Match[str]) -> str:
-        file = os.fsdecode(bytes(map(int, found[2].split(","))).rstrip(b"\0"))
-        name = os.fsencode(source.shipped_name(file)) + b"\0"
-        return f"{found[1]}[{len(name)}] = {{{', '.join(map(str, name))}}}"
+    def asserting(builder: Any, *arguments: Any) -> Any:
+        owners: Any = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None))
+        writer, place = next(owner for owner in owners if isinstance(owner, CodeGenerator)), builder.get_loc()
+        builder.set_loc(source.shipped_name(writer.file_name), writer.begin_line + writer.cur_node.lineno, 0)
+        create_assert(builder, *arguments)
+        builder.set_loc(place)
 
-    return patch.object(CUDABackend, "make_ptx", lambda *arguments: _ASSERTED_FILE.sub(renamed, make_ptx(*arguments)))
+    return patch.object(ir.builder, "create_assert", asserting)
 
 
 def _add_constexpr(call: _Call, request: Request, declared: Any, path: _Path, value: object, has_default: bool) -> str:

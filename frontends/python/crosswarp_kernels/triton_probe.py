@@ -19,7 +19,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.language.semantic import TritonSemantic
 from triton.runtime.jit import ConstexprFunction
 
-from .arguments import refuse_none_test
+from .arguments import none_test_refusal
 from .protocol import Passed, Refusal, Request
 
 
@@ -70,7 +70,7 @@ def probe(request: Request, bound: dict[str, Passed], compile_as: Callable[[type
             raise
         passed, what = watcher.finding
         if passed.optional:
-            refuse_none_test(request, passed, what, place)
+            raise none_test_refusal(request, passed, what, place)
         name = next(name for name in marked if marked[name] is passed)
         request.refuse(
             f"`{passed.text}` is a pointer to bytes, so {request.function} would cut {what} values to uint8: annotate "

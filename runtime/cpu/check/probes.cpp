@@ -1,7 +1,6 @@
 #include "runtime/cpu/check/probes.h"
 
 #include "runtime/cpu/bounds/guards.h"
-#include "runtime/cpu/translate/function.h"
 
 namespace crosswarp::cpu::check {
 namespace {

@@ -1,6 +1,5 @@
 #include "runtime/cpu/ptx/program.h"
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <ranges>

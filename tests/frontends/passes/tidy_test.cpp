@@ -3,14 +3,15 @@
 #include <gmock/gmock.h>
 
 #include "abi/base/error.h"
+#include "abi/ptx/writer.h"
 
 namespace crosswarp {
 namespace {
 
 // Relative paths are the user's.
 std::string tidied(std::string_view ptx) {
-  return tidy_ptx(ptx,
-                  [](const std::string& path) { return path.starts_with('/') ? std::nullopt : std::optional(path); });
+  const auto users = [](const std::string& path) { return path.starts_with('/') ? std::nullopt : std::optional(path); };
+  return ptx::write_module(parse_and_tidy(ptx, users));
 }
 
 TEST(Tidy, KeepsOnlyTheUsersLinesOfTheDebuggingData) {
