@@ -1,4 +1,4 @@
-"""Tokens a second for examples/gpt2, beside a tight PyTorch loop: GPT-2's shapes, random weights, f32, one sequence."""
+"""Tokens a second for examples/gpt2, beside tight PyTorch loops: GPT-2's shapes, random weights, f32, one sequence."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 from model import Model
-from timing import BUILD, Launch, interleaved
+from timing import BUILD, Launch, device_microseconds, interleaved
 
 STEPS = 256
 FIRST_TOKEN = 464
@@ -41,6 +41,9 @@ class Torch:
         self.layers = [[pair(f"h.{i}.{part}") for part in parts] for i in range(layers)]
         self.caches = list(torch.empty(layers, 2, heads, STEPS, self.words.shape[1] // heads, device="cuda"))
         self.tokens = torch.full([STEPS + 1], FIRST_TOKEN, device="cuda")
+        self.capture()
+
+    def capture(self) -> None:
         self.run()
         self.graphs = [torch.cuda.CUDAGraph() for _ in range(STEPS)]
         torch.cuda.synchronize()
@@ -70,6 +73,43 @@ class Torch:
         for position in range(STEPS):
             self.graphs[position].replay() if replay else self.step(position)
         return self.tokens.tolist()
+
+
+class Compiled(Torch):
+    """One step under torch.compile, in its default mode, and one CUDA graph of that. The position is a tensor."""
+
+    def capture(self) -> None:
+        self.position = torch.zeros(1, dtype=torch.long, device="cuda")
+        self.caches = [torch.zeros_like(cache) for cache in self.caches]
+        step = torch.compile(self.step_anywhere, fullgraph=True)
+        step()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step()
+        self.graphs = [graph] * STEPS
+
+    def step_anywhere(self) -> None:
+        x = F.embedding(self.tokens[self.position], self.words) + self.places[self.position]
+        shape, is_future = x.shape[1:], torch.arange(STEPS, device="cuda") > self.position
+        for (ln_1, attention, project, ln_2, up, down), cache in zip(self.layers, self.caches):
+            qkv = F.linear(F.layer_norm(x, shape, *ln_1), *attention).view(3, self.heads, 1, -1)
+            cache[:, :, self.position] = qkv[1:]
+            scores = (qkv[0] * cache[0]).sum(-1) * qkv.shape[-1] ** -0.5
+            mixed = (scores.masked_fill(is_future, -torch.inf).softmax(-1)[..., None] * cache[1]).sum(1)
+            x = x + F.linear(mixed.view(1, -1), *project)
+            x = x + F.linear(F.gelu(F.linear(F.layer_norm(x, shape, *ln_2), *up), approximate="tanh"), *down)
+        self.position += 1
+        self.tokens[self.position] = F.linear(F.layer_norm(x, shape, *self.last), self.words).argmax(1)
+
+    def replay(self) -> list[int]:
+        self.position.zero_()
+        return self.run(replay=True)
+
+
+def copy_bytes_a_second() -> float:
+    """The bandwidth that this GPU reaches, in bytes read and written."""
+    source, target = (torch.rand(1 << 28, device="cuda") for _ in range(2))
+    return 2 * source.nbytes / min(device_microseconds(lambda: target.copy_(source)) for _ in range(3)) * 1e6
 
 
 def decode(model: Model, step: Launch) -> list[int]:
@@ -103,13 +143,16 @@ def main() -> None:
         peer = Torch(weights, config.n_layer, config.n_head, attend)
         paths[f"PyTorch with {name}, eager"] = peer.run
         paths[f"PyTorch with {name}, graphs"] = functools.partial(peer.run, replay=True)
+    paths["torch.compile, graph"] = Compiled(weights, config.n_layer, config.n_head, by_parts).replay
     outputs = {tuple(generate()) for generate in paths.values()}
     if len(outputs) != 1:
         raise SystemExit("the paths give different tokens")
 
-    print(f"{f'GPT-2, {STEPS} tokens ({len(set(*outputs))} distinct)':36}tokens/s")
+    print(f"{f'GPT-2, {STEPS} tokens ({len(set(*outputs))} distinct)':36}tokens/s  of bandwidth")
+    # A step must read every weight but the table of positions.
+    fastest = copy_bytes_a_second() / sum(it.nbytes for name, it in arrays.items() if name != "wpe.weight")
     for name, speed in interleaved(paths, tokens_a_second, rounds=5).items():
-        print(f"{name:36}{speed:8.0f}")
+        print(f"{name:36}{speed:8.0f}{speed / fastest:14.0%}")
 
 
 if __name__ == "__main__":

@@ -1,67 +1,10 @@
-// Host time for one 256-element vecadd from C and C++, beside the bare driver: launch_benchmark bench.cwk vecadd.fatbin
-#include <algorithm>
-#include <chrono>
-#include <crosswarp/crosswarp.hpp>
-#include <cstdio>
-#include <functional>
-#include <vector>
-
-#include "bare_launch.h"
+// What a vecadd costs to launch from C and C++, beside the bare driver: launch_benchmark bench.cwk vecadd.fatbin
+#include "paths.h"
 
 namespace {
 
 constexpr int kElements = 256;
-constexpr int kBatch = 200;
-constexpr int kRounds = 301;
-
-struct Path {
-  const char* name;
-  std::function<void()> launch;
-  std::vector<double> microseconds;
-
-  double median() {
-    std::ranges::sort(microseconds);
-    return microseconds[microseconds.size() / 2];
-  }
-};
-
-void time_batch(Path& path) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < kBatch; ++i) path.launch();
-  const std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
-  path.microseconds.push_back(elapsed.count() / kBatch);
-  check(cuCtxSynchronize());
-}
-
-float* filled(float value) {
-  const std::vector<float> values(kElements, value);
-  CUdeviceptr memory = 0;
-  check(cuMemAlloc(&memory, sizeof(float) * kElements));
-  check(cuMemcpyHtoD(memory, values.data(), sizeof(float) * kElements));
-  return reinterpret_cast<float*>(memory);
-}
-
-// To completion, since a replay's cost is on the device.
-double microseconds_each(const std::function<void()>& launch, int repeats, int kernels) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) launch();
-  check(cuCtxSynchronize());
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / repeats /
-         kernels;
-}
-
-void compare_replay(const std::function<void()>& launch_bare, const cw::Call& call, const cw::LaunchOptions& options) {
-  const cw::Graph graph(std::vector(100, call));
-  Path bare{"cuLaunchKernel"};
-  Path replay{"a graph of 100, for each kernel", [&] { graph.launch(options); }};
-  for (int round = 0; round < kRounds; ++round) {
-    bare.microseconds.push_back(microseconds_each(launch_bare, 400, 1));
-    replay.microseconds.push_back(microseconds_each(replay.launch, 4, 100));
-  }
-  std::printf("\n%-36s%8s%12s\n", "to completion", "us", "x driver");
-  for (Path* path : {&bare, &replay})
-    std::printf("%-36s%8.3f%12.3f\n", path->name, path->median(), path->median() / bare.median());
-}
+constexpr int kLargest = 1 << 26;
 
 // The memory stays ours.
 cw::Tensor owning(const cw::View& view) {
@@ -69,96 +12,141 @@ cw::Tensor owning(const cw::View& view) {
       {DLPACK_MAJOR_VERSION, 0}, nullptr, [](DLManagedTensorVersioned* self) { delete self; }, 0, view.tensor()});
 }
 
-// A path that is timed must compute the sum.
-void verify(const Path& path, float* sum) {
-  std::vector<float> found(kElements);
-  check(cuMemsetD32(reinterpret_cast<CUdeviceptr>(sum), 0, kElements));
-  check(cuCtxSynchronize());
-  path.launch();
-  check(cuCtxSynchronize());
-  check(cuMemcpyDtoH(found.data(), reinterpret_cast<CUdeviceptr>(sum), sizeof(float) * kElements));
-  if (std::ranges::count(found, 3.0f) != kElements)
-    throw std::runtime_error(std::string(path.name) + " gave wrong values");
-}
+class Benchmark {
+ public:
+  Benchmark(const char* package, const char* fatbin)
+      : bare_(load_vecadd(fatbin)), package_(cw::Package::open(package)) {
+    // As a caching allocator does, it gives the same memory again and again.
+    allocating_.allocate_context = this;
+    allocating_.allocate = [](void* context, const cw_allocation* request, void** data) {
+      const Benchmark& self = *static_cast<Benchmark*>(context);
+      return *data = request->parameter == CW_SCRATCH ? self.c_ + kLargest / 2 : self.c_, 0;
+    };
+  }
+
+  void one_small_kernel() {
+    const cw::Kernel vecadd = package_["vecadd"];
+    const cw::View x = view(a_, kElements), y = view(b_, kElements), z = view(c_, kElements);
+    const cw::Call prepared = vecadd.prepare(options_, x, y, z);
+    const cw::Tensor owned_x = owning(x), owned_y = owning(y), owned_z = owning(z);
+    const auto shapes = [](int turn) { return kElements - (turn % 64); };
+    run("launch from C", kElements,
+        {{"cuLaunchKernel", bare(fixed(kElements))},
+         {"cw_launch on views", [&] { vecadd.launch(options_, x, y, z); }},
+         {"... with other addresses in each call",
+          [&, turn = 0]() mutable {
+            DLTensor views[] = {x.tensor(), y.tensor()};
+            for (DLTensor& it : views) it.byte_offset = (turn++ % 61) * sizeof(float);
+            vecadd.launch(options_, views[0], views[1], z);
+          }},
+         {"... with a new shape in each call", checked("vecadd", shapes)},
+         {"... allocating its output", checked("vecadd", shapes, true)},
+         {"... with scratch from an allocator", checked("staged", shapes, true)},
+         {"... with scratch from the pool", checked("staged", shapes)},
+         {"... clearing its output first", checked("cleared", shapes)},
+         {"cw_launch on cw_tensors", [&] { vecadd.launch(options_, owned_x, owned_y, owned_z); }},
+         {"cw_call_launch", [&] { prepared(); }},
+         {"cuLaunchKernel again (the noise)", bare(fixed(kElements))}});
+  }
+
+  void changing_grids() {
+    const auto grids = [](int turn) { return (256 * (1 + (turn * 389 % 1021))) - (turn % 7); };
+    run("1,021 grids in turn", kElements, {{"cuLaunchKernel", bare(grids)}, {"cw_launch", checked("vecadd", grids)}});
+  }
+
+  void many_variants() {
+    run("1,024 variants, allocating, sizes changing", 8,
+        {{"the first", checked(
+                           "sized", [](int turn) { return 8 - (turn % 8); }, true)},
+         {"the last", checked("sized", [](int turn) { return 8192 - (turn % 8); }, true)}});
+  }
+
+  void lone_launch_with_scratch() {
+    compare("one launch, and a wait",
+            {{"cuLaunchKernel", bare(fixed(kElements))},
+             {"with scratch from the pool", checked("staged", fixed(kElements))}},
+            1);
+  }
+
+  void every_size() {
+    std::printf("\nto completion, as a multiple of cuLaunchKernel's, from 2^8 to 2^26 floats\n");
+    for (int size = kElements; size <= kLargest; size *= 2) {
+      const std::vector<Path> paths{{"cuLaunchKernel", bare(fixed(size))},
+                                    {"cw_launch", checked("vecadd", fixed(size))}};
+      verify(paths[1], c_, size, 3);
+      const std::vector<Times> times = measure(paths, 200, size < 1 << 22 ? 51 : 5);
+      std::printf("%.3f%c", times[1].to_completion / times[0].to_completion, size < kLargest ? ' ' : '\n');
+    }
+  }
+
+  void graphs() {
+    constexpr int kCalls = 96;
+    const cw::Kernel vecadd = package_["vecadd"];
+    std::vector<cw::Call> calls;
+    calls.reserve(kCalls);
+    for (int64_t i = 0; i < kCalls; ++i)
+      calls.push_back(
+          vecadd.prepare(options_, view(a_, kElements), view(b_, kElements), view(c_ + (i * kElements), kElements)));
+    const cw::Graph apart(calls);
+    const cw::Graph chain(std::vector(kCalls, calls[0]));
+    const std::vector<Path> paths{{"writing one tensor, and so in order", [&] { chain.launch(options_); }},
+                                  {"independent", [&] { apart.launch(options_); }}};
+    verify(paths[0], c_, kElements, 3);
+    verify(paths[1], c_, size_t{kCalls} * kElements, 3);
+    compare("a cw_graph of 96 small kernels", paths, 5);
+  }
+
+ private:
+  // The size for each turn.
+  using Sizes = std::function<int(int)>;
+
+  static Sizes fixed(int size) {
+    return [size](int) { return size; };
+  }
+
+  static cw::View view(float* data, int64_t size) { return {data, {size}, cw::cuda()}; }
+
+  std::function<void()> bare(const Sizes& sizes) {
+    return [this, sizes, turn = 0]() mutable { check(launch_vecadd(bare_, a_, b_, c_, sizes(turn++), stream_)); };
+  }
+
+  // It has a kernel of its own, so that no other path's calls are in its memo.
+  std::function<void()> checked(const char* name, const Sizes& sizes, bool allocates = false) {
+    return [=, this, kernel = package_[name], turn = 0]() mutable {
+      int64_t size = sizes(turn++);
+      const auto on = [&](float* data) { return DLTensor{data, cw::cuda(), 1, {kDLFloat, 32, 1}, &size}; };
+      const DLTensor x = on(a_), y = on(b_), z = on(c_);
+      const cw_arg args[] = {cw_arg_view(&x), cw_arg_view(&y), cw_arg_view(&z)};
+      cw::throw_if_error(cw_launch(kernel.get(), args, allocates ? 2 : 3, allocates ? &allocating_ : &options_));
+    };
+  }
+
+  void run(const char* title, size_t written, const std::vector<Path>& paths) {
+    for (const Path& path : paths) verify(path, c_, written, 3);
+    compare(title, paths);
+  }
+
+  CUstream stream_ = start_cuda();
+  CUfunction bare_;
+  cw::Package package_;
+  cw::LaunchOptions options_{stream_};
+  cw::LaunchOptions allocating_{stream_};
+  float* a_ = filled(kLargest, 1);
+  float* b_ = filled(kLargest, 2);
+  float* c_ = filled(kLargest, 0);
+};
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: launch_benchmark bench.cwk vecadd.fatbin");
-  CUcontext context = nullptr;
-  CUstream stream = nullptr;
-  check(cuInit(0));
-  check(cuDevicePrimaryCtxRetain(&context, 0));
-  check(cuCtxSetCurrent(context));
-  check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-  float *a = filled(1), *b = filled(2), *c = filled(0);
-
-  CUfunction bare = load_vecadd(argv[2]);
-  const cw::Package package = cw::Package::open(argv[1]);
-  const cw::Kernel vecadd = package["vecadd"];
-  const cw::LaunchOptions options(stream);
-  const cw::View x(a, {kElements}, cw::cuda()), y(b, {kElements}, cw::cuda()), z(c, {kElements}, cw::cuda());
-  const cw::Call prepared = vecadd.prepare(options, x, y, z);
-  const cw::Tensor owned_x = owning(x), owned_y = owning(y), owned_z = owning(z);
-  unsigned long long id = 0;
-  CUevent event = nullptr;
-  check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
-  const auto launch_bare = [&] { check(launch_vecadd(bare, a, b, c, kElements, stream)); };
-  std::vector<Path> paths{
-      {"cuLaunchKernel", launch_bare},
-      {"cw_launch",
-       [&] {
-         const cw_arg args[] = {cw_arg_view(&x.tensor()), cw_arg_view(&y.tensor()), cw_arg_view(&z.tensor())};
-         cw::throw_if_error(cw_launch(vecadd.get(), args, 3, &options));
-       }},
-      {"cw::Kernel::launch", [&] { vecadd.launch(options, x, y, z); }},
-      {"cw_launch, a new shape each time",
-       [&, own = package["vecadd"], n = 0]() mutable {  // So that its misses are no other path's.
-         int64_t size = kElements - (n++ % 64);
-         DLTensor views[] = {x.tensor(), y.tensor(), z.tensor()};
-         for (DLTensor& view : views) view.shape = &size;
-         own.launch(options, views[0], views[1], views[2]);
-       }},
-      {"cw_launch on cw_tensors", [&] { vecadd.launch(options, owned_x, owned_y, owned_z); }},
-      {"... with two outputs in turn",
-       [&, other = cw::Tensor::allocate<float>({kElements}, cw::cuda()), n = 0]() mutable {
-         vecadd.launch(options, owned_x, owned_y, n++ % 2 == 0 ? owned_z : other);
-       }},
-      {"cw_call_launch", [&] { cw::throw_if_error(cw_call_launch(prepared.get())); }},
-      {"cuLaunchKernel again (the noise)", launch_bare},
-      // The driver's share of the paths above.
-      {"cuLaunchKernelEx, from one buffer",
-       [&] {
-         struct {
-           float *a, *b, *c;
-           int n;
-         } buffer{a, b, c, kElements};
-         size_t size = (3 * sizeof(float*)) + sizeof(int);
-         void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
-                          CU_LAUNCH_PARAM_END};
-         const CUlaunchConfig config{1, 1, 1, kElements, 1, 1, 0, stream};
-         check(cuLaunchKernelEx(&config, bare, nullptr, extra));
-       }},
-      {"cuLaunchKernel and the context's id", [&] { check(cuCtxGetId(nullptr, &id)), launch_bare(); }},
-      {"... and what tracking asks of it",
-       [&] {
-         CUstreamCaptureStatus status{};
-         check(cuCtxGetId(nullptr, &id));
-         check(cuStreamIsCapturing(stream, &status));
-         check(cuStreamGetId(stream, &id));
-         launch_bare();
-         check(cuEventRecord(event, stream));
-       }},
-  };
-
-  for (const Path& path : paths) verify(path, c);
-  for (int round = 0; round < kRounds; ++round) {
-    for (Path& path : paths) time_batch(path);
-  }
-  std::printf("%-36s%8s%12s\n", "launch from C", "us", "x driver");
-  for (Path& path : paths)
-    std::printf("%-36s%8.3f%12.3f\n", path.name, path.median(), path.median() / paths[0].median());
-  compare_replay(launch_bare, prepared, options);
+  Benchmark benchmark(argv[1], argv[2]);
+  benchmark.one_small_kernel();
+  benchmark.changing_grids();
+  benchmark.many_variants();
+  benchmark.lone_launch_with_scratch();
+  benchmark.graphs();
+  benchmark.every_size();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

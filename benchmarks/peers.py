@@ -1,8 +1,10 @@
 """Host time for the other ways to call one 256-element vecadd from Python, each beside its nearest peer."""
 
+import itertools
 from pathlib import Path
 
 import crosswarp as cw
+import crosswarp.torch
 import cupy
 import numpy as np
 import torch
@@ -21,7 +23,8 @@ def _add(a, b, c, n, block: tl.constexpr):  # type: ignore[no-untyped-def]
 
 
 def main() -> None:
-    a, b, c = (torch.rand(N, device="cuda") for _ in range(3))
+    long_a, long_b = (torch.rand(8192, device="cuda") for _ in range(2))
+    a, b, c = long_a[:N], long_b[:N], torch.empty(N, device="cuda")
     x, y, z = map(cupy.from_dlpack, (a, b, c))
     bench = cw.load(BUILD / "packages/bench.cwk")
     vecadd, sized, n = bench.vecadd, bench.sized, np.int32(N)
@@ -32,7 +35,11 @@ def main() -> None:
     gpu.set_current()
     core = ObjectCode.from_fatbin((BUILD / "bin/vecadd.fatbin").read_bytes()).get_kernel("vecadd")
     stream, config = gpu.create_stream(), LaunchConfig(grid=1, block=N)
-    a1, b1, c1 = a[:193], b[:193], c[:193]
+    operator = crosswarp.torch.register(bench).vecadd
+    # The first variant takes sizes up to 8, and the last those from 8,185.
+    lows, highs = (
+        itertools.cycle([(long_a[:size], long_b[:size]) for size in range(top - 7, top + 1)]) for top in (8, 8192)
+    )
 
     groups: list[dict[str, Launch]] = [
         {
@@ -53,8 +60,12 @@ def main() -> None:
                 raw((1,), (N,), (x, y, z, n)),
             ),
         },
-        {"crosswarp, allocating": lambda: vecadd(a, b), "torch.add(a, b)": lambda: torch.add(a, b)},
-        {"the first of 64 variants": lambda: sized(a1, b1, c=c1), "the last of 64 variants": lambda: sized(a, b, c=c)},
+        {
+            "torch.add(a, b)": lambda: torch.add(a, b),
+            "crosswarp, allocating": lambda: vecadd(a, b),
+            "crosswarp, as torch.ops": lambda: operator(a, b),
+        },
+        {"the first of 1,024 variants": lambda: sized(*next(lows)), "the last": lambda: sized(*next(highs))},
     ]
     for paths in groups:
         for name, call in paths.items():
@@ -63,7 +74,7 @@ def main() -> None:
             result = call()
             torch.cuda.synchronize()
             found = result if isinstance(result, torch.Tensor) else c
-            if not torch.equal(found, (a + b)[: len(found)]):
+            if not torch.equal(found, (long_a + long_b)[: len(found)]):
                 raise SystemExit(f"{name} gave wrong values")
         times = interleaved(paths, host_microseconds, rounds=101)
         first = next(iter(times.values()))

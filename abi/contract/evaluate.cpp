@@ -12,8 +12,8 @@ Outcome apply(Op op, Outcome a, Outcome b, Outcome c) {
   return combine_steps(domain, op, [&] { return a; }, [&] { return b; }, [&] { return c; });
 }
 
-[[gnu::flatten]] void evaluate(std::span<const Node> program, const Inputs& inputs, int64_t device_sms,
-                               Outcome* outcomes) {
+[[gnu::hot, gnu::flatten]] void evaluate(std::span<const Node> program, const Inputs& inputs, int64_t device_sms,
+                                         Outcome* outcomes) {
   Integers domain{device_sms};
   Outcome* next = outcomes;
   for (const Node& node : program)

@@ -23,26 +23,26 @@ cw::Graph record_step(const Checkpoint& model, DLDevice device, const cw::Tensor
 
   std::vector<cw::Call> calls;
   const auto call = [&](const auto& kernel, const auto&... args) { calls.push_back(kernel.prepare(options, args...)); };
-  const auto normalize = [&](const std::string& name) {
-    call(k.layernorm, x, model.load(name + ".weight"), model.load(name + ".bias"), eps, normed);
+  const auto norm_and_apply = [&](const auto& kernel, const std::string& norm, const std::string& name,
+                                  const cw::Tensor& to) {
+    call(kernel, x, model.load(norm + ".weight"), model.load(norm + ".bias"), eps, model.load(name + ".weight", true),
+         model.load(name + ".bias"), to);
   };
-  const auto apply = [&](const auto& kernel, const cw::Tensor& from, const std::string& name, const cw::Tensor& to) {
-    call(kernel, from, model.load(name + ".weight", true), model.load(name + ".bias"), to);
+  const auto apply_and_add = [&](const cw::Tensor& from, const std::string& name) {
+    call(k.add_linear, from, model.load(name + ".weight", true), model.load(name + ".bias"), x);
   };
 
   call(k.embed, tokens, position, words, model.load("wpe.weight"), x);
   for (int i = 0; i < model.size("n_layer"); ++i) {
     const std::string layer = "h." + std::to_string(i);
     const cw::Tensor hidden = empty({model.load(layer + ".mlp.c_fc.bias").view().shape[0]});
-    normalize(layer + ".ln_1");
-    apply(k.linear, normed, layer + ".attn.c_attn", qkv);
+    norm_and_apply(k.norm_linear, layer + ".ln_1", layer + ".attn.c_attn", qkv);
     call(k.attention, qkv, position, empty({heads, context, d / heads}), empty({heads, context, d / heads}), mixed);
-    apply(k.add_linear, mixed, layer + ".attn.c_proj", x);
-    normalize(layer + ".ln_2");
-    apply(k.linear_gelu, normed, layer + ".mlp.c_fc", hidden);
-    apply(k.add_linear, hidden, layer + ".mlp.c_proj", x);
+    apply_and_add(mixed, layer + ".attn.c_proj");
+    norm_and_apply(k.norm_linear_gelu, layer + ".ln_2", layer + ".mlp.c_fc", hidden);
+    apply_and_add(hidden, layer + ".mlp.c_proj");
   }
-  normalize("ln_f");
+  call(k.layernorm, x, model.load("ln_f.weight"), model.load("ln_f.bias"), eps, normed);
   call(k.linear, normed, words, cw::none, logits);
   call(k.choose, logits, tokens, position);
   return cw::Graph(calls);

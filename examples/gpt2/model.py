@@ -104,12 +104,10 @@ class Model:
         k, w, x, normed = self.kernels, self.weights, self.x, self.normed
         k.embed(self.tokens, self.position, w["wte.weight"], w["wpe.weight"], x=x)
         for layer, keys, values in self.layers:
-            k.layernorm(x, *layer["ln_1"], self.eps, y=normed)
-            k.linear(normed, *layer["attn.c_attn"], y=self.qkv)
+            k.norm_linear(x, *layer["ln_1"], self.eps, *layer["attn.c_attn"], y=self.qkv)
             k.attention(self.qkv, self.position, keys, values, y=self.mixed)
             k.add_linear(self.mixed, *layer["attn.c_proj"], x)
-            k.layernorm(x, *layer["ln_2"], self.eps, y=normed)
-            k.linear_gelu(normed, *layer["mlp.c_fc"], y=self.hidden)
+            k.norm_linear_gelu(x, *layer["ln_2"], self.eps, *layer["mlp.c_fc"], y=self.hidden)
             k.add_linear(self.hidden, *layer["mlp.c_proj"], x)
         k.layernorm(x, w["ln_f.weight"], w["ln_f.bias"], self.eps, y=normed)
         k.linear(normed, w["wte.weight"], None, y=self.logits)

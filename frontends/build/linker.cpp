@@ -4,13 +4,15 @@
 #include <ranges>
 
 #include "abi/base/error.h"
+#include "abi/contract/hints.h"
+#include "abi/ptx/cubin.h"
 #include "abi/ptx/parser.h"
 #include "abi/ptx/writer.h"
 #include "frontends/build/number_use.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/lower.h"
+#include "frontends/passes/early_start.h"
 #include "frontends/passes/tidy.h"
-#include "frontends/support/cubin_reader.h"
 #include "frontends/support/parallel.h"
 
 namespace crosswarp {
@@ -119,6 +121,9 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
     }
     if (cubin) images.push_back(cubin);
     record_findings(contract, code, variant);
+    // A load from a `__constant__` variable is not held back either.
+    if (cubin && products.early_entries.contains(entry.name) && variant.globals.empty())
+      variant.hints.push_back(early_hint(cubin->image));
     add_variable_use(source_, code.variant, products.symbols, code.writes.variables, use);
     use.images.insert(images.begin(), images.end());
   }
@@ -139,6 +144,7 @@ const Linker::Products& Linker::products_of(const std::shared_ptr<const Module>&
     products.code = std::make_unique<proof::Code>(tree);
     products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
     remove_source_lines(tree);
+    products.early_entries = find_early_entries(tree, products.outline.target, *products.code, module->cubin.empty());
     products.ptx_without_lines = ptx::write_module(tree);
   }
   Products& kept = products_[module] = std::move(products);

@@ -62,6 +62,7 @@ class Linker {
     std::unique_ptr<proof::Code> code;     // Null without PTX.
     std::shared_ptr<const ImageFile> ptx;  // Null if the module is only a cubin.
     std::string ptx_without_lines;         // What ptxas is given.
+    std::set<std::string> early_entries;   // In its cubins.
   };
 
   // What one cubin is made of.

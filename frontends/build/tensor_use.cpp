@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "abi/contract/hints.h"
 #include "frontends/contract/launch.h"
 #include "frontends/passes/proof/offsets.h"
+#include "frontends/passes/proof/ordering.h"
 
 namespace crosswarp {
 namespace {
@@ -68,6 +70,16 @@ void add_limits(std::span<const OffsetLimit> found, std::vector<OffsetLimit>& ke
   }
 }
 
+// A proof's verdict stands only while every target has it.
+void record_verdict(const Hint& hint, bool is_proved, Variant& variant) {
+  const auto recorded = std::ranges::find(variant.hints, hint.key, &Hint::key);
+  if (recorded == variant.hints.end()) {
+    variant.hints.push_back(hint);
+  } else if (!is_proved) {
+    *recorded = hint;
+  }
+}
+
 }  // namespace
 
 bool is_passed(const Variant& variant, size_t tensor) {
@@ -93,9 +105,13 @@ void require_absent(const Parameter& tensor, uint16_t index, std::string_view re
 void find_tensor_use(const Trace* trace, TargetCode& code) {
   if (trace != nullptr) {
     code.writes = find_writes(trace->entry, trace->flow, trace->values);
+    code.outside_effect = find_outside_effect(*trace, code.variant, code.writes);
+    if (!code.outside_effect && code.inputs && code.inputs->kind != ReadOnlyVerdict::Kind::kProved)
+      code.outside_effect = "it may write its inputs";
     code.offset_limits = find_offset_limits(trace->code, code.variant, trace->flow, trace->values);
     return;
   }
+  code.outside_effect = "it has no PTX";
   code.writes = {.possible = proof::Regions().set(), .loaded = proof::Regions().set()};
   code.offset_limits.resize(code.variant.arguments.size());
   code.offset_limits.push_back({proof::assumed_offset_limit("")});
@@ -125,14 +141,12 @@ void check_outputs(const Contract& contract, const Row& row, std::vector<TargetC
 
 void record_findings(const Contract& contract, const TargetCode& code, Variant& variant) {
   if (code.inputs) {
-    const Hint hint = hint_for(*code.inputs, parameters_of(contract), variant);
-    const auto recorded = std::ranges::find(variant.hints, hint.key, &Hint::key);
-    if (recorded == variant.hints.end()) {
-      variant.hints.push_back(hint);
-    } else if (code.inputs->kind != ReadOnlyVerdict::Kind::kProved) {
-      *recorded = hint;
-    }
+    record_verdict(hint_for(*code.inputs, parameters_of(contract), variant),
+                   code.inputs->kind == ReadOnlyVerdict::Kind::kProved, variant);
   }
+  Hint place = self_contained_hint();
+  if (code.outside_effect) place.value = "keeps its place: " + *code.outside_effect;
+  record_verdict(place, !code.outside_effect, variant);
   for (size_t i = 0; i < variant.arguments.size(); ++i) {
     const Declaration& declared = contract.signature.parameters[i];
     if (declared.index64 || code.offset_limits[i].empty()) continue;

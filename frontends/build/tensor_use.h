@@ -19,6 +19,7 @@ struct TargetCode {
   Variant variant;
   std::optional<ReadOnlyVerdict> inputs;
   proof::Writes writes;
+  std::optional<std::string> outside_effect;            // Why a graph must keep it in its place.
   std::vector<std::vector<OffsetLimit>> offset_limits;  // For each argument, and last for the scratch.
 };
 
@@ -44,7 +45,8 @@ void check_outputs(const Contract& contract, const Row& row, std::vector<TargetC
 std::optional<ReadOnlyVerdict> check_inputs(const Contract& contract, const Row& row, const proof::Code* code,
                                             const Variant& variant);
 
-// Adds one target's findings to the variant that serves it. That keeps the weakest verdict on its inputs, and every
+// Adds one target's findings to the variant that serves it. That keeps the weakest verdict on its inputs and on
+// its place in a graph, and every
 // offset limit of a tensor that is not `index64`.
 void record_findings(const Contract& contract, const TargetCode& code, Variant& variant);
 

@@ -5,6 +5,7 @@
 
 #include "abi/base/dtype.h"
 #include "abi/base/limits.h"
+#include "abi/ptx/cubin.h"
 #include "abi/ptx/edit.h"
 #include "abi/ptx/outline.h"
 #include "abi/ptx/parser.h"
@@ -12,7 +13,6 @@
 #include "frontends/passes/tidy.h"
 #include "frontends/python/protocol.h"
 #include "frontends/python/script_cache.h"
-#include "frontends/support/cubin_reader.h"
 #include "frontends/support/process.h"
 #include "frontends/support/source_text.h"
 #include "frontends/support/toolchain.h"

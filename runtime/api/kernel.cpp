@@ -41,6 +41,16 @@ const char* cw_kernel_signature(const cw_kernel* kernel) {
   return kernel != nullptr ? kernel->launcher->signature().c_str() : "";
 }
 
+cw_error* cw_kernel_preload(const cw_kernel* kernel, DLDevice device) {
+  return guarded([&] {
+    const Launcher& launcher = *required(kernel, "kernel").launcher;
+    const auto type = std::bit_cast<int32_t>(device.device_type);
+    if (is_set(device) && type != kDLCPU && (type != kDLCUDA || device.device_id < 0))
+      fail(Code::kUsage, "kernels cannot be loaded on {}; it must be the CPU or a CUDA device", describe(device));
+    launcher.preload(find_device(device));
+  });
+}
+
 size_t cw_kernel_parameter_count(const cw_kernel* kernel) {
   return kernel != nullptr ? kernel->launcher->kernel().parameters.size() : 0;
 }

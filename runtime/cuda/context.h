@@ -30,13 +30,17 @@ struct Context {
 // Throws kDevice if the context has been reset or destroyed since it was recorded.
 void require_alive(const Driver& cu, const Context& context);
 
-// Makes a context current on this thread until the scope ends. If it is current already, that costs one driver call.
+// Ids are never reused, so this shows that the context is alive too.
+inline bool is_current(const Driver& cu, const Context& context) {
+  unsigned long long id = 0;
+  return cu.current_context() == context.handle && cu.CtxGetId(nullptr, &id) == CUDA_SUCCESS && id == context.id;
+}
+
+// Makes a context current on this thread until the scope ends, unless it is already.
 class ContextScope {
  public:
   explicit ContextScope(const Context& context) : cu(driver()) {
-    unsigned long long id = 0;
-    // Ids are never reused, so one call shows that the context is both current and alive.
-    if (cu.CtxGetId(nullptr, &id) != CUDA_SUCCESS || id != context.id) [[unlikely]]
+    if (!is_current(cu, context)) [[unlikely]]
       push(context);
   }
   ContextScope(const ContextScope&) = delete;

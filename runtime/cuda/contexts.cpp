@@ -35,9 +35,8 @@ Contexts::Contexts(const Driver& cu, CUdevice device, DeviceLimits limits)
 
 const Context* Contexts::current(const Driver& cu) {
   CUdevice device = 0;
-  if (cu.CtxGetDevice(&device) != CUDA_SUCCESS || device != device_) return nullptr;
-  CUcontext handle = nullptr;
-  cu.check(cu.CtxGetCurrent(&handle), "find the thread's context");
+  CUcontext handle = cu.current_context();
+  if (handle == nullptr || cu.CtxGetDevice(&device) != CUDA_SUCCESS || device != device_) return nullptr;
   return &find(cu, handle, nullptr);
 }
 

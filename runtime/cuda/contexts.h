@@ -42,10 +42,9 @@ class StreamScope {
   StreamScope(Contexts& contexts, void* handle)
       : cu(driver()), stream(static_cast<CUstream>(handle)), contexts_(contexts) {
     const Context& primary = contexts.primary();
-    unsigned long long id = 0;
     CUcontext owner = nullptr;
-    // Check the id first, because after a reset it is not safe to pass the stream's handle to the driver.
-    if (cu.CtxGetId(nullptr, &id) != CUDA_SUCCESS || id != primary.id ||
+    // Check the context first, because after a reset it is not safe to pass the stream's handle to the driver.
+    if (!is_current(cu, primary) ||
         (!is_default(stream) && (cu.StreamGetCtx(stream, &owner) != CUDA_SUCCESS || owner != primary.handle)))
         [[unlikely]] {
       enter();
@@ -60,6 +59,7 @@ class StreamScope {
 
   const Context& context() const { return *context_; }
   const Context& primary() const { return contexts_.primary(); }
+  bool is_primary() const { return context_ == &primary(); }
   // Whether the stream belongs to a context from cuCtxCreate.
   bool is_separate() const { return context_->home != &primary(); }
 

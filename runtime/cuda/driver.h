@@ -41,20 +41,26 @@ namespace crosswarp::cuda {
   X(FuncSetAttribute, 9000)                          \
   X(GetErrorName, 6000)                              \
   X(GetErrorString, 6000)                            \
+  X(GraphAddKernelNode, 12000)                       \
+  X(GraphCreate, 10000)                              \
   X(GraphDestroy, 10000)                             \
   X(GraphExecDestroy, 10000)                         \
+  X(GraphExecKernelNodeSetParams, 12000)             \
   X(GraphInstantiateWithFlags, 11040)                \
   X(GraphLaunch, 10000)                              \
+  X(GraphNodeSetEnabled, 11060)                      \
   X(GraphRetainUserObject, 11030)                    \
   X(GreenCtxStreamCreate, 12050)                     \
   X(Init, 2000)                                      \
   X(LaunchKernelEx, 11060)                           \
   X(MemAlloc, 3020)                                  \
-  X(MemAllocAsync, 11020)                            \
+  X(MemAllocFromPoolAsync, 11020)                    \
   X(MemFree, 3020)                                   \
   X(MemFreeAsync, 11020)                             \
   X(MemHostGetDevicePointer, 3020)                   \
   X(MemHostRegister, 6050)                           \
+  X(MemPoolCreate, 11020)                            \
+  X(MemPoolSetAttribute, 11020)                      \
   X(MemcpyAsync, 4000)                               \
   X(MemcpyDtoDAsync, 3020)                           \
   X(MemsetD32Async, 3020)                            \
@@ -75,6 +81,7 @@ namespace crosswarp::cuda {
   X(StreamGetId, 12000)                              \
   X(StreamIsCapturing, 10000)                        \
   X(StreamSynchronize, 2000)                         \
+  X(StreamUpdateCaptureDependencies, 11030)          \
   X(StreamWaitEvent, 3020)                           \
   X(TensorMapEncodeTiled, 12000)                     \
   X(ThreadExchangeStreamCaptureMode, 10010)          \
@@ -100,6 +107,14 @@ struct Driver {
 
   // "out of memory (CUDA_ERROR_OUT_OF_MEMORY)"
   std::string describe(CUresult result) const;
+
+  // The calling thread's context, or null. Ask this first: the driver's other questions fail on a thread that has none,
+  // and compute-sanitizer reports each failure.
+  CUcontext current_context() const {
+    CUcontext handle = nullptr;
+    CtxGetCurrent(&handle);
+    return handle;
+  }
 
   int attribute(CUdevice device, CUdevice_attribute attribute) const;
   int capability(CUdevice device) const;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "abi/base/target.h"
+#include "abi/contract/hints.h"
 #include "runtime/cuda/enqueue.h"
 #include "runtime/cuda/staging.h"
 
@@ -13,13 +14,18 @@ namespace {
 
 constexpr int kPortableCluster = 8;
 
-// Throws if the entry's parameter sizes differ from the manifest's. PTX was checked when it was read, but for a cubin
-// only the driver can tell, from CUDA 12.4. Returns true if the offsets are known to match too, so that the parameters
+// A launch of more threads keeps the GPU busy for longer than the host takes to make it, so a graph would gain nothing.
+constexpr int64_t kMaxThreadsInGraph = 1 << 18;
+
+// Throws if the entry's parameter sizes differ from the manifest's. PTX was checked when it was read, but a cubin's
+// are asked of the driver, from CUDA 12.4. Returns true if the offsets are known to match too, so that the parameters
 // can be passed as one buffer. They may differ for over-aligned parameters.
-bool check_parameters(const Driver& cu, CUfunction function, const Variant& variant) {
+bool check_parameters(const Driver& cu, const Module& module, CUfunction function, const Variant& variant) {
   const std::vector<Span>& wanted = variant.entry_parameters;
+  const auto counted = module.parameter_counts.find(variant.entry);
+  const size_t count = counted == module.parameter_counts.end() ? wanted.size() : counted->second;
   bool same_layout = cu.FuncGetParamInfo != nullptr && !wanted.empty();
-  for (size_t i = 0; cu.FuncGetParamInfo != nullptr && i <= wanted.size(); ++i) {
+  for (size_t i = 0; cu.FuncGetParamInfo != nullptr && i < std::max(count, wanted.size()); ++i) {
     size_t offset = 0;
     size_t size = 0;
     const CUresult result = cu.FuncGetParamInfo(function, i, &offset, &size);
@@ -48,8 +54,8 @@ struct Config : CUlaunchConfig {
   Config& operator=(const Config&) = delete;
 
   CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
-    attributes.at(numAttrs).id = id;
-    return attributes.at(numAttrs++).value;
+    attributes[numAttrs] = {id};
+    return attributes[numAttrs++].value;
   }
 
   void add_cluster(const Dim3& cluster) {
@@ -57,7 +63,7 @@ struct Config : CUlaunchConfig {
     std::tie(x, y, z) = std::tuple_cat(cluster);
   }
 
-  std::array<CUlaunchAttribute, 2> attributes{};
+  std::array<CUlaunchAttribute, 3> attributes;  // The first `numAttrs` are initialised.
 };
 
 bool has_clusters(const Gpu& gpu, const Variant& variant) {
@@ -80,7 +86,7 @@ Entry find_entry(const Gpu& gpu, Module& module, const Kernel& kernel, const Var
   const CUresult found = cu.ModuleGetFunction(&handle, module.handle, variant.entry.c_str());
   if (found == CUDA_ERROR_NOT_FOUND) fail(Code::kPackage, "its image has no entry {}", variant.entry);
   cu.check(found, "load the entry");
-  const bool same_layout = check_parameters(cu, handle, variant);
+  const bool same_layout = check_parameters(cu, module, handle, variant);
 
   const auto get = [&](CUfunction_attribute attribute) {
     int value = 0;
@@ -103,6 +109,13 @@ Entry find_entry(const Gpu& gpu, Module& module, const Kernel& kernel, const Var
   return {handle, same_layout, &module, limits, find_globals(cu, module, kernel, variant)};
 }
 
+CUDA_KERNEL_NODE_PARAMS node_of(CUfunction handle, const Geometry& geometry, void** pointers, void** buffer) {
+  const auto& [grid, block, cluster, shared] = geometry;
+  const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };
+  return {handle,           narrow(grid[0]),  narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
+          narrow(block[1]), narrow(block[2]), narrow(shared),  pointers,        buffer};
+}
+
 [[noreturn, gnu::cold]] void fail_to_launch(const StreamScope& scope, CUresult result) {
   scope.cu.fail(result, "launch on " + scope.context().limits.name);
 }
@@ -115,9 +128,11 @@ class GpuFunction final : public Function {
         has_clusters_(has_clusters(gpu, source.variant)),
         cooperative_(source.variant.cooperative),
         primary_(find_entry(gpu, module, kernel, source.variant)),
-        is_plain_(primary_.same_layout && !has_clusters_ && !cooperative_),
+        is_early_(!cooperative_ && has_hint(source.variant, early_hint(source.image())) && !wants_plain_launches()),
         kernel_(kernel),
-        source_(source) {}
+        source_(source) {
+    if (!has_clusters_ && !cooperative_ && module.is_fresh.exchange(false)) reserve_graphs();
+  }
 
   const FunctionLimits& limits() const override { return primary_.limits; }
 
@@ -153,14 +168,14 @@ class GpuFunction final : public Function {
     const StreamScope scope(gpu_.contexts(), ordering.stream);
     if (needs_setup_ || !ordering.is_plain() || scope.is_separate()) [[unlikely]]
       return launch_in_order(scope, launch, ordering);
-    enqueue(scope, primary_.handle, launch);
+    enqueue(scope, primary_, launch);
   }
 
   Module* filled_module() const { return primary_.globals.empty() ? nullptr : primary_.module; }
 
   void enqueue_unlocked(const StreamScope& scope, const Launch& launch) const {
     if (needs_setup_) return stage_and_enqueue(scope, primary_, launch, false);
-    enqueue(scope, primary_.handle, launch);
+    enqueue(scope, primary_, launch);
   }
 
  private:
@@ -184,13 +199,13 @@ class GpuFunction final : public Function {
     const Entry& entry = entry_for(scope);
     enqueue_in_order(scope, gpu_.tracker(), ordering, [&] {
       if (needs_setup_) return stage_and_enqueue(scope, entry, launch, true);
-      enqueue(scope, entry.handle, launch);
+      enqueue(scope, entry, launch);
     });
   }
 
   [[gnu::noinline]] void stage_and_enqueue(const StreamScope& scope, const Entry& entry, const Launch& planned,
                                            bool locks_globals) const {
-    Staging staging(scope, source_.variant);
+    Staging staging(gpu_, scope, source_.variant);
     if (planned.geometry.is_empty()) return staging.clear_outputs(planned.setup);
     // Scratch addresses and tensor maps go into a copy, since other threads may be launching the same prepared call.
     Launch launch;
@@ -200,35 +215,57 @@ class GpuFunction final : public Function {
     std::optional<GlobalsLock> globals_lock;
     if (locks_globals && !entry.globals.empty()) globals_lock.emplace(scope, *entry.module);
     staging.fill_globals(launch.setup, entry.globals);
-    enqueue(scope, entry.handle, launch);
+    enqueue(scope, entry, launch);
   }
 
   // Passing the parameters as one buffer is about 2% quicker than the driver's other ways to launch.
-  [[gnu::always_inline]] void enqueue(const StreamScope& scope, CUfunction handle, const Launch& launch) const {
-    if (!is_plain_) [[unlikely]]
-      return enqueue_by_pointers(scope, handle, launch);
-    const auto& [grid, block, cluster, shared] = launch.geometry;
-    const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };
-    const CUlaunchConfig config{narrow(grid[0]),  narrow(grid[1]),  narrow(grid[2]), narrow(block[0]),
-                                narrow(block[1]), narrow(block[2]), narrow(shared),  scope.stream};
+  [[gnu::always_inline]] void enqueue(const StreamScope& scope, const Entry& entry, const Launch& launch) const {
+    if (!entry.same_layout) [[unlikely]]
+      return enqueue_by_pointers(scope, entry.handle, launch);
     std::array<void*, 5> buffer{CU_LAUNCH_PARAM_BUFFER_POINTER, const_cast<std::byte*>(launch.buffer.data()),
                                 CU_LAUNCH_PARAM_BUFFER_SIZE, const_cast<size_t*>(&launch.size), CU_LAUNCH_PARAM_END};
-    if (const CUresult result = scope.cu.LaunchKernelEx(&config, handle, nullptr, buffer.data()))
-      fail_to_launch(scope, result);
+    submit(scope, entry.handle, launch.geometry, nullptr, buffer.data());
   }
 
-  // For a launch that needs attributes, or whose parameters the driver may lay out differently.
+  // For an entry whose parameters the driver may lay out differently.
   [[gnu::noinline]] void enqueue_by_pointers(const StreamScope& scope, CUfunction handle, const Launch& launch) const {
     const std::vector<Span>& spans = source_.variant.entry_parameters;
     std::array<void*, kMaxEntryParameters> pointers;
     for (size_t i = 0; i < spans.size(); ++i)
       pointers[i] = const_cast<std::byte*>(launch.buffer.data()) + spans[i].offset();
-    const Geometry& geometry = launch.geometry;
+    submit(scope, handle, launch.geometry, pointers.data(), nullptr);
+  }
+
+  // The cheapest way that gives a plain launch's order: a kept graph, or else an early launch. A capture gets neither.
+  [[gnu::hot]] void submit(const StreamScope& scope, CUfunction handle, const Geometry& geometry, void** pointers,
+                           void** buffer) const {
+    const int64_t threads = std::min(volume(geometry.grid), kMaxThreadsInGraph + 1) * volume(geometry.block);
+    const bool may_keep = !has_clusters_ && !cooperative_ && threads <= kMaxThreadsInGraph;
+    const bool is_free = (may_keep || is_early_) && scope.is_primary() && !is_capturing(scope.cu, scope.stream);
+    if (is_free && may_keep &&
+        gpu_.kept_graphs().launch(scope.cu, scope.stream, node_of(handle, geometry, pointers, buffer)))
+      return;
     Config config(geometry, scope.stream);
+    if (is_free && is_early_)
+      config.add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
     if (has_clusters_) config.add_cluster(geometry.cluster);
     if (cooperative_) config.add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-    if (const CUresult result = scope.cu.LaunchKernelEx(&config, handle, pointers.data(), nullptr))
+    if (const CUresult result = scope.cu.LaunchKernelEx(&config, handle, pointers, buffer))
       fail_to_launch(scope, result);
+  }
+
+  // A graph must be made with some launch that the driver takes. An entry that requires a block has it as constants.
+  void reserve_graphs() const {
+    const Variant& variant = source_.variant;
+    const auto extent = [&](NodeId id) {
+      return variant.program[id].op() == Op::Constant ? variant.program[id].value() : 1;
+    };
+    const Geometry one_block{{1, 1, 1},
+                             {extent(variant.block.x()), extent(variant.block.y()), extent(variant.block.z())}};
+    if (!fits(one_block, gpu_.limits(), limits(), Verdict())) return;
+    std::vector<std::byte> zeros(entry_bytes(variant));
+    std::vector<void*> pointers(variant.entry_parameters.size(), zeros.data());
+    gpu_.kept_graphs().reserve(driver(), node_of(primary_.handle, one_block, pointers.data(), nullptr));
   }
 
   Gpu& gpu_;
@@ -236,7 +273,7 @@ class GpuFunction final : public Function {
   bool has_clusters_;
   bool cooperative_;
   Entry primary_;  // Green contexts run this one too, and so share its variables.
-  bool is_plain_;  // It needs no launch attributes, and its parameters can be passed as one buffer.
+  bool is_early_;  // It waits for the work before it by itself, so it may be started while that ends.
   const Kernel& kernel_;
   ImageSource source_;
   mutable std::mutex separate_mutex_;

@@ -11,6 +11,8 @@
 namespace crosswarp::cuda {
 namespace {
 
+constexpr cuuint64_t kKeptScratchBytes = 256 << 20;
+
 DeviceLimits query_limits(const Driver& cu, int ordinal, CUdevice device) {
   const auto get = [&](CUdevice_attribute attribute) { return cu.attribute(device, attribute); };
   return {
@@ -53,7 +55,8 @@ Gpu& Gpu::at(int ordinal) {
 
 Gpu& Gpu::current() {
   CUdevice device = 0;  // A CUdevice is its ordinal.
-  return at(driver().CtxGetDevice(&device) == CUDA_SUCCESS ? device : 0);
+  const Driver& cu = driver();
+  return at(cu.current_context() != nullptr && cu.CtxGetDevice(&device) == CUDA_SUCCESS ? device : 0);
 }
 
 std::unique_ptr<Sequence> Gpu::record(std::vector<Step> steps) { return record_graph(*this, std::move(steps)); }
@@ -61,6 +64,19 @@ std::unique_ptr<Sequence> Gpu::record(std::vector<Step> steps) { return record_g
 CUstream Gpu::copy_stream() {
   std::call_once(copy_stream_made_, [&] { copy_stream_ = make_stream(driver()).release(); });
   return copy_stream_;
+}
+
+CUmemoryPool Gpu::scratch_pool() {
+  std::call_once(scratch_pool_made_, [&] {
+    const Driver& cu = driver();
+    const RelaxedCapture relaxed(cu);
+    const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                    .location = {CU_MEM_LOCATION_TYPE_DEVICE, {place().device_id}}};
+    cu.check(cu.MemPoolCreate(&scratch_pool_, &properties), "make a pool for scratch");
+    cuuint64_t kept = kKeptScratchBytes;
+    cu.check(cu.MemPoolSetAttribute(scratch_pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept), "keep scratch");
+  });
+  return scratch_pool_;
 }
 
 // Tries the variant's images from best to worst, and if none loads, gives the reason for each.

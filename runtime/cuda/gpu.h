@@ -1,4 +1,5 @@
-// A CUDA GPU as a Device of the runtime, and the owner of all per-GPU state: contexts, modules and the stream tracker.
+// A CUDA GPU as a Device of the runtime, and the owner of all per-GPU state: contexts, modules, kept graphs and the
+// stream tracker.
 //
 // There is one Gpu for each ordinal, created on first use and never destroyed. Any thread may use it.
 #pragma once
@@ -7,6 +8,7 @@
 
 #include "abi/base/target.h"
 #include "runtime/cuda/contexts.h"
+#include "runtime/cuda/kept_graphs.h"
 #include "runtime/cuda/module.h"
 #include "runtime/cuda/tracker.h"
 #include "runtime/launch/device.h"
@@ -34,6 +36,9 @@ class Gpu final : public Device {
   // A non-blocking stream for copies to and from the host, so that they do not queue behind the caller's kernels. The
   // primary context must be current.
   CUstream copy_stream();
+  // Unlike the device's default pool, which belongs to the program, it keeps its memory across synchronisations.
+  CUmemoryPool scratch_pool();
+  KeptGraphs& kept_graphs() { return kept_graphs_; }
 
  private:
   Gpu(const Driver& cu, int ordinal, CUdevice device);
@@ -43,7 +48,10 @@ class Gpu final : public Device {
   Tracker tracker_;
   std::once_flag copy_stream_made_;
   CUstream copy_stream_ = nullptr;
+  std::once_flag scratch_pool_made_;
+  CUmemoryPool scratch_pool_ = nullptr;
   Modules modules_;
+  KeptGraphs kept_graphs_;
 };
 
 }  // namespace crosswarp::cuda

@@ -19,6 +19,24 @@ OwnStream make_stream_in(const Driver& cu, const Context& context) {
   return {stream, cu.StreamDestroy};
 }
 
+// `ends` has the last nodes of each earlier step. Gives this step's.
+std::vector<CUgraphNode> capture_step(const StreamScope& scope, const Step& step,
+                                      std::span<const std::vector<CUgraphNode>> ends) {
+  const Driver& cu = scope.cu;
+  std::set<CUgraphNode> distinct;  // A step that enqueues nothing ends where those before it do.
+  for (const size_t earlier : step.after) distinct.insert(ends[earlier].begin(), ends[earlier].end());
+  std::vector<CUgraphNode> before(distinct.begin(), distinct.end());
+  cu.check(cu.StreamUpdateCaptureDependencies(scope.stream, before.data(), before.size(),
+                                              CU_STREAM_SET_CAPTURE_DEPENDENCIES),
+           "order a graph's calls");
+  enqueue_unlocked(scope, step);
+  CUstreamCaptureStatus status{};
+  const CUgraphNode* last = nullptr;
+  size_t count = 0;
+  cu.check(cu.StreamGetCaptureInfo(scope.stream, &status, nullptr, nullptr, &last, &count), "order a graph's calls");
+  return {last, last + count};
+}
+
 // Records the steps into a new graph, which the caller owns. After a failure the stream has left capture mode.
 CUgraph capture(const StreamScope& scope, std::span<const Step> steps) {
   const Driver& cu = scope.cu;
@@ -26,7 +44,8 @@ CUgraph capture(const StreamScope& scope, std::span<const Step> steps) {
   cu.check(cu.StreamBeginCapture(scope.stream, CU_STREAM_CAPTURE_MODE_RELAXED), "begin a graph");
   CUgraph graph = nullptr;
   try {
-    for (const Step& step : steps) enqueue_unlocked(scope, step);
+    std::vector<std::vector<CUgraphNode>> ends;
+    for (const Step& step : steps) ends.push_back(capture_step(scope, step, ends));
   } catch (const Error&) {
     if (cu.StreamEndCapture(scope.stream, &graph) == CUDA_SUCCESS) cu.GraphDestroy(graph);
     throw;
@@ -62,7 +81,7 @@ class GpuGraph final : public Sequence {
     const StreamScope scope(gpu_.contexts(), ordering.stream);
     enqueue_in_order(scope, gpu_.tracker(), ordering, [&] {
       if (can_replay(scope)) return replay(scope, filled_.begin());
-      for (const auto& [function, launch] : steps_) function->launch(*launch, {.stream = ordering.stream});
+      for (const Step& step : steps_) step.function->launch(*step.launch, {.stream = ordering.stream});
     });
   }
 

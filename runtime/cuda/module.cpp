@@ -4,6 +4,7 @@
 
 #include "abi/base/error.h"
 #include "abi/base/target.h"
+#include "abi/ptx/cubin.h"
 #include "registry/package_header.h"
 #include "runtime/cuda/panics.h"
 
@@ -29,6 +30,10 @@ Module* Modules::load(const Context& home, const ImageSource& source, std::strin
   Module& module = loaded_.try_emplace({&home, header, source.index}, home).first->second;
   if (module.handle != nullptr) return &module;
 
+  std::map<std::string, size_t> counts;
+  if (source.image().kind == ImageKind::Cubin) {
+    for (const ptx::Entry& entry : read_cubin_entries(bytes)) counts[entry.name] = entry.parameters.size();
+  }
   const std::string terminated(bytes);  // PTX must end in a zero, and a cubin be aligned.
   std::array<char, 2048> log{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -42,10 +47,11 @@ Module* Modules::load(const Context& home, const ImageSource& source, std::strin
         formatted("was rejected by the driver: {}{}{}", cu.describe(result), details.empty() ? "" : ": ", details);
     return nullptr;
   }
-  cu.check(result,
-           formatted("load the {} on {}", describe(source.package.manifest().images[source.index]), home.limits.name));
-  listen_for_panics(cu, fresh);
+  cu.check(result, formatted("load the {} on {}", describe(source.image()), home.limits.name));
+  listen_for_panics(cu, fresh, bytes, source.image().kind);
   module.handle = fresh;
+  module.parameter_counts = std::move(counts);
+  module.is_fresh = true;
   return &module;
 }
 

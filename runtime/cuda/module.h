@@ -18,7 +18,9 @@ struct Module {
   explicit Module(const Context& home) : on_device(home) {}
 
   CUmodule handle = nullptr;
-  std::mutex filling;  // Guards the StreamMutex on the host.
+  std::map<std::string, size_t> parameter_counts;  // Of a cubin's entries. PTX is checked when it is read.
+  std::atomic<bool> is_fresh = false;              // It has just been loaded, which waited for the GPU to be idle.
+  std::mutex filling;                              // Guards the StreamMutex on the host.
   StreamMutex on_device;
 };
 
@@ -43,6 +45,8 @@ struct ImageSource {
   const Package& package;
   const Variant& variant;
   uint32_t index;
+
+  const Image& image() const { return package.manifest().images[index]; }
 };
 
 // The modules of one GPU. Thread-safe.

@@ -1,9 +1,12 @@
 #include "runtime/cuda/panics.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "abi/base/panic.h"
+#include "abi/ptx/cubin.h"
+#include "abi/ptx/parser.h"
 #include "runtime/cuda/streams.h"
 
 namespace crosswarp::cuda {
@@ -34,16 +37,16 @@ Page& add_page() {
   return page;
 }
 
-// A variable's address and size. The size is 0 if the module has no such variable.
-std::pair<CUdeviceptr, size_t> find_variable(const Driver& cu, CUmodule module, std::string_view name) {
-  std::pair<CUdeviceptr, size_t> variable;
-  const CUresult found = cu.ModuleGetGlobal(&variable.first, &variable.second, module, std::string(name).c_str());
-  if (found != CUDA_ERROR_NOT_FOUND) cu.check(found, "look for a variable");
-  return variable;
+bool has_variable(std::string_view image, ImageKind kind, std::string_view name) {
+  if (image.find(name) == std::string_view::npos) return false;
+  if (kind == ImageKind::Cubin) return has_cubin_symbol(image, name);
+  return std::ranges::any_of(ptx::parse_module(image, ptx::Bodies::kDefer), [&](const ptx::Statement& statement) {
+    const auto* declaration = statement.as<ptx::Declaration>();
+    return declaration != nullptr && std::ranges::count(declaration->variables, name, &ptx::Variable::name) > 0;
+  });
 }
 
-void make_room_for_reports(const Driver& cu, CUmodule module) {
-  const size_t wanted = find_variable(cu, module, kPanicStackVariable).second;
+void make_room_for_reports(const Driver& cu, size_t wanted) {
   size_t limit = 0;
   cu.check(cu.CtxGetLimit(&limit, CU_LIMIT_STACK_SIZE), "tell the size of a stack");
   // If the GPU is too full for it, kernels still run, and a panic's message may be cut short.
@@ -52,12 +55,20 @@ void make_room_for_reports(const Driver& cu, CUmodule module) {
 
 }  // namespace
 
-void listen_for_panics(const Driver& cu, CUmodule module) {
-  const auto [variable, bytes] = find_variable(cu, module, kPanicVariable);
+void listen_for_panics(const Driver& cu, CUmodule module, std::string_view image, ImageKind kind) {
+  // Its address and size, or zeros. The image is asked first, since compute-sanitizer reports a look-up that fails.
+  const auto find_variable = [&](std::string_view name) {
+    std::pair<CUdeviceptr, size_t> variable;
+    if (!has_variable(image, kind, name)) return variable;
+    const CUresult found = cu.ModuleGetGlobal(&variable.first, &variable.second, module, std::string(name).c_str());
+    if (found != CUDA_ERROR_NOT_FOUND) cu.check(found, "look for a variable");
+    return variable;
+  };
+  const auto [variable, bytes] = find_variable(kPanicVariable);
   if (bytes != sizeof(CUdeviceptr)) return;
 
   const RelaxedCapture relaxed(cu);
-  make_room_for_reports(cu, module);
+  make_room_for_reports(cu, find_variable(kPanicStackVariable).second);
   Page& page = add_page();
   CUdeviceptr mapped = 0;
   cu.check(cu.MemHostRegister(&page, sizeof page, CU_MEMHOSTREGISTER_DEVICEMAP), "map a record for panics");

@@ -63,7 +63,8 @@ void Staging::complete(Launch& launch) {
 // Allocates the buffer unless the caller supplied it, and zeroes it if the contract asks.
 void Staging::find_scratch(size_t index, Region& scratch) {
   if (scratch.address == 0 && scratch.bytes > 0) {
-    cu_.check(cu_.MemAllocAsync(&own_scratch_[index], scratch.bytes, stream_), "allocate scratch");
+    cu_.check(cu_.MemAllocFromPoolAsync(&own_scratch_[index], scratch.bytes, gpu_.scratch_pool(), stream_),
+              "allocate scratch");
     scratch.address = own_scratch_[index];
   }
   if (variant_.scratch[index].zeroed) set(scratch.address, 0, scratch.bytes);

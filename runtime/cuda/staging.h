@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "abi/contract/binding/launch.h"
-#include "runtime/cuda/module.h"
+#include "runtime/cuda/gpu.h"
 
 namespace crosswarp::cuda {
 
@@ -24,7 +24,8 @@ std::vector<GlobalPlace> find_globals(const Driver& cu, const Module& module, co
 // freeing of the scratch that it allocated.
 class Staging {
  public:
-  Staging(const StreamScope& scope, const Variant& variant) : cu_(scope.cu), variant_(variant), stream_(scope.stream) {}
+  Staging(Gpu& gpu, const StreamScope& scope, const Variant& variant)
+      : gpu_(gpu), cu_(scope.cu), variant_(variant), stream_(scope.stream) {}
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
@@ -41,6 +42,7 @@ class Staging {
   void encode(const TensorMap& map, const TensorMapLayout& layout, std::byte* place) const;
   void set(CUdeviceptr address, uint8_t byte, size_t count) const;
 
+  Gpu& gpu_;
   const Driver& cu_;
   const Variant& variant_;
   CUstream stream_;

@@ -8,7 +8,7 @@ namespace crosswarp {
 
 Call::Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> args, const cw_launch_options& options)
     : launcher_(std::move(launcher)), ordering_(ordering_of(options)) {
-  launcher_->prepare(args, options, prepared_);
+  launcher_->prepare(args, options, prepared_, effects_);
   for (uint64_t rest = prepared_.owned; rest != 0; rest &= rest - 1) {
     const size_t index = std::countr_zero(rest);
     const Held& held = held_.emplace_back(prepared_.owners[index]->tensor, index);
@@ -33,6 +33,7 @@ void Call::launch() const {
 
 Graph::Graph(std::vector<std::shared_ptr<const Call>> calls) : calls_(std::move(calls)) {
   std::vector<Step> steps;
+  std::vector<const Effects*> effects;
   std::map<std::pair<const void*, const void*>, size_t> places;
   for (size_t i = 0; i < calls_.size(); ++i) {
     const PreparedCall& call = calls_[i]->prepared_;
@@ -41,13 +42,18 @@ Graph::Graph(std::vector<std::shared_ptr<const Call>> calls) : calls_(std::move(
            describe(call.device->place()), describe(first->place()));
     }
     if (call.limits != nullptr) context_bound_.push_back(calls_[i].get());
-    if (call.function != nullptr) steps.push_back({call.function, &call.launch});
+    if (call.function != nullptr) {
+      steps.push_back({call.function, &call.launch});
+      effects.push_back(&calls_[i]->effects_);
+    }
     for (const Use& use : calls_[i]->uses_) {
       const auto [place, is_new] = places.try_emplace({use.history, use.part->get()}, uses_.size());
       if (is_new) uses_.push_back(use);
       uses_[place->second].writes |= use.writes;
     }
   }
+  std::vector<std::vector<size_t>> after = schedule(effects);
+  for (size_t i = 0; i < steps.size(); ++i) steps[i].after = std::move(after[i]);
   if (!steps.empty()) sequence_ = calls_[0]->prepared_.device->record(std::move(steps));
 }
 

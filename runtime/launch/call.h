@@ -35,6 +35,7 @@ class Call {
   std::vector<void*> join_;
   Ordering ordering_;
   PreparedCall prepared_;
+  Effects effects_;
 };
 
 class Graph {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "abi/contract/binding/launch.h"
 #include "registry/package.h"
@@ -52,9 +53,10 @@ struct Loaded {
 struct Step {
   const Function* function;
   const Launch* launch;
+  std::vector<size_t> after;  // The earlier steps that it must follow. A device may keep the whole order instead.
 };
 
-// Launches that run in order, as one. It refers to its steps' functions and launches.
+// Launches that run as one, and give what they would in order. It refers to its steps' functions and launches.
 class Sequence {
  public:
   virtual ~Sequence() = default;

@@ -50,6 +50,7 @@ Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name
       kernel_(find_kernel(package_->manifest(), name)),
       signature_(list_signatures(kernel_)),
       depends_on_context_(std::ranges::any_of(kernel_.variants, depends_on_context)),
+      index_(kernel_),
       memo_(kernel_),
       loaded_(kMaxDevices * kernel_.variants.size()) {}
 
@@ -61,7 +62,7 @@ Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name
     if ((options.flags & CW_LAUNCH_CHECK) == 0) [[likely]]
       call.function = memo_.recall(args, options, call.launch);
     if (call.function == nullptr) [[unlikely]] {
-      check(args, options, call);
+      check(args, options, call, nullptr);
       if (call.function == nullptr) return;
     }
     if (call.owned != 0) return launch_tracked(call, ordering_of(options));
@@ -69,9 +70,19 @@ Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name
   });
 }
 
-void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
+void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
+                       Effects& effects) const {
   std::array<cw_arg, kMaxParameters> views;
-  with_context([&] { check(as_views(args, views, call), options, call); });
+  with_context([&] { check(as_views(args, views, call), options, call, &effects); });
+}
+
+void Launcher::preload(Device& device) const {
+  with_context([&] {
+    bool can_run = false;
+    for (size_t variant = 0; variant < kernel_.variants.size(); ++variant)
+      can_run |= load(variant, device).function != nullptr;
+    if (!can_run) throw Error(Code::kDevice, load(0, device).obstacle);
+  });
 }
 
 inline std::span<const cw_arg> Launcher::as_views(std::span<const cw_arg> args,
@@ -133,7 +144,8 @@ void Launcher::refuse_read_only(size_t parameter) const {
   if (call.function != nullptr) with_context([&] { call.function->launch(call.launch, ordering); });
 }
 
-void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const {
+[[gnu::hot]] void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
+                                  Effects* effects) const {
   Launch& launch = call.launch;
   Arguments arguments(kernel_, args, options.device);
   Device& device = find_device(arguments.device);
@@ -143,7 +155,7 @@ void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& opti
   const bool on_cpu = device.place().device_type == kDLCPU;
   const Site site{device, options.stream, depends_on_context_ ? device.limits_on(options.stream) : device.limits()};
   Planner planner(kernel_, arguments, site.limits.sms, launch);
-  const Function* function = choose(planner, site);
+  const Function* function = choose(arguments, planner, site);
   const Variant& variant = planner.variant();
   if (arguments.omitted != 0) {
     allocate_outputs(kernel_, variant, device.place(), options, arguments, call.owners);
@@ -152,11 +164,15 @@ void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& opti
     }
     planner.take_addresses();
   }
-  if (needs_setup(variant)) {
+  if (planner.has_setup()) {
     if (!launch.geometry.is_empty()) allocate_scratch(variant, device.place(), options, launch.setup);
   } else if (function != nullptr && !on_cpu && arguments.omitted == 0 && is_set(arguments.device)) {
     memo_.remember(args, options.device, arguments, variant, *function, launch,
                    {&device, depends_on_context_ ? &site.limits : nullptr});
+  }
+  if (effects != nullptr) {
+    const size_t scratches = launch.geometry.is_empty() ? 0 : variant.scratch.size();
+    *effects = effects_of(kernel_, variant, arguments, std::span(launch.setup.scratch).first(scratches));
   }
   if (on_cpu) call.checkable = cpu::bind_memory(function, planner.accepted());
   call.device = &device;
@@ -165,22 +181,25 @@ void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& opti
   call.function = on_cpu ? call.checkable.get() : function;
 }
 
-const Function* Launcher::choose(Planner& planner, const Site& site) const {
+inline const Function* Launcher::choose(const Arguments& arguments, Planner& planner, const Site& site) const {
   const Function* function = nullptr;
-  for (size_t variant = 0; variant < kernel_.variants.size(); ++variant) {
+  VariantIndex::Search search(index_, arguments);
+  for (size_t variant = search.next(); variant < kernel_.variants.size(); variant = search.next()) {
     if (accepts(variant, planner, site, Verdict(), function)) return function;
+    search.learn(variant, planner.outcomes());
   }
   refuse(planner, site);
 }
 
-bool Launcher::accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict,
-                       const Function*& function) const {
+[[gnu::hot]] bool Launcher::accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict,
+                                    const Function*& function) const {
   function = nullptr;
   const Variant& wanted = kernel_.variants[variant];
   if (!planner.plan(wanted, verdict)) return false;
   const Geometry& geometry = planner.geometry();
   if (geometry.is_empty() && std::ranges::none_of(wanted.arguments, &Argument::zeroed)) return true;
-  const Loaded& loaded = load(variant, site.device);
+  const Loaded* known = slot_of(variant, site.device).load(std::memory_order_acquire);
+  const Loaded& loaded = known != nullptr ? *known : load(variant, site.device);
   function = loaded.function.get();
   if (function == nullptr) return verdict.refuse(Code::kDevice, {}, [&] { return loaded.obstacle; });
   if (geometry.is_empty()) return true;
@@ -201,7 +220,7 @@ void Launcher::refuse(Planner& planner, const Site& site) const {
 }
 
 const Loaded& Launcher::load(size_t variant, Device& device) const {
-  std::atomic<const Loaded*>& slot = loaded_[(device.slot() * kernel_.variants.size()) + variant];
+  std::atomic<const Loaded*>& slot = slot_of(variant, device);
   if (const Loaded* loaded = slot.load(std::memory_order_acquire)) return *loaded;
   // Outside the lock, which a fork must wait for. A device loads each image once, whoever asks.
   Loaded loaded = device.load(*package_, kernel_, kernel_.variants[variant]);

@@ -1,7 +1,7 @@
 // One kernel of an open package: picks the variant for a call, and keeps its code loaded.
 //
-// A launch tries the memo, and else each variant in order. Nothing is allocated or enqueued until one has accepted, so
-// a refusal changes nothing. Any number of threads may launch at once.
+// A launch tries the memo, and else, in order, each variant that the index has not ruled out. Nothing is allocated or
+// enqueued until one has accepted, so a refusal changes nothing. Any number of threads may launch at once.
 #pragma once
 
 #include <crosswarp/crosswarp.h>
@@ -15,10 +15,12 @@
 #include <string_view>
 #include <vector>
 
+#include "abi/contract/binding/variant_index.h"
 #include "registry/package.h"
 #include "runtime/launch/allocation.h"
 #include "runtime/launch/device.h"
 #include "runtime/launch/launch_memo.h"
+#include "runtime/launch/schedule.h"
 
 namespace crosswarp {
 
@@ -46,7 +48,10 @@ class Launcher {
 
   // The errors of these name the kernel.
   void launch(std::span<const cw_arg> args, const cw_launch_options& options) const;
-  void prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
+  void prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
+               Effects& effects) const;
+  // Loads each variant that can run on the device. It is an error if none can.
+  void preload(Device& device) const;
   void launch(const PreparedCall& call, const Ordering& ordering) const;
   // Refuses a call with `limits` if the stream is of another context, in which it would be wrong or would not fit.
   void check_context(const PreparedCall& call, void* stream) const;
@@ -71,14 +76,19 @@ class Launcher {
     const DeviceLimits& limits;
   };
 
-  void check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
+  // `effects` may be null.
+  void check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
+             Effects* effects) const;
   // To the checks, an owned tensor is its view.
   std::span<const cw_arg> as_views(std::span<const cw_arg> args, std::array<cw_arg, kMaxParameters>& views,
                                    PreparedCall& call) const;
   void launch_tracked(const PreparedCall& call, Ordering ordering) const;
-  const Function* choose(Planner& planner, const Site& site) const;
+  const Function* choose(const Arguments& arguments, Planner& planner, const Site& site) const;
   bool accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict, const Function*& function) const;
   [[noreturn]] void refuse(Planner& planner, const Site& site) const;
+  std::atomic<const Loaded*>& slot_of(size_t variant, const Device& device) const {
+    return loaded_[(device.slot() * kernel_.variants.size()) + variant];
+  }
   const Loaded& load(size_t variant, Device& device) const;
   void add_context(Error& error) const;
 
@@ -86,6 +96,7 @@ class Launcher {
   const Kernel& kernel_;
   std::string signature_;
   bool depends_on_context_;  // Some variant is checked by the number of SMs.
+  VariantIndex index_;
   mutable LaunchMemo memo_;
 
   // For each device, for each variant. Launches read it without the lock.

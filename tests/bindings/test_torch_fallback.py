@@ -12,7 +12,7 @@ import crosswarp as cw, pytest, torch
 torch._C.__file__ = "no such library"
 asked = []
 new_empty = torch.Tensor.new_empty
-torch.Tensor.new_empty = lambda *args: asked.append(args[1]) or new_empty(*args)
+torch.Tensor.new_empty = lambda *args, **more: asked.append(args[1]) or new_empty(*args, **more)
 add = cw.load({str(PACKAGES / "cases.cwk")!r}).add
 
 assert add(torch.ones(2)).tolist() == [2, 2]

@@ -19,7 +19,7 @@ TEST_F(Staging, OwnScratchIsFreedInStreamOrder) {
 }
 
 TEST_F(Staging, OutputIsNotClearedIfScratchCannotBeHad) {
-  driver.failures["cuMemAllocAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
+  driver.failures["cuMemAllocFromPoolAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
   EXPECT_THAT(call("tickets", 4, integer()), refused(CW_ERROR_MEMORY, "", "staging.tickets", "allocate scratch"));
   EXPECT_THAT(driver.stream_calls, testing::IsEmpty());
 }

@@ -29,7 +29,8 @@ std::mutex mutex;
 std::deque<Module> modules;
 std::deque<Function> functions;
 std::deque<Maker> events;
-std::set<CUstream> own_streams;  // Those that the library made.
+std::set<CUstream> own_streams;        // Those that the library made.
+std::set<CUstream> recording_streams;  // Those of them that it is capturing.
 
 CUresult injected(const std::string& function) {
   const auto failure = state().failures.extract(function);
@@ -52,7 +53,7 @@ CUresult succeed() { return CUDA_SUCCESS; }
 
 CUresult context_id(CUcontext context, unsigned long long* id) {
   if (context == nullptr) context = current_context();
-  if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (context == nullptr) return ++state().refusals, CUDA_ERROR_INVALID_CONTEXT;
   if (described(context).destroyed) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   return give(id, (100 * state().resets) + described(context).id);
 }
@@ -74,7 +75,7 @@ CUresult create_stream(CUstream* stream, CUcontext context) {
 }
 
 CUresult capture_status(CUstream stream, CUstreamCaptureStatus* status) {
-  const bool active = state().capturing && !own_streams.contains(stream);
+  const bool active = own_streams.contains(stream) ? recording_streams.contains(stream) : state().capturing;
   return give(status, active ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
@@ -89,6 +90,8 @@ CUresult create_event(CUevent* event) {
 CUresult record_event(CUevent event, CUstream stream, unsigned flags) {
   if (!reinterpret_cast<Maker*>(event)->serves(stream)) return CUDA_ERROR_INVALID_HANDLE;
   if (state().cannot_record) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (!state().recording) return CUDA_SUCCESS;
+  const std::scoped_lock lock(mutex);
   state().recorded_in.push_back(context_of(stream));
   return note(flags == CU_EVENT_RECORD_EXTERNAL ? "record node" : "record", stream);
 }
@@ -149,18 +152,13 @@ CUresult get_function(CUfunction* function, CUmodule module, const char* name) {
 // It aligns nothing, so some entries have the manifest's layout and some do not.
 CUresult parameter_info(CUfunction function, size_t index, size_t* offset, size_t* size) {
   const std::span<const size_t> sizes = sizes_of(function);
-  if (index >= sizes.size()) return CUDA_ERROR_INVALID_VALUE;
+  if (index >= sizes.size()) return ++state().refusals, CUDA_ERROR_INVALID_VALUE;
   *offset = std::reduce(sizes.begin(), sizes.begin() + static_cast<ptrdiff_t>(index));
   return give(size, sizes[index]);
 }
 
-CUresult launch(const CUlaunchConfig* config, CUfunction handle, void** parameters, void** extra) {
-  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-  if (!state().recording) return CUDA_SUCCESS;
-  const std::scoped_lock lock(mutex);
-  if (const CUresult failure = injected("cuLaunchKernelEx")) return failure;
+Launch describe_launch(const CUlaunchConfig* config, CUfunction handle, void** parameters, void** extra) {
   const auto& function = *reinterpret_cast<Function*>(handle);
-  if (!function.module->maker.serves(config->hStream)) return CUDA_ERROR_INVALID_HANDLE;
   Launch record{function.entry,
                 function.module->image,
                 {config->gridDimX, config->gridDimY, config->gridDimZ},
@@ -176,8 +174,80 @@ CUresult launch(const CUlaunchConfig* config, CUfunction handle, void** paramete
     if (size == sizeof(CUtensorMap)) std::memcpy(state().last_map.data(), value, size);
     offset += size;
   }
-  state().launches.push_back(record);
+  record.is_early =
+      config->numAttrs > 0 && config->attrs[0].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  return record;
+}
+
+CUresult launch(const CUlaunchConfig* config, CUfunction handle, void** parameters, void** extra) {
+  if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!state().recording) return CUDA_SUCCESS;
+  const std::scoped_lock lock(mutex);
+  if (const CUresult failure = injected("cuLaunchKernelEx")) return failure;
+  if (!reinterpret_cast<Function*>(handle)->module->maker.serves(config->hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  state().launches.push_back(describe_launch(config, handle, parameters, extra));
   return note("launch", config->hStream);
+}
+
+// A graph, or an executable of one.
+struct Graph {
+  CUcontext captured_in = nullptr;  // Null if it was made node by node.
+  uint64_t number = 0;
+  Launch node;
+  bool is_enabled = true;
+};
+
+Graph made_by_node;  // It stands for every such graph, since only an executable's node is ever run.
+int kept_graphs = 0;
+CUgraphNode last_captured = nullptr;  // A captured launch's node is its place among the launches, from 1.
+
+CUresult instantiate(Graph** executable, const Graph* graph) {
+  static uint64_t made = 0;
+  const std::scoped_lock lock(mutex);
+  if (const CUresult failure = injected("cuGraphInstantiateWithFlags")) return failure;
+  ++(graph->captured_in != nullptr ? state().executables : kept_graphs);
+  return give(executable, new Graph{graph->captured_in, ++made});
+}
+
+CUresult destroy_executable(Graph* executable) {
+  const std::scoped_lock lock(mutex);
+  --state().executables;
+  delete executable;
+  return CUDA_SUCCESS;
+}
+
+CUresult set_node(Graph* executable, CUgraphNode /*node*/, const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  if (!state().recording) return CUDA_SUCCESS;
+  const std::scoped_lock lock(mutex);
+  const CUlaunchConfig config{kernel->gridDimX,  kernel->gridDimY,  kernel->gridDimZ,      kernel->blockDimX,
+                              kernel->blockDimY, kernel->blockDimZ, kernel->sharedMemBytes};
+  executable->node = describe_launch(&config, kernel->func, kernel->kernelParams, kernel->extra);
+  return injected("cuGraphExecKernelNodeSetParams");
+}
+
+CUresult launch_graph(const Graph* executable, CUstream stream) {
+  if (!state().recording) return CUDA_SUCCESS;
+  const std::scoped_lock lock(mutex);
+  if (executable->captured_in != nullptr)
+    return state().replays.push_back(executable->captured_in), note("replay", stream);
+  if (!executable->is_enabled) return note("drain", stream);
+  Launch& record = state().launches.emplace_back(executable->node);
+  record.stream = stream;
+  record.graph = executable->number;
+  return note("launch", stream);
+}
+
+CUresult capture_info(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* /*graph*/,
+                      const CUgraphNode** ends, size_t* count) {
+  if (ends == nullptr) return give(id, capture_id), capture_status(stream, status);
+  last_captured = reinterpret_cast<CUgraphNode>(state().launches.size());
+  return give(ends, &last_captured), give(count, 1);
+}
+
+CUresult set_capture_dependencies(CUstream /*stream*/, CUgraphNode* nodes, size_t count) {
+  std::vector<size_t>& after = state().captured_after.emplace_back();
+  for (CUgraphNode node : std::span(nodes, count)) after.push_back(reinterpret_cast<size_t>(node) - 1);
+  return CUDA_SUCCESS;
 }
 
 CUresult allocate(CUdeviceptr* pointer, size_t size) {
@@ -214,7 +284,7 @@ const std::map<std::string, void*>& symbols() {
        address([](CUcontext* context, CUdevice device) { return give(context, primary_context(device)); })},
       {"cuCtxGetId", address(context_id)},
       {"cuCtxGetDevice", address([](CUdevice* device) {
-         return current_context() == nullptr ? CUDA_ERROR_INVALID_CONTEXT
+         return current_context() == nullptr ? (++state().refusals, CUDA_ERROR_INVALID_CONTEXT)
                                              : give(device, described(current_context()).device);
        })},
       {"cuCtxGetCurrent", address([](CUcontext* context) { return give(context, current_context()); })},
@@ -240,9 +310,11 @@ const std::map<std::string, void*>& symbols() {
       {"cuModuleGetGlobal", address([](CUdeviceptr* place, size_t* bytes, CUmodule, const char*) {
          return give(place, kVariable), give(bytes, 64);
        })},
-      {"cuMemAllocAsync", address([](CUdeviceptr* memory, size_t, CUstream stream) {
+      {"cuMemPoolCreate", address(succeed)},
+      {"cuMemPoolSetAttribute", address(succeed)},
+      {"cuMemAllocFromPoolAsync", address([](CUdeviceptr* memory, size_t, CUmemoryPool, CUstream stream) {
          *memory = 0x300'0000'0000;
-         const CUresult failure = injected("cuMemAllocAsync");
+         const CUresult failure = injected("cuMemAllocFromPoolAsync");
          return failure != CUDA_SUCCESS ? give(memory, 0), failure : note("allocate", stream);
        })},
       {"cuMemFreeAsync", address([](CUdeviceptr, CUstream stream) { return note("free", stream); })},
@@ -276,19 +348,21 @@ const std::map<std::string, void*>& symbols() {
       {"cuStreamGetId", address([](CUstream stream, unsigned long long* id) {
          return give(id, (described(context_of(stream)).id << 32) + reinterpret_cast<uintptr_t>(stream));
        })},
-      {"cuStreamBeginCapture", address(succeed)},
-      // A graph and its executable are the context that they were captured in.
-      {"cuStreamEndCapture",
-       address([](CUstream stream, CUcontext* graph) { return give(graph, context_of(stream)); })},
-      {"cuGraphInstantiateWithFlags", address([](CUcontext* executable, CUcontext graph) {
-         const CUresult failure = injected("cuGraphInstantiateWithFlags");
-         return failure != CUDA_SUCCESS ? failure : (++state().executables, give(executable, graph));
+      {"cuStreamBeginCapture", address([](CUstream stream) { return recording_streams.insert(stream), CUDA_SUCCESS; })},
+      {"cuStreamEndCapture", address([](CUstream stream, Graph** graph) {
+         return recording_streams.erase(stream), give(graph, new Graph{context_of(stream)});
        })},
-      {"cuGraphDestroy", address(succeed)},
-      {"cuGraphExecDestroy", address([] { return --state().executables, CUDA_SUCCESS; })},
-      {"cuGraphLaunch", address([](CUcontext executable, CUstream stream) {
-         return state().replays.push_back(executable), note("replay", stream);
-       })},
+      {"cuStreamUpdateCaptureDependencies", address(set_capture_dependencies)},
+      {"cuGraphCreate", address([](Graph** graph) { return give(graph, &made_by_node); })},
+      {"cuGraphAddKernelNode", address(succeed)},
+      {"cuGraphInstantiateWithFlags", address(instantiate)},
+      {"cuGraphDestroy",
+       address([](Graph* graph) { return delete (graph != &made_by_node ? graph : nullptr), CUDA_SUCCESS; })},
+      {"cuGraphExecDestroy", address(destroy_executable)},
+      {"cuGraphExecKernelNodeSetParams", address(set_node)},
+      {"cuGraphNodeSetEnabled",
+       address([](Graph* executable, CUgraphNode, unsigned on) { return give(&executable->is_enabled, on != 0); })},
+      {"cuGraphLaunch", address(launch_graph)},
       {"cuUserObjectCreate", address([](CUuserObject*, void* object, CUhostFn destroy) {
          return state().user_objects.emplace_back(destroy, object), CUDA_SUCCESS;
        })},
@@ -302,9 +376,7 @@ const std::map<std::string, void*>& symbols() {
       {"cuStreamWaitEvent", address(wait_for_event)},
       {"cuStreamSynchronize", address([](CUstream stream) { return note("synchronize", stream); })},
       {"cuStreamIsCapturing", address(capture_status)},
-      {"cuStreamGetCaptureInfo", address([](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id) {
-         return give(id, capture_id), capture_status(stream, status);
-       })},
+      {"cuStreamGetCaptureInfo", address(capture_info)},
   };
   return table;
 }
@@ -315,6 +387,8 @@ State& state() {
   static State instance;
   return instance;
 }
+
+int count_kept_graphs() { return kept_graphs; }
 
 void destroy_captured_graph() {
   state().capturing = false;

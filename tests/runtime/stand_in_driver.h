@@ -28,6 +28,8 @@ struct Launch {
   CUcontext context;
   int device;
   std::vector<uint64_t> parameters;  // The first 8 bytes of each.
+  bool is_early = false;
+  uint64_t graph = 0;  // The kept graph that ran it, by a number that is never reused.
 };
 
 struct State {
@@ -46,9 +48,11 @@ struct State {
   std::vector<Launch> launches;
   std::vector<std::string> images;  // Whatever reached the loader.
   std::vector<std::string> stream_calls;
-  std::vector<CUcontext> recorded_in;  // The stream's context, for each event recorded.
-  std::vector<CUcontext> replays;      // Where each graph that was launched had been captured.
-  int executables = 0;
+  std::vector<CUcontext> recorded_in;               // The stream's context, for each event recorded.
+  std::vector<CUcontext> replays;                   // Where each graph that was launched had been captured.
+  int executables = 0;                              // Of captured graphs.
+  std::vector<std::vector<size_t>> captured_after;  // For each step of a capture, the launches that it follows.
+  int refusals = 0;  // Of questions that have no answer, each of which compute-sanitizer would report.
   std::vector<std::pair<CUdeviceptr, size_t>> cleared;
   std::vector<std::pair<CUhostFn, void*>> user_objects;  // Of the graph being captured.
   int shared_opt_in = 0;
@@ -57,6 +61,9 @@ struct State {
 };
 
 State& state();
+
+// How many executables of one node have been made.
+int count_kept_graphs();
 
 // Stops capturing, and runs the destructors of the graph's user objects.
 void destroy_captured_graph();

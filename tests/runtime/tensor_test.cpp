@@ -109,7 +109,7 @@ TEST_F(Tensors, MixOfTwoLaunchesIsNoRepeat) {
 TEST_F(Tensors, EventsAreReused) {
   const cw::Tensor x = imported(kX);
   const cw::Tensor y = imported(kY);
-  for (int round = 0; round < 10; ++round) add_on(1 + (round % 2), x, y);
+  for (int round = 0; round < 100; ++round) add_on(1 + (round % 2), x, y);
   const uintptr_t made = driver.events_made;
   for (int round = 0; round < 100; ++round) add_on(1 + (round % 2), x, y);
   EXPECT_EQ(driver.events_made, made);

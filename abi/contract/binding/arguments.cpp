@@ -199,7 +199,7 @@ class Reader {
 
 }  // namespace
 
-Arguments::Arguments(const Kernel& kernel, std::span<const cw_arg> given, DLDevice chosen)
+[[gnu::hot]] Arguments::Arguments(const Kernel& kernel, std::span<const cw_arg> given, DLDevice chosen)
     : count(kernel.parameters.size()), device(home_of(chosen)) {
   if (given.size() > count) fail(Code::kContract, "{} arguments were given, but it takes {}", given.size(), count);
   if (is_set(chosen) && !is_set(device)) {

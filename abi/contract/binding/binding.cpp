@@ -52,13 +52,19 @@ bool Binding::check_types(const Promise& promise, Verdict verdict) {
   return true;
 }
 
-bool Binding::bind(const Promise& promise, Verdict verdict) {
-  if (!check_types(promise, verdict)) return false;
+[[gnu::hot, gnu::flatten]] bool Binding::bind(const Promise& promise, Verdict verdict) {
+  has_outcomes_ = check_types(promise, verdict);
+  if (!has_outcomes_) return false;
   inputs_ = inputs_of<int64_t>(promise.arguments, std::span(arguments_.operands).first(arguments_.count));
   run_program();
-  // One output's shape may be read from another's, so the program runs again after each.
-  return each_index(arguments_.omitted, [&](size_t index) { return shape_output(index) && (run_program(), true); }) &&
-         each_index(given_, [&](size_t index) { return check_dims(index); }) &&
+  const auto shape = [&](size_t index) {
+    if (!shape_output(index)) return false;
+    // The program may read this output's shape, and so give another's.
+    const auto reads_it = [&](const Node& node) { return node.a() == index && reads_parameter(node.op()); };
+    if (std::ranges::any_of(promise.program, reads_it)) run_program();
+    return true;
+  };
+  return each_index(arguments_.omitted, shape) && each_index(given_, [&](size_t index) { return check_dims(index); }) &&
          each_index(given_ | arguments_.omitted, [&](size_t index) { return check_layout(index); }) &&
          (!arguments_.has_identical_views || check_identical_views()) && check_conditions();
 }

@@ -28,7 +28,8 @@ class Binding {
   // These describe the promise that was bound last.
   const Inputs& inputs() const { return inputs_; }
   int64_t device_sms() const { return device_sms_; }
-  const Outcome* outcomes() const { return outcomes_.data(); }         // For each node.
+  const Outcome* outcomes() const { return outcomes_.data(); }  // For each node.
+  bool has_outcomes() const { return has_outcomes_; }           // False if it was refused before its program was run.
   const uint64_t* scalar_bits() const { return scalar_bits_.data(); }  // For each scalar, as its dtype holds it.
   std::string explain(NodeId node, std::string_view text) const;
 
@@ -57,6 +58,7 @@ class Binding {
   Promise promise_;
   Verdict verdict_;
   Inputs inputs_;
+  bool has_outcomes_ = false;
   uint64_t given_ = 0;  // Bit i says that parameter i is given a tensor.
 
   std::array<uint64_t, kMaxParameters> scalar_bits_;

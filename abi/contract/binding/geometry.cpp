@@ -17,7 +17,8 @@ bool fits_axes(std::string_view what, const Dim3& found, const Dim3& most, const
 
 }  // namespace
 
-bool fits(const Geometry& geometry, const DeviceLimits& device, const FunctionLimits& function, Verdict verdict) {
+[[gnu::hot, gnu::flatten]] bool fits(const Geometry& geometry, const DeviceLimits& device,
+                                     const FunctionLimits& function, Verdict verdict) {
   if (!fits_axes("grid", geometry.grid, device.max_grid, device, verdict) ||
       !fits_axes("block", geometry.block, device.max_block, device, verdict)) {
     return false;

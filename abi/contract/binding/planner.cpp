@@ -16,7 +16,7 @@ std::string describe_cause(const OffsetLimit& limit) {
 
 }  // namespace
 
-bool Planner::plan(const Variant& variant, Verdict verdict) {
+[[gnu::hot, gnu::flatten]] bool Planner::plan(const Variant& variant, Verdict verdict) {
   variant_ = &variant;
   verdict_ = verdict;
   if (!binding_.bind(promise_of(variant), verdict)) return false;
@@ -24,6 +24,7 @@ bool Planner::plan(const Variant& variant, Verdict verdict) {
     if (!check_reach(index)) return false;
   }
   if (!read_geometry() || (launch_.geometry.is_empty() && !check_nothing_to_write())) return false;
+  has_setup_ = needs_setup(variant);
   launch_.size = entry_bytes(variant);
   std::memset(launch_.buffer.data(), 0, launch_.size);
   return std::ranges::all_of(variant.fields, [&](const Field& field) { return pack(field); }) && plan_extras();
@@ -182,7 +183,7 @@ bool Planner::pack(const Field& field) {
 }
 
 bool Planner::plan_extras() {
-  if (!needs_setup(*variant_)) return true;
+  if (!has_setup_) return true;
   const bool is_empty = launch_.geometry.is_empty();
   return plan_setup(accepted(), is_empty, launch_.setup, verdict_) &&
          (is_empty || std::ranges::all_of(variant_->scratch, [&](const Scratch& it) { return check_scratch(it); }));
@@ -190,7 +191,7 @@ bool Planner::plan_extras() {
 
 void Planner::take_addresses() {
   for (const Field& field : variant_->fields) {
-    if (field.source == Source::Address) pack(field);
+    if (field.source == Source::Address) store(field, arguments_.views[field.index].address);
   }
   plan_extras();
 }

@@ -22,6 +22,8 @@ class Planner {
   // These describe the variant that was planned last.
   const Variant& variant() const { return *variant_; }
   const Geometry& geometry() const { return launch_.geometry; }
+  const Outcome* outcomes() const { return binding_.has_outcomes() ? binding_.outcomes() : nullptr; }
+  bool has_setup() const { return has_setup_; }  // If it accepted.
   Accepted accepted() const { return {kernel_, *variant_, arguments_, binding_.outcomes(), binding_.scalar_bits()}; }
 
   // Completes the launch, once the omitted outputs have been allocated.
@@ -45,6 +47,7 @@ class Planner {
   Launch& launch_;
   const Variant* variant_ = nullptr;
   Verdict verdict_;
+  bool has_setup_ = false;
   Binding binding_;
 };
 

@@ -93,6 +93,10 @@ void cw_kernel_release(cw_kernel* kernel);
 const char* cw_kernel_name(const cw_kernel* kernel);
 const char* cw_kernel_signature(const cw_kernel* kernel); /* A line for each overload. */
 
+/* Loads the code of every variant that can run on `device`, and fails if none can. Otherwise a variant's first launch
+ * does that, which on a GPU waits for all the kernels that are running there. A zero device is a launch's default. */
+cw_error* cw_kernel_preload(const cw_kernel* kernel, DLDevice device);
+
 /* ---- Devices and streams ---- */
 
 /* A device is a DLDevice: {kDLCPU, 0}, or {kDLCUDA, n} for n below this count. 0 without a driver. */
@@ -393,7 +397,7 @@ typedef struct cw_launch_options {
 
 /* Checks the arguments and launches the first variant that accepts them, on the tensors' device.
  * Arguments go in the signature's order; those past `count` are omitted. `options` may be null.
- * Once a variant's code is loaded, a launch that succeeds on a GPU allocates no host memory. */
+ * Once a variant's code is loaded, a launch that succeeds on a GPU allocates no host memory, though the driver may. */
 cw_error* cw_launch(const cw_kernel* kernel, const cw_arg* args, size_t count, const cw_launch_options* options);
 
 /* A launch that is checked and loaded once, and run many times. It keeps its owned tensors alive, its views'
@@ -405,7 +409,8 @@ cw_error* cw_call_prepare(const cw_kernel* kernel, const cw_arg* args, size_t co
 cw_error* cw_call_launch(const cw_call* call);
 void cw_call_release(cw_call* call);
 
-/* Prepared calls on one device, which run in order for the price of one launch. It keeps them alive.
+/* Prepared calls on one device, for the price of one launch. They give what they would in order, though on a GPU those
+ * that are independent run side by side. It keeps them alive.
  * Their own streams and flags play no part: a replay goes by those of its `options`, which may be null. */
 typedef struct cw_graph cw_graph;
 

@@ -13,7 +13,7 @@ from crosswarp._compile import build, compile, save
 from crosswarp._errors import BuildError, ContractError, Error, KernelError, PackageError
 from crosswarp._graph import Graph
 from crosswarp._native import Kernel, gpu_count
-from crosswarp._package import Package, PackageInfo, info, load, register
+from crosswarp._package import Package, PackageInfo, info, load, preload, register
 from crosswarp._tensor import Ownership, Tensor
 
 __version__: str = _native.VERSION
@@ -37,6 +37,7 @@ __all__ = [
     "gpu_count",
     "info",
     "load",
+    "preload",
     "register",
     "save",
 ]

@@ -59,7 +59,7 @@ class Graph:
             self._native = _native.Graph(recording.calls)
 
     def __call__(self, *, stream: Any = None) -> None:
-        """Runs the calls in order, on the stream that one call on all their arrays would use."""
+        """Gives what the calls would in order, on the stream that one call on all their arrays would use."""
         if self._native is None:
             raise Error("this graph has not been recorded")
         if _native.recorder() is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from crosswarp import _native
 from crosswarp._errors import PackageError
+from crosswarp._tensor import parse_device
 
 
 class Package:
@@ -94,6 +95,17 @@ def register(package: Package) -> None:
     if not isinstance(package, Package):
         raise TypeError(f"register takes what load returns, not {type(package).__name__}")
     package.__native__.register()
+
+
+def preload(kernels: Package | _native.Kernel, device: str) -> None:
+    """Loads the code of a kernel, or of all a package's, on "cpu", "cuda" or "cuda:N", so that no call has to.
+
+    On a GPU, loading waits for all the kernels that are running there.
+    """
+    if not isinstance(kernels, (Package, _native.Kernel)):
+        raise TypeError(f"preload takes a package or a kernel, not {type(kernels).__name__}")
+    for kernel in [kernels[name] for name in kernels] if isinstance(kernels, Package) else [kernels]:
+        _native.preload(kernel, parse_device(device))
 
 
 def info(package: Package) -> PackageInfo:

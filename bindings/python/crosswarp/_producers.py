@@ -191,9 +191,10 @@ class Torch(Producer):
         self._unobserved = _torch_objections.unobserved
         self.objection = _torch_objections.objection
         self.has_own_dispatch = _torch_objections.has_own_dispatch(kind)
+        self.has_plain_class = kind in (self._torch.Tensor, self._torch.nn.Parameter)
+        self.autocast_keys = _torch_objections.AUTOCAST_KEYS
         self.unusual_keys = _torch_objections.UNUSUAL_KEYS
         self.forward_level = _torch_private.FORWARD_LEVEL
-        self.are_transforms_active = _torch_private.are_transforms_active
         _torch_private.hide_from_dynamo(self.objection, self.export, self.share, self.place, self.empty)
 
     def stream(self, array: Any) -> int | None:

@@ -25,6 +25,14 @@ class Ownership:
     pending_writes: int
 
 
+def parse_device(device: str) -> tuple[int, int]:
+    """DLPack's type and number."""
+    gpu = re.fullmatch(r"cuda(?::(\d{1,4}))?", device)
+    if not gpu and device != "cpu":
+        raise ContractError(f"device is {device!r}, but must be 'cpu', 'cuda' or 'cuda:N'")
+    return (_CUDA, int(gpu[1] or 0)) if gpu else (_CPU, 0)
+
+
 def _bytes_of(host: Any) -> memoryview:
     if isinstance(producer := _producers.producer_for(host.__class__), _producers.NumPy):
         try:
@@ -63,11 +71,7 @@ class Tensor(_native.Tensor):
         """Row-major and uninitialised. `dtype` is a contract's, as in "f32"; `device` is "cpu", "cuda" or "cuda:N"."""
         if dtype not in _dtypes.BY_NAME:
             raise ContractError(f"dtype is {dtype!r}, but must be one of {', '.join(_dtypes.BY_NAME)}")
-        gpu = re.fullmatch(r"cuda(?::(\d{1,4}))?", device)
-        if not gpu and device != "cpu":
-            raise ContractError(f"device is {device!r}, but must be 'cpu', 'cuda' or 'cuda:N'")
-        place = (_CUDA, int(gpu[1] or 0)) if gpu else (_CPU, 0)
-        return cls(_native.allocate(list(shape), _dtypes.BY_NAME[dtype], place))
+        return cls(_native.allocate(list(shape), _dtypes.BY_NAME[dtype], parse_device(device)))
 
     @classmethod
     def from_host(cls, host: Any, device: str) -> Tensor:

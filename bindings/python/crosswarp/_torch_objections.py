@@ -12,11 +12,15 @@ from crosswarp import _torch_private as private
 
 _REGISTER = "call it as an operator, from crosswarp.torch.register"
 
+
+def _keys(*names: str) -> list[int]:
+    return [int(private.parse_dispatch_key(name).value) for name in names]
+
+
 # A thread that includes none of these dispatch keys has no dispatch mode, tracer or transform.
-UNUSUAL_KEYS = [
-    int(private.parse_dispatch_key(name).value)
-    for name in ("Python", "PreDispatch", "Tracer", "FuncTorchDynamicLayerFrontMode")
-]
+UNUSUAL_KEYS = _keys("Python", "PreDispatch", "Tracer", "FuncTorchDynamicLayerFrontMode", "Functionalize")
+# A thread that excludes both of these is not under autocast.
+AUTOCAST_KEYS = _keys("AutocastCPU", "AutocastCUDA")
 
 
 def has_own_dispatch(kind: type[torch.Tensor]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,8 @@ class Operator:
         self.mutated = [index for index in self.inputs if self.parameters[index].mode not in (_SCALAR, _IN)]
         self.input_names = self.names(self.inputs)
         self._defaults = [self.default(index) for index in self.inputs]
+        # In a schema, no required argument may follow one with a default.
+        self._last_required = max((place for place, default in enumerate(self._defaults) if default is ...), default=-1)
         self._returned = [outputs.index(index) for index in self.results]
         self._has_one_output = len(outputs) == 1
         # A graph may have been traced in another process, so every launch must give the results that tracing would.
@@ -76,15 +79,23 @@ class Operator:
         return {"bool": bool, "float": float, "SymInt": int}.get(self._type(index), type(value))(value)
 
     def schema(self) -> str:
-        # In a schema, no required argument may follow one with a default.
-        required = max((place for place, default in enumerate(self._defaults) if default is ...), default=-1)
         arguments = [
             f"{self._type(index)} {_spelled(self.input_names[place])}"
-            + f"={self._defaults[place]!r}" * (place > required)
+            + f"={self._defaults[place]!r}" * (place > self._last_required)
             for place, index in enumerate(self.inputs)
         ]
         returns = ", ".join(f"Tensor {_spelled(name)}" for name in self.names(self.results))
         return f"({', '.join(arguments)}) -> ({returns})"
+
+    def shortcut(self, fallback: Callable[..., Any], *, is_dispatched: bool, skipped: int = 0) -> Callable[..., Any]:
+        """A native function that launches a call which PyTorch would add nothing to, and gives others to `fallback`."""
+        schema = [
+            (index, _spelled(self.input_names[place]), self._type(index), place <= self._last_required)
+            for place, index in enumerate(self.inputs)
+        ]
+        return _native.shortcut(
+            self._kernel, schema, self.results, self._outputs_may_vary, is_dispatched, skipped, fallback
+        )
 
     def launch(self, *arguments: Any) -> Any:
         outputs = self._kernel(**dict(zip(self.input_names, arguments)))

@@ -56,6 +56,7 @@ tree_leaves = _find("torch.utils._pytree:tree_leaves")
 KEYS_AFTER_AUTOGRAD = _find("torch._C:_after_autograd_keyset")
 SingleLevelFunction = _find("torch.autograd.function:_SingleLevelFunction")
 allow_single_level_function = _find("torch._functorch.utils:enable_single_level_autograd_function")
+without_dynamo = _find("torch:_disable_dynamo")  # Unlike the public one, it imports Dynamo only when it is called.
 _register_builtin = _find("torch.jit._builtins:_register_builtin")
 
 
@@ -66,8 +67,10 @@ def schema_of(overload: Any) -> Any:
 
 def wrap_calls(packet: Any, wrap: Callable[[Any], Any]) -> None:
     """Replaces the functions that an operator's Python objects call. That changes the hashes of those objects."""
+    module = packet._op.__module__
     packet.default._op = wrap(packet.default._op)
     packet._op = wrap(packet._op)
+    packet._op.__module__ = packet.default._op.__module__ = module
     _register_builtin(packet._op, packet._qualified_op_name)  # torch.jit.script knows an operator by this function.
 
 

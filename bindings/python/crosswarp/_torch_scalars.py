@@ -18,18 +18,15 @@ from crosswarp._torch_objections import tangent_objection
 from crosswarp._torch_operator import Operator
 
 
-def guard_scalars(operator: Operator, packet: Any) -> None:
-    """Call it as soon as the operator is defined, since it changes the hashes of `packet` and its overload."""
+def guard_scalars(operator: Operator, schema: Any, call: Callable[..., Any]) -> Callable[..., Any]:
+    """`call`, the function of the operator's Python object, with its scalars checked first."""
     scalars = [
         (place, parameter.name)
-        for place, parameter in enumerate(private.schema_of(packet.default).arguments)
+        for place, parameter in enumerate(schema.arguments)
         if not operator.is_tensor(operator.inputs[place])
     ]
-    if scalars:
-        private.wrap_calls(packet, lambda call: _guarded(call, operator.title, scalars))
+    title = operator.title
 
-
-def _guarded(call: Callable[..., Any], title: str, scalars: list[tuple[int, str]]) -> Callable[..., Any]:
     @functools.wraps(call)
     def guarded(*args: Any, **kwargs: Any) -> Any:
         for place, name in scalars:
@@ -39,7 +36,7 @@ def _guarded(call: Callable[..., Any], title: str, scalars: list[tuple[int, str]
                 raise refusal(title, f"{problem}; pass its item(), or make {name} a tensor in the contract", name)
         return call(*args, **kwargs)
 
-    return guarded
+    return guarded if scalars else call
 
 
 def _loss(tensor: torch.Tensor) -> str | None:

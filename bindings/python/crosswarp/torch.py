@@ -5,6 +5,7 @@ ops = crosswarp.torch.register(package, backward={"layernorm": "layernorm_backwa
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import re
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ import torch
 import torch.compiler.config
 
 from crosswarp import _native
+from crosswarp import _torch_private as private
 from crosswarp._errors import Error
 from crosswarp._package import Package, info
 from crosswarp._torch_autograd import Autograd, NoSecondDerivative
@@ -85,7 +87,13 @@ def _define(
     name = f"{library.ns}::{operator.name}"
     torch.library.define(name, operator.schema(), lib=library, tags=(torch.Tag.pt2_compliant_tag,))
     packet = getattr(getattr(torch.ops, library.ns), operator.name)
-    guard_scalars(operator, packet)
-    torch.library.register_kernel(name, None, operator.launch, lib=library)
+    schema = private.schema_of(packet.default)
+    private.wrap_calls(
+        packet, lambda call: operator.shortcut(guard_scalars(operator, schema, call), is_dispatched=False)
+    )
     torch.library.register_fake(name, fake, lib=library)
-    library.impl(operator.name, Autograd(operator, packet.default, formula), "Autograd", with_keyset=True)  # type: ignore[no-untyped-call]
+    implement: Any = library.impl
+    launch = operator.shortcut(private.without_dynamo(functools.partial(operator.launch)), is_dispatched=True)
+    implement(operator.name, launch, "CompositeExplicitAutograd")
+    autograd = operator.shortcut(Autograd(operator, packet.default, formula), is_dispatched=True, skipped=1)
+    implement(operator.name, autograd, "Autograd", with_keyset=True)

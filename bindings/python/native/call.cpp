@@ -37,14 +37,62 @@ class Call {
     if (PyObject* graph = recorder()) {
       record(graph);
     } else {
-      enter_library([&] { return cw_launch(kernel_.handle.get(), args_.data(), count_, &options_); });
-      mark_written();
+      launch();
       adopt_outputs();
     }
-    return results();
+    return results(kernel_.outputs);
+  }
+
+  py::object run_if_plain(const OperatorCall& call) {
+    if (recorder() != nullptr) return {};
+    std::ranges::copy(call.arguments, objects_.begin());
+    for (size_t i = 0; i < count_; ++i) {
+      if (objects_[i] == nullptr || objects_[i] == Py_None || kernel_.parameters[i].mode == CW_MODE_SCALAR) {
+        read(i);
+      } else if (!read_if_plain(i)) {
+        return {};
+      }
+    }
+    if (first_tensor_ == kNobody || (!call.is_dispatched && producers_[first_tensor_]->torch->is_observed())) return {};
+    if (call.outputs_may_vary && !has_final_outputs()) return {};
+    launch();
+    return results(call.results);
   }
 
  private:
+  bool read_if_plain(size_t index) {
+    const Producer& producer = producer_of(objects_[index]);
+    if (!producer.has_table() || !producer.torch->has_plain_class() ||
+        !producer.torch->read_if_plain(objects_[index], false, torch_thread_, tensors_[index])) {
+      return false;
+    }
+    producers_[index] = &producer;
+    first_tensor_ = std::min(first_tensor_, index);
+    take_view(index);
+    return tensors_[index].device.device_type == kDLCPU || tensors_[index].device.device_type == kDLCUDA;
+  }
+
+  // Whether the outputs are those that tracing would give, whichever variant runs.
+  bool has_final_outputs() const {
+    const cw_infer_options options{
+        .struct_size = sizeof options, .device = tensors_[first_tensor_].device, .stream = options_.stream};
+    cw_inference* inference = nullptr;
+    cw_error_free(cw_infer(kernel_.handle.get(), args_.data(), count_, &options, &inference));
+    const bool is_final = cw_inference_is_final(inference) != 0;
+    cw_inference_release(inference);
+    return is_final;
+  }
+
+  void launch() {
+    const Producer* like = first_tensor_ == kNobody ? nullptr : producers_[first_tensor_];
+    if (like != nullptr && like->has_table() && like->torch->can_allocate(torch_thread_)) allocator_ = &*like->torch;
+    enter_library([&] { return cw_launch(kernel_.handle.get(), args_.data(), count_, &options_); });
+    for (const auto& [index, tensor] : fresh_) {
+      if (index != CW_SCRATCH) objects_[index] = keep(allocator_->wrap(tensor));
+    }
+    mark_written();
+  }
+
   [[noreturn]] void refuse(const std::string& message, const std::string& argument = {}) const {
     std::string text = kernel_.full_name + ": " + message + "\n  ";
     for (const char c : kernel_.handle.signature()) text += c == '\n' ? std::string("\n  ") : std::string(1, c);
@@ -182,16 +230,21 @@ class Call {
 
   void import_view(size_t index, PyObject* object) {
     const Torch& torch = *producers_[index]->torch;
-    const DLPackExchangeAPI& table = *torch.table();
-    DLTensor& tensor = tensors_[index];
-    heed(index, reading(index, [&] { return torch.read(object, false, torch_thread_, tensor); }));
+    heed(index, reading(index, [&] { return torch.read(object, false, torch_thread_, tensors_[index]); }));
+    take_view(index);
+  }
+
+  // Of a tensor that the exchange table has read.
+  void take_view(size_t index) {
+    const DLTensor& tensor = tensors_[index];
+    args_[index] = cw_arg_view(&tensor);
+    if (tensor.device.device_type != kDLCUDA || std::exchange(asked_table_, true)) return;
     reading(index, [&] {
-      if (tensor.device.device_type != kDLCUDA || std::exchange(asked_table_, true)) return;
       void* stream = nullptr;
-      if (table.current_work_stream(kDLCUDA, tensor.device.device_id, &stream) != 0) throw py::error_already_set();
+      if (producers_[index]->torch->table()->current_work_stream(kDLCUDA, tensor.device.device_id, &stream) != 0)
+        throw py::error_already_set();
       use_stream(stream);
     });
-    args_[index] = cw_arg_view(&tensor);
   }
 
   void find_stream(size_t index, PyObject* object) {
@@ -271,6 +324,13 @@ class Call {
 
   static int allocate(void* context, const cw_allocation* request, void** data) {
     Call& self = *static_cast<Call*>(context);
+    if (self.allocator_ != nullptr) {
+      if (Torch::Fresh made = self.allocator_->allocate(*request, data)) {
+        self.fresh_.emplace_back(request->parameter, std::move(made));
+        return 0;
+      }
+      *data = nullptr;
+    }
     crosswarp_retake_gil(self.thread_);
     try {
       *data = request->parameter == CW_SCRATCH ? self.make_scratch(*request) : self.make_output(*request);
@@ -286,11 +346,6 @@ class Call {
     const std::span<const int64_t> shape(request.shape, request.ndim);
     const py::handle like = objects_[first_tensor_];
     const Producer& producer = *producers_[first_tensor_];
-    constexpr size_t kTorchAlignment = 64;
-    if (producer.has_table() && request.alignment <= kTorchAlignment && producer.torch->is_ordinary(torch_thread_) &&
-        std::bit_cast<uint32_t>(request.dtype) == std::bit_cast<uint32_t>(tensors_[first_tensor_].dtype)) {
-      return keep(producer.torch->new_empty(like.ptr(), shape));
-    }
     const py::tuple dtype = py::make_tuple(request.dtype.code, request.dtype.bits, request.dtype.lanes);
     return keep(producer.empty(like, as_tuple(shape), dtype, request.alignment));
   }
@@ -348,15 +403,15 @@ class Call {
     }
   }
 
-  py::object results() const {
+  py::object results(std::span<const size_t> outputs) const {
     const auto output = [&](size_t i) {
-      PyObject* object = objects_[kernel_.outputs[i]];
+      PyObject* object = objects_[outputs[i]];
       return py::reinterpret_borrow<py::object>(object == nullptr ? Py_None : object);
     };
-    if (kernel_.outputs.empty()) return py::none();
-    if (kernel_.outputs.size() == 1) return output(0);
-    py::tuple all(kernel_.outputs.size());
-    for (size_t i = 0; i < kernel_.outputs.size(); ++i) all[i] = output(i);
+    if (outputs.empty()) return py::none();
+    if (outputs.size() == 1) return output(0);
+    py::tuple all(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) all[i] = output(i);
     return all;
   }
 
@@ -371,6 +426,8 @@ class Call {
   std::vector<py::object> kept_;
   std::vector<const Anchors*> written_lenders_;
   Torch::Thread torch_thread_;
+  const Torch* allocator_ = nullptr;                    // If PyTorch can give memory without the GIL.
+  std::vector<std::pair<size_t, Torch::Fresh>> fresh_;  // What it has given, by parameter.
 
   cw::LaunchOptions options_;
   bool has_stream_ = false;
@@ -386,5 +443,7 @@ class Call {
 py::object call(const Kernel& kernel, std::span<PyObject* const> positional, PyObject* keywords) {
   return Call(kernel).run(positional, keywords);
 }
+
+py::object call_if_plain(const Kernel& kernel, const OperatorCall& call) { return Call(kernel).run_if_plain(call); }
 
 }  // namespace crosswarp::python

@@ -14,4 +14,16 @@ inline constexpr size_t kMaxParameters = 64;
 // Returns the `out` tensors.
 py::object call(const Kernel& kernel, std::span<PyObject* const> positional, PyObject* keywords);
 
+// A call of a kernel as a PyTorch operator.
+struct OperatorCall {
+  std::span<PyObject* const> arguments;  // By parameter. Null where one is left out.
+  std::span<const size_t> results;       // The outputs that the operator returns.
+  bool is_dispatched;                    // The dispatcher has had the call already.
+  bool outputs_may_vary;
+};
+
+// Launches it if the dispatcher would do nothing else: no gradient, tracer, transform, mode, subclass or observer is
+// involved. Otherwise it does nothing, and gives null.
+py::object call_if_plain(const Kernel& kernel, const OperatorCall& call);
+
 }  // namespace crosswarp::python

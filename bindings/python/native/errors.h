@@ -29,4 +29,17 @@ inline pybind11::object take_result(PyObject* result) {
   return pybind11::reinterpret_steal<pybind11::object>(result);
 }
 
+// Gives what `body` returns, as a CPython slot must: a new reference, or null with an exception set.
+template <class Body>
+PyObject* in_slot(Body body) {
+  try {
+    return body().release().ptr();
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
 }  // namespace crosswarp::python

@@ -18,19 +18,6 @@ struct KernelObject {
   PyObject* package;  // The one that it came from, or null.
 };
 
-// Gives what `body` returns, as a CPython slot must: a new reference, or null with an exception set.
-template <class Body>
-PyObject* in_slot(Body body) {
-  try {
-    return body().release().ptr();
-  } catch (py::error_already_set& error) {
-    error.restore();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-  return nullptr;
-}
-
 PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t count, PyObject* keywords) {
   return in_slot(
       [&] { return call(kernel_of(self), {args, static_cast<size_t>(PyVectorcall_NARGS(count))}, keywords); });

@@ -5,10 +5,13 @@
 // Otherwise Torch asks through Python, and gets the same answers. The table is constant once it is made.
 #pragma once
 
+#include <dlpack/dlpack.h>
 #include <pybind11/pybind11.h>
 
 #include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 namespace crosswarp::python {
 
@@ -21,18 +24,22 @@ struct LibTorch {
 
   // The stable interface, aoti_torch_*. Each int32_t is 0 for success.
   bool (*grad_mode_is_enabled)();
-  int32_t (*get_dtype)(const void* tensor, int32_t* dtype);
-  int32_t (*get_device_type)(const void* tensor, int32_t* type);
-  int32_t (*get_device_index)(const void* tensor, int32_t* index);
+  int32_t (*cpu_type)();
+  int32_t (*cuda_type)();
+  int32_t (*get_data_ptr)(const void* tensor, void** data);
   int32_t (*get_storage_size)(const void* tensor, int64_t* bytes);
   int32_t (*get_storage_offset)(const void* tensor, int64_t* elements);
   int32_t (*empty_strided)(int64_t rank, const int64_t* shape, const int64_t* strides, int32_t dtype,
                            int32_t device_type, int32_t device_index, void** tensor);
   int32_t (*delete_tensor_object)(void* tensor);
+  std::vector<std::pair<DLDataType, int32_t>> dtypes;  // The common ones.
 
   // Private: the stable interface has none of these, as of PyTorch 2.13.
   bool (*requires_grad)(const void* impl);
   bool (*is_key_included)(uint16_t dispatch_key);
+  bool (*is_key_excluded)(uint16_t dispatch_key);
+  bool (*has_function_mode)();
+  bool (*has_observers)();  // Such as the profiler.
   bool (*is_neg)(const void* tensor);
   bool (*is_conj)(const void* tensor);
   bool (*is_inference)(const void* tensor);

@@ -11,6 +11,7 @@
 #include "bindings/python/native/inference.h"
 #include "bindings/python/native/kernel.h"
 #include "bindings/python/native/numpy.h"
+#include "bindings/python/native/shortcut.h"
 #include "bindings/python/native/tensor.h"
 
 using namespace crosswarp::python;
@@ -35,6 +36,13 @@ PYBIND11_MODULE(_native, module) {
   module.attr("Kernel") = make_kernel_type();
   const py::handle kernel_type = module.attr("Kernel");
   bind_inference(module, kernel_type);
+  bind_shortcuts(module, kernel_type);
+  module.def("preload", [kernel_type](py::handle kernel, std::pair<int, int> device) {
+    if (!py::isinstance(kernel, kernel_type)) throw py::type_error("a crosswarp.Kernel is wanted");
+    const cw::Kernel& handle = kernel_of(kernel.ptr()).handle;
+    const WithoutGil unlocked;
+    handle.preload({static_cast<DLDeviceType>(device.first), device.second});
+  });
 
   py::class_<cw::Package>(module, "Package", py::module_local())
       .def_static(

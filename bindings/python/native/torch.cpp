@@ -3,8 +3,9 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
-#include <memory>
+#include <bit>
 
+#include "bindings/python/native/errors.h"
 #include "bindings/python/native/extent.h"
 
 namespace crosswarp::python {
@@ -31,13 +32,13 @@ py::tuple as_tuple(std::span<const int64_t> shape) {
 
 Torch::Torch(py::handle some_tensor, py::handle hooks)
     : torch_(py::module_::import("torch")),
-      tensor_class_(torch_.attr("Tensor")),
-      table_(find_table(tensor_class_)),
+      table_(find_table(torch_.attr("Tensor"))),
       objection_(hooks.attr("objection")),
       has_own_dispatch_(hooks.attr("has_own_dispatch").cast<bool>()),
+      has_plain_class_(hooks.attr("has_plain_class").cast<bool>()),
+      autocast_keys_(hooks.attr("autocast_keys").cast<decltype(autocast_keys_)>()),
       unusual_keys_(hooks.attr("unusual_keys").cast<decltype(unusual_keys_)>()),
       forward_level_(hooks.attr("forward_level").cast<decltype(forward_level_)>()),
-      are_transforms_active_(hooks.attr("are_transforms_active")),
       direct_(LibTorch::find(some_tensor)) {}
 
 std::string Torch::objection(PyObject* tensor, bool ignores_gradient) const {
@@ -46,27 +47,29 @@ std::string Torch::objection(PyObject* tensor, bool ignores_gradient) const {
 }
 
 std::string Torch::read(PyObject* tensor, bool ignores_gradient, Thread& thread, DLTensor& view) const {
-  const bool is_plain = direct_ && is_ordinary(thread) && has_plain_flags(tensor, ignores_gradient);
-  if (!is_plain) {
-    if (std::string found = objection(tensor, ignores_gradient); !found.empty()) return found;
-  }
-  if (table_->dltensor_from_py_object_no_sync(tensor, &view) != 0) {
-    py::error_already_set failure;
-    if (std::string found = objection(tensor, ignores_gradient); !found.empty()) return found;
-    throw std::move(failure);
-  }
-  return !is_plain || fits_storage(tensor, view) ? std::string() : objection(tensor, ignores_gradient);
+  if (read_if_plain(tensor, ignores_gradient, thread, view)) return {};
+  std::string found = objection(tensor, ignores_gradient);
+  if (found.empty() && table_->dltensor_from_py_object_no_sync(tensor, &view) != 0) throw py::error_already_set();
+  return found;
+}
+
+bool Torch::read_if_plain(PyObject* tensor, bool ignores_gradient, Thread& thread, DLTensor& view) const {
+  if (!direct_ || !is_ordinary(thread) || !has_plain_flags(tensor, ignores_gradient)) return false;
+  if (table_->dltensor_from_py_object_no_sync(tensor, &view) == 0) return fits_storage(tensor, view);
+  PyErr_Clear();
+  return false;
+}
+
+bool Torch::is_observed() const {
+  return direct_->has_observers() || direct_->has_function_mode() ||
+         !std::ranges::all_of(autocast_keys_, direct_->is_key_excluded);
 }
 
 bool Torch::is_ordinary(Thread& thread) const {
   if (thread) return *thread;
-  if (direct_) {
-    PyObject* level = PyDict_GetItem(forward_level_.first.ptr(), forward_level_.second.ptr());
-    thread =
-        level != nullptr && PyLong_AsLong(level) < 0 && std::ranges::none_of(unusual_keys_, direct_->is_key_included);
-  } else {
-    thread = !are_transforms_active_().cast<bool>();
-  }
+  PyObject* level = PyDict_GetItem(forward_level_.first.ptr(), forward_level_.second.ptr());
+  thread =
+      level != nullptr && PyLong_AsLong(level) < 0 && std::ranges::none_of(unusual_keys_, direct_->is_key_included);
   return *thread;
 }
 
@@ -90,32 +93,29 @@ bool Torch::fits_storage(PyObject* tensor, const DLTensor& view) const {
   return storage != 0 && extent.stop - storage <= static_cast<uintptr_t>(bytes);
 }
 
-PyObject* Torch::empty_directly(const void* like, std::span<const int64_t> shape) const {
+Torch::Fresh Torch::allocate(const cw_allocation& request, void** data) const {
+  const bool on_gpu = request.device.device_type == kDLCUDA;
+  const size_t promised_alignment = on_gpu ? 512 : 64;
+  const auto bits_of = [](DLDataType dtype) { return std::bit_cast<uint32_t>(dtype); };
+  const auto dtype =
+      std::ranges::find(direct_->dtypes, bits_of(request.dtype), [&](const auto& it) { return bits_of(it.first); });
   std::array<int64_t, kMaxDirectRank> strides;
-  int64_t stride = 1;
-  for (size_t axis = shape.size(); axis-- > 0; stride *= std::max<int64_t>(shape[axis], 1)) strides[axis] = stride;
-  int32_t dtype = 0;
-  int32_t type = 0;
-  int32_t index = 0;
   void* made = nullptr;
-  if (direct_->get_dtype(like, &dtype) != 0 || direct_->get_device_type(like, &type) != 0 ||
-      direct_->get_device_index(like, &index) != 0 ||
-      direct_->empty_strided(std::ssize(shape), shape.data(), strides.data(), dtype, type, index, &made) != 0) {
-    return nullptr;
+  if (dtype != direct_->dtypes.end() && request.alignment <= promised_alignment &&
+      request.ndim <= std::ssize(strides)) {
+    int64_t stride = 1;
+    for (int32_t axis = request.ndim; axis-- > 0; stride *= std::max<int64_t>(request.shape[axis], 1))
+      strides[axis] = stride;
+    direct_->empty_strided(request.ndim, request.shape, strides.data(), dtype->second,
+                           on_gpu ? direct_->cuda_type() : direct_->cpu_type(), on_gpu ? request.device.device_id : -1,
+                           &made);
   }
-  const std::unique_ptr<void, int32_t (*)(void*)> handle(made, direct_->delete_tensor_object);
-  return direct_->wrap(made);
+  Fresh tensor(made, direct_->delete_tensor_object);
+  if (tensor && direct_->get_data_ptr(made, data) != 0) tensor.reset();
+  return tensor;
 }
 
-// A subclass may have its own idea of it. And only through Python does a failure come with its exception.
-py::object Torch::new_empty(PyObject* like, std::span<const int64_t> shape) const {
-  if (direct_ && py::type::handle_of(like).is(tensor_class_) && shape.size() <= kMaxDirectRank) {
-    if (PyObject* made = empty_directly(LibTorch::tensor_in(like), shape))
-      return py::reinterpret_steal<py::object>(made);
-    PyErr_Clear();
-  }
-  return py::handle(like).attr("new_empty")(as_tuple(shape));
-}
+py::object Torch::wrap(const Fresh& tensor) const { return take_result(direct_->wrap(tensor.get())); }
 
 void Torch::mark_written(PyObject* tensor) const {
   if (!direct_) {

@@ -107,10 +107,11 @@ class AddressFollower {
     const Space space = space_of(step);
     // The space is that of the first address, and a copy has two.
     if (step.has("tensor") || (space != Space::kGlobal && space != Space::kGeneric && step.opcode != "cp")) return;
+    size_t position = 0;
     for (const Operand& operand : step.operands) {
       if (!operand.is_address || operand.terms.empty()) continue;
       flow_.accesses.push_back({&frame.routine(), &step, operand.terms[0].slot, frame.of(operand),
-                                std::exchange(writes, false), frame.line_of(step)});
+                                std::exchange(writes, false), frame.line_of(step), position++});
     }
   }
 

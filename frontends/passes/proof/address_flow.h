@@ -34,7 +34,8 @@ struct Access {
   std::optional<SlotId> address;
   Origin origin;
   bool writes;
-  int line;  // As in a Write.
+  int line;         // As in a Write.
+  size_t position;  // Among the step's addresses.
 };
 
 struct Flow {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import traceback
+import weakref
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -109,7 +110,7 @@ def compile_triton(source: Source, request: Request, decorated: Any, folder: Pat
             assumptions=[*choices.assumptions, *needs.assumptions],
         )
 
-    with _naming_files(source):
+    with _naming_files(source), _waiting_first():
         return [entry_for(capability) for capability in request.capabilities]
 
 
@@ -125,6 +126,24 @@ def _naming_files(source: Source) -> AbstractContextManager[object]:
         builder.set_loc(place)
 
     return patch.object(ir.builder, "create_assert", asserting)
+
+
+def _waiting_first() -> AbstractContextManager[object]:
+    """Begins a kernel for sm_90 or later with the wait that lets it start early: see passes/early_start.h.
+
+    The build adds that to other languages' PTX, but Triton assembles its own.
+    """
+    visit = CodeGenerator.visit_compound_statement
+    begun: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def waiting(writer: Any, statements: Any) -> None:
+        builder = writer.builder
+        if writer.is_kernel and writer not in begun and int(builder.options.arch.removeprefix("sm")) >= 90:
+            begun.add(writer)
+            builder.create_inline_asm("griddepcontrol.wait; // $0", "=r", [], [builder.get_int32_ty()], False, 1)
+        visit(writer, statements)
+
+    return patch.object(CodeGenerator, "visit_compound_statement", waiting)
 
 
 def _add_constexpr(call: _Call, request: Request, declared: Any, path: _Path, value: object, has_default: bool) -> str:

@@ -238,7 +238,8 @@ void add_control(InstructionTable& table) {
   table["call"] = [](Op& op) { CallSite(op).emit(); };
   table["trap"] = [](Op& op) { op.fail("trapped"); };
   table["brkpt"] = [](Op& op) { op.fail("reached a breakpoint"); };
-  table["pmevent"] = [](Op& op) { op.take("mask"); };  // For a profiler's counters.
+  table["griddepcontrol"] = [](Op& op) { op.take_either("wait", "launch_dependents"); };  // No launches overlap here.
+  table["pmevent"] = [](Op& op) { op.take("mask"); };                                     // For a profiler's counters.
 }
 
 }  // namespace crosswarp::cpu

@@ -251,7 +251,7 @@ class Call {
   std::shared_ptr<cw_call> call_;
 };
 
-// Calls that run in order, for the price of one launch.
+// Calls that give what they would in order, for the price of one launch.
 class Graph {
  public:
   explicit Graph(const std::vector<Call>& calls) {
@@ -286,6 +286,9 @@ class Kernel {
     }
     return all;
   }
+
+  // Loads its code now, so that no launch has to.
+  void preload(DLDevice device) const { throw_if_error(cw_kernel_preload(get(), device)); }
 
   // Launches on the legacy default stream.
   template <class... Args>

@@ -1,11 +1,11 @@
 // A cubin is an ELF file. The section .nv.info.NAME describes an entry, in the attributes that `cuobjdump -elf` lists.
-#include "frontends/support/cubin_reader.h"
+#include "abi/ptx/cubin.h"
 
 #include <elf.h>
 
 #include <cstring>
 
-#include "frontends/support/diagnostic.h"
+#include "abi/base/error.h"
 
 namespace crosswarp {
 namespace {
@@ -29,7 +29,7 @@ struct ParameterInfo {
 };
 
 std::string_view part_of(std::string_view bytes, uint64_t offset, uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) throw BuildError("the compiler's cubin is cut short");
+  if (offset > bytes.size() || size > bytes.size() - offset) fail(Code::kPackage, "the cubin is cut short");
   return bytes.substr(offset, size);
 }
 
@@ -65,22 +65,52 @@ ptx::Entry read_entry(std::string_view name, std::string_view attributes) {
   return entry;
 }
 
+class Sections {
+ public:
+  explicit Sections(std::string_view cubin) : cubin_(cubin), header_(read_at<Elf64_Ehdr>(cubin)) {
+    if (!cubin.starts_with(ELFMAG)) fail(Code::kPackage, "the cubin is no ELF file");
+  }
+
+  size_t count() const { return header_.e_shnum; }
+  Elf64_Shdr at(size_t i) const { return read_at<Elf64_Shdr>(cubin_, header_.e_shoff + (i * sizeof(Elf64_Shdr))); }
+  std::string_view contents(size_t i) const { return part_of(cubin_, at(i).sh_offset, at(i).sh_size); }
+  std::string_view name(size_t i) const { return text(header_.e_shstrndx, at(i).sh_name); }
+
+  // One string of a section of strings.
+  std::string_view text(size_t section, size_t start) const {
+    const std::string_view strings = contents(section);
+    return part_of(strings, start, strings.find('\0', start) - start);
+  }
+
+ private:
+  std::string_view cubin_;
+  Elf64_Ehdr header_;
+};
+
 }  // namespace
 
 std::vector<ptx::Entry> read_cubin_entries(std::string_view cubin) {
   constexpr std::string_view kPrefix = ".nv.info.";
-  if (!cubin.starts_with(ELFMAG)) throw BuildError("the compiler's cubin is no ELF file");
-  const auto header = read_at<Elf64_Ehdr>(cubin);
-  const auto section = [&](size_t i) { return read_at<Elf64_Shdr>(cubin, header.e_shoff + (i * sizeof(Elf64_Shdr))); };
-  const auto contents = [&](size_t i) { return part_of(cubin, section(i).sh_offset, section(i).sh_size); };
-  const std::string_view names = contents(header.e_shstrndx);
+  const Sections sections(cubin);
   std::vector<ptx::Entry> entries;
-  for (size_t i = 0; i < header.e_shnum; ++i) {
-    const size_t start = section(i).sh_name;
-    const std::string_view name = part_of(names, start, names.find('\0', start) - start);
-    if (name.starts_with(kPrefix)) entries.push_back(read_entry(name.substr(kPrefix.size()), contents(i)));
+  for (size_t i = 0; i < sections.count(); ++i) {
+    const std::string_view name = sections.name(i);
+    if (name.starts_with(kPrefix)) entries.push_back(read_entry(name.substr(kPrefix.size()), sections.contents(i)));
   }
   return entries;
+}
+
+bool has_cubin_symbol(std::string_view cubin, std::string_view name) {
+  const Sections sections(cubin);
+  for (size_t i = 0; i < sections.count(); ++i) {
+    if (sections.at(i).sh_type != SHT_SYMTAB) continue;
+    const std::string_view table = sections.contents(i);
+    for (size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
+      const auto symbol = read_at<Elf64_Sym>(table, at);
+      if (symbol.st_shndx != SHN_UNDEF && sections.text(sections.at(i).sh_link, symbol.st_name) == name) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace crosswarp

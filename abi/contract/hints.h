@@ -1,0 +1,21 @@
+// What the build has proved of a variant's code, as it tells the runtime. These are hints because they only permit a
+// faster way to the same result: a reader that finds none launches plainly and in order.
+#pragma once
+
+#include <algorithm>
+
+#include "abi/base/target.h"
+#include "abi/contract/model.h"
+
+namespace crosswarp {
+
+// The code touches only the memory that its contract shows, and none of its blocks waits for another. The same key
+// with another value says why that was not proved.
+inline Hint self_contained_hint() { return {.key = "graphs", .value = "may run beside other calls"}; }
+
+// In this image the entry begins with `griddepcontrol.wait`, and has no load that could be moved above that.
+inline Hint early_hint(const Image& image) { return {.key = "starts early", .value = describe(image)}; }
+
+inline bool has_hint(const Variant& variant, const Hint& hint) { return std::ranges::count(variant.hints, hint) > 0; }
+
+}  // namespace crosswarp
