@@ -33,7 +33,10 @@ def test_inspect_prints_json(package):
         "label": "BLOCK=128",
         "conditions": ["n <= 65536 * BLOCK"],
         "extras": [],
-        "hints": [{"key": "inputs", "value": "proved read-only"}],
+        "hints": [
+            {"key": "inputs", "value": "proved read-only"},
+            {"key": "graphs", "value": "may run beside other calls"},
+        ],
         "entry": "scale_kernel",
         "images": [0, 1, 2],
     }

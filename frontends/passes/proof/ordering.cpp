@@ -54,16 +54,66 @@ std::set<SlotId> find_used(const Routine& routine) {
   return used;
 }
 
+bool has_any(const Step& step, std::initializer_list<const char*> modifiers) {
+  return std::ranges::any_of(modifiers, [&](const char* it) { return step.has(it); });
+}
+
+bool names_any(std::span<const Operand> operands, const std::set<SlotId>& slots) {
+  return std::ranges::any_of(operands, [&](const Operand& operand) {
+    return std::ranges::any_of(operand.terms, [&](const Term& it) { return it.slot && slots.contains(*it.slot); });
+  });
+}
+
+bool may_be_global(const Step& step) { return space_of(step) == Space::kGlobal || space_of(step) == Space::kGeneric; }
+
+// Whether it is one side of a signal between blocks, kernels or processors. A signal speaks for all the work before it,
+// whatever memory that work was in.
+bool can_signal(const Step& step) {
+  if (step.opcode == "membar" || step.opcode == "fence") return has_any(step, {"gl", "gpu", "sys"});
+  if (!may_be_global(step) || has_any(step, {"cta", "cluster"})) return false;
+  if (step.opcode == "atom" || step.opcode == "red") return has_any(step, {"sys", "acquire", "release", "acq_rel"});
+  return (step.opcode == "ld" || step.opcode == "st") && has_any(step, {"volatile", "relaxed", "acquire", "release"});
+}
+
 // Whether, run in a loop, it could show a thread what another block has written since.
 bool can_poll(const Step& step, const std::set<SlotId>& used) {
-  if (step.opcode == "membar" || step.opcode == "fence") return step.has("gl") || step.has("gpu") || step.has("sys");
-  if (space_of(step) != Space::kGlobal && space_of(step) != Space::kGeneric) return false;
-  if (step.opcode == "atom") {
-    return std::ranges::any_of(step.operands.at(0).terms,
-                               [&](const Term& it) { return it.slot && used.contains(*it.slot); });
+  if (step.opcode == "nanosleep") return true;
+  if (!may_be_global(step)) return false;
+  if (step.opcode == "atom") return names_any(std::span(step.operands).first(1), used);
+  return step.opcode == "ld" && has_any(step, {"cv", "cg", "volatile", "relaxed", "acquire"});
+}
+
+// Whether the step ends a short loop that branches on what it loads from one address. That is a race, but code that
+// waits in this way often works.
+bool ends_a_spin(const Routine& routine, size_t at) {
+  constexpr size_t kLongestSpin = 64;
+  const std::optional<size_t> start = branch_target(routine, routine.steps[at]);
+  if (!start || *start > at || at - *start > kLongestSpin) return false;
+  const std::span<const Step> loop = std::span(routine.steps).subspan(*start, at - *start + 1);
+  std::set<SlotId> changing, loaded;
+  const auto define = [](const Step& step, std::set<SlotId>& slots) {
+    for (const Term& term : step.operands[0].terms) {
+      if (term.slot && !step.operands[0].is_address) slots.insert(*term.slot);
+    }
+  };
+  // The first round finds what changes, and the last what one iteration leaves for the next.
+  for (int round = 0; round < 3; ++round) {
+    for (const Step& step : loop) {
+      if (step.guard && loaded.contains(*step.guard) && effect_of(step) == Effect::kNone) return true;
+      if (step.operands.empty()) continue;
+      const std::span<const Operand> inputs = std::span(step.operands).subspan(1);
+      const bool rereads = round > 0 && step.opcode == "ld" && may_be_global(step) && !names_any(inputs, changing);
+      if (rereads || (step.opcode != "ld" && names_any(inputs, loaded))) define(step, loaded);
+      define(step, changing);
+    }
   }
-  constexpr std::array kFresh{"volatile", "relaxed", "acquire", "cv", "cg"};
-  return step.opcode == "ld" && std::ranges::any_of(kFresh, [&](const char* it) { return step.has(it); });
+  return false;
+}
+
+bool reads_the_time(const Routine& routine, const Step& step) {
+  return step.operands.size() == 2 && std::ranges::any_of(step.operands.back().terms, [&](const Term& it) {
+           return it.slot && routine.slots[*it.slot].name.starts_with("%globaltimer");
+         });
 }
 
 // A copy has one address in global memory: its first if that is the space that it names first, and else its second.
@@ -108,7 +158,10 @@ class EffectFinder {
     for (size_t i = 0; i < routine.steps.size(); ++i) {
       const Step& step = routine.steps[i];
       // A function may be called from a loop.
-      if ((repeated[i] || !is_entry) && can_poll(step, used)) return at(step.line, "may wait for another block");
+      if (((repeated[i] || !is_entry) && can_poll(step, used)) || ends_a_spin(routine, i))
+        return at(step.line, "may wait for another block");
+      if (can_signal(step)) return at(step.line, "may send or take a signal");
+      if (reads_the_time(routine, step)) return at(step.line, "reads the time");
       if (const std::optional<Call> call = direct_call(routine, step)) {
         if (call->callee == "vprintf") return at(step.line, "prints");
         if (call->callee == "malloc" || call->callee == "free") return at(step.line, "uses the heap");

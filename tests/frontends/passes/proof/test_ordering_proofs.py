@@ -19,7 +19,7 @@ ld.param.u64 %x, [x]; ld.param.u64 %y, [y]; ld.param.u64 %n, [n]; mov.u32 %r, %t
 {body}
 st.global.u32 [%y], %r; ret; }}
 """
-FREE, WAITS, UNTRACED = "may run beside", "may wait for another block", "cannot be traced"
+FREE, WAITS, UNTRACED, SIGNALS = "may run beside", "may wait for another block", "cannot be traced", "a signal"
 TENSOR_COPY = "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%s], [%a, {%r}], [%s+128];"
 
 
@@ -49,7 +49,17 @@ CASES = {
     "polls": (loop("ld.volatile.global.u32 %r, [%y];"), WAITS, True),
     "acquires": (loop("ld.acquire.gpu.u32 %r, [%y];"), WAITS, True),
     "spins_on_a_lock": (loop("atom.global.cas.b32 %r, [%y], 0, 1;"), WAITS, True),
-    "fences": (loop("membar.gl; ld.global.u32 %r, [%y];"), WAITS, True),
+    "fences": (loop("membar.gl; ld.global.u32 %r, [%y];"), SIGNALS, True),
+    "sleeps": (loop("nanosleep.u32 20;"), WAITS, True),
+    "polls_with_a_plain_load": (loop("ld.global.u32 %r, [%y];"), WAITS, True),
+    "searches": (loop("ld.global.u32 %r, [%x]; add.u64 %x, %x, 4;"), FREE, True),
+    "fence_before_a_flag": ("membar.sys;", SIGNALS, True),
+    "volatile_flag": ("st.volatile.global.u32 [%y], 1;", SIGNALS, True),
+    "released_flag": ("atom.global.gpu.acq_rel.exch.b32 %r, [%y], 1;", SIGNALS, True),
+    "flag_for_the_host": ("red.sys.global.add.u32 [%y], 1;", SIGNALS, True),
+    "looks_at_a_flag": ("ld.acquire.sys.u32 %r, [%y];", SIGNALS, True),
+    "fence_in_a_block": ("membar.cta;", FREE, True),
+    "timestamp": ("mov.u32 %r, %globaltimer_lo;", "reads the time", True),
     "polls_in_a_function": (loop("call (%r), peek, (%y);"), WAITS, True),
 }
 
