@@ -130,6 +130,17 @@ class _Watcher(contextlib.ExitStack):
         """The address that the allocator gave for it, or 0, and what it reaches of that memory."""
         raise NotImplementedError
 
+    def _allocation_hook(self, depth: int) -> Callable[[int], None]:
+        """A library may keep it after the block, so then it lets go of the Recording."""
+        listeners = [self._note_allocation]
+        self.callback(listeners.clear)
+
+        def report(address: int) -> None:
+            for listener in listeners:
+                listener(address, sys._getframe(depth))
+
+        return report
+
     def _note_allocation(self, address: int, frame: FrameType) -> None:
         frame = _frames.users_frame(frame)
         while frame.f_back is not None and frame.f_globals.get("__name__") in (__name__, _stand_ins.__name__):
@@ -166,15 +177,7 @@ class NumPyWatcher(_Watcher):
         self._sums: dict[int, tuple[Any, int]] = {}
 
     def __enter__(self) -> NumPyWatcher:
-        # The hook outlives the block in the arrays that it allocated, so it must not hold the Recording.
-        listeners = [self._note_allocation]
-        self.callback(listeners.clear)
-
-        def report(address: int) -> None:
-            for listener in listeners:
-                listener(address, sys._getframe(1))
-
-        before = _native.report_numpy_allocations(self._core._ARRAY_API, report)
+        before = _native.report_numpy_allocations(self._core._ARRAY_API, self._allocation_hook(depth=1))
         self.callback(_native.set_numpy_handler, self._core._ARRAY_API, before)
         return self
 
@@ -209,13 +212,13 @@ class CuPyWatcher(_Watcher):
         super().__init__(recording, block, "cupy")
 
     def __enter__(self) -> CuPyWatcher:
-        note = self._note_allocation
+        report = self._allocation_hook(depth=2)
 
         class Hook(sys.modules["cupy"].cuda.MemoryHook):  # type: ignore[misc]
             name = "crosswarp.Graph"
 
             def malloc_postprocess(self, *, mem_ptr: int, **_: int) -> None:
-                note(mem_ptr, sys._getframe(1))
+                report(mem_ptr)
 
         self.enter_context(Hook())
         return self
