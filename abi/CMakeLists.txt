@@ -7,7 +7,7 @@ add_custom_command(
           --gen-object-api --gen-compare --reflect-names ${CMAKE_CURRENT_SOURCE_DIR}/manifest.fbs
   DEPENDS manifest.fbs)
 
-crosswarp_library(crosswarp_abi base/*.cpp ptx/*.cpp contract/*.cpp contract/binding/*.cpp)
+crosswarp_library(crosswarp_abi base/*.cpp ptx/*.cpp contract/*.cpp contract/binding/*.cpp contract/steps/*.cpp)
 target_sources(crosswarp_abi PRIVATE manifest_generated.h)
 target_include_directories(crosswarp_abi PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} include)
 target_include_directories(crosswarp_abi SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})

@@ -112,6 +112,27 @@ def copy_bytes_a_second() -> float:
     return 2 * source.nbytes / min(device_microseconds(lambda: target.copy_(source)) for _ in range(3)) * 1e6
 
 
+def kernel_by_kernel(model: Model) -> Launch:
+    """A step that calls a block's five kernels itself."""
+    k, w, x, eps, position = model.kernels, model.weights, model.x, model.eps, model.position
+    qkv, mixed, hidden = (cw.Tensor.allocate([times * x.shape[0]], "f32", "cuda") for times in (3, 1, 4))
+    layers = [(it[:2], it[2:4], it[4:6], it[6:8], it[8:10], it[10:12], it[12:]) for it in model.layers]
+
+    def step() -> None:
+        k.embed(model.tokens, position, w["wte.weight"], w["wpe.weight"], x=x)
+        for caches, ln_1, attention, project, ln_2, up, down in layers:
+            k.norm_linear(x, *ln_1, eps, *attention, y=qkv)
+            k.attention(qkv, position, *caches, y=mixed)
+            k.add_linear(mixed, *project, x)
+            k.norm_linear_gelu(x, *ln_2, eps, *up, y=hidden)
+            k.add_linear(hidden, *down, x)
+        k.layernorm(x, w["ln_f.weight"], w["ln_f.bias"], eps, y=model.normed)
+        k.linear(model.normed, w["wte.weight"], None, y=model.logits)
+        k.choose(model.logits, model.tokens, position)
+
+    return step
+
+
 def decode(model: Model, step: Launch) -> list[int]:
     for _ in range(model.start([FIRST_TOKEN], STEPS)):
         step()
@@ -136,7 +157,8 @@ def main() -> None:
         model.step()
 
     paths: dict[str, Callable[[], list[int]]] = {
-        "Crosswarp, plain calls": functools.partial(decode, model, model.step),
+        "Crosswarp, a call for each block": functools.partial(decode, model, model.step),
+        "Crosswarp, a call for each kernel": functools.partial(decode, model, kernel_by_kernel(model)),
         "Crosswarp, graph": functools.partial(decode, model, graph),
     }
     for name, attend in [("bmm", by_parts), ("SDPA", fused)]:

@@ -49,6 +49,25 @@ class Benchmark {
          {"cuLaunchKernel again (the noise)", bare(fixed(kElements))}});
   }
 
+  // Every node's parameters change in each call, as they do between a model's layers.
+  void operators() {
+    std::vector<Path> paths{{"cuLaunchKernel", bare(fixed(kElements))}};
+    for (const auto& [name, sum] : {std::pair("four_steps", 7.0f), std::pair("eight_steps", 25.0f)}) {
+      for (const cw::LaunchOptions* options : {&allocating_, &options_}) {
+        const auto launch = [=, this, kernel = package_[name], turn = 0]() mutable {
+          int64_t size = kElements;
+          const auto on = [&](float* data) { return DLTensor{data, cw::cuda(), 1, {kDLFloat, 32, 1}, &size}; };
+          const DLTensor x = on(a_ + (++turn % 61)), y = on(b_ + (turn % 61)), z = on(c_);
+          const cw_arg args[] = {cw_arg_view(&x), cw_arg_view(&y), cw_arg_view(&z)};
+          cw::throw_if_error(cw_launch(kernel.get(), args, 3, options));
+        };
+        paths.push_back({name + std::string(options == &options_ ? ", from the pool" : ", from an allocator"), launch});
+        verify(paths.back(), c_, kElements, sum);
+      }
+    }
+    compare("operators, with temporaries", paths, 50);
+  }
+
   void changing_grids() {
     const auto grids = [](int turn) { return (256 * (1 + (turn * 389 % 1021))) - (turn % 7); };
     run("1,021 grids in turn", kElements, {{"cuLaunchKernel", bare(grids)}, {"cw_launch", checked("vecadd", grids)}});
@@ -142,6 +161,7 @@ int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: launch_benchmark bench.cwk vecadd.fatbin");
   Benchmark benchmark(argv[1], argv[2]);
   benchmark.one_small_kernel();
+  benchmark.operators();
   benchmark.changing_grids();
   benchmark.many_variants();
   benchmark.lone_launch_with_scratch();

@@ -64,7 +64,7 @@ void replay(std::span<char*> words) {
       settings.emplace_back(std::string(words[next], equals), equals + 1);
       if (settings.back().first == "--seed") seed = std::stoull(settings.back().second);
     }
-    Space space(kernel, kernel.variants.at(std::stoul(words[1])), cpu::device().limits(), Purpose::kRun);
+    Space space(kernel, kernel.variants.at(std::stoul(words[1])), {}, cpu::device().limits(), Purpose::kRun);
     follow_settings(space, settings);
     launch(package, space, space.realize(Generator(space, {}, 0).next().value()), seed);
   }

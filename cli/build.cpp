@@ -45,8 +45,10 @@ void build(const fs::path& project, const fs::path& output, const fs::path& depf
   deliver(tidily([&] { return build_package(project); }), output, depfile);
 }
 
-void compile(const fs::path& project_file, const fs::path& source, const fs::path& output) {
-  deliver(tidily([&] { return build_source(project_file, source); }), output);
+void compile(const fs::path& project_file, const fs::path& source,
+             const std::vector<std::pair<fs::path, std::string>>& kernels, const std::string& backward,
+             const fs::path& output) {
+  deliver(tidily([&] { return build_source(project_file, source, gather_parts(kernels, backward)); }), output);
 }
 
 void merge(const std::string& name, const std::string& version,

@@ -20,7 +20,9 @@ namespace fs = std::filesystem;
 // `depfile` may be empty.
 void build(const fs::path& project, const fs::path& output, const fs::path& depfile);
 // These two serve Python's `compile` and `save`, and are no part of the public command line.
-void compile(const fs::path& project_file, const fs::path& source, const fs::path& output);
+void compile(const fs::path& project_file, const fs::path& source,
+             const std::vector<std::pair<fs::path, std::string>>& kernels, const std::string& backward,
+             const fs::path& output);
 void merge(const std::string& name, const std::string& version,
            const std::vector<std::pair<fs::path, std::string>>& kernels, const fs::path& output);
 void inspect(const fs::path& file, bool as_json);

@@ -23,17 +23,20 @@ void print_variant(const Kernel& kernel, size_t index) {
   for (const Expr& condition : variant.conditions) print_line("      requires {}", condition.text);
   for (const std::string& extra : describe_extras(kernel, variant)) print_line("      {}", extra);
   for (const Hint& hint : variant.hints) print_line("      {}: {}", hint.key, hint.value);
-  print_line("      entry {}, in images {}", variant.entry, joined(variant.images));
+  for (const std::string& step : describe_steps(variant)) print_line("      {}", step);
+  if (!is_operator(variant)) print_line("      entry {}, in images {}", variant.entry, joined(variant.images));
 }
 
 bool has_ptx(const Manifest& manifest, const Kernel& kernel) {
   const auto is_ptx = [&](uint32_t image) { return manifest.images[image].kind == ImageKind::Ptx; };
-  return std::ranges::any_of(kernel.variants,
-                             [&](const Variant& it) { return std::ranges::any_of(it.images, is_ptx); });
+  return std::ranges::any_of(
+      kernel.variants, [&](const Variant& it) { return is_operator(it) || std::ranges::any_of(it.images, is_ptx); });
 }
 
 void print_kernel(const Manifest& manifest, const Kernel& kernel) {
-  print_line("kernel {}", kernel.name);
+  const bool has_steps = std::ranges::any_of(kernel.variants, is_operator);
+  print_line("{}{} {}", kernel.is_private ? "private " : "", has_steps ? "operator" : "kernel", kernel.name);
+  if (!kernel.backward.empty()) print_line("  backward: {}", kernel.backward);
   for (const Hint& hint : kernel.hints) print_line("  {}: {}", hint.key, hint.value);
   if (!kernel.required_features.empty()) print_line("  features: {}", joined(kernel.required_features));
   if (const auto reason = missing_features(kernel)) return print_line("  {}", *reason);

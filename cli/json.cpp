@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "abi/base/dtype.h"
 #include "abi/contract/features.h"
 #include "frontends/contract/signature.h"
 #include "frontends/support/cpp_spelling.h"
@@ -36,19 +37,23 @@ Json summarise_parameter(const Parameter& parameter) {
 }
 
 Json summarise_variant(const Kernel& kernel, const Variant& variant) {
-  return {{"signature", variant.signature},
-          {"label", variant.label},
-          {"conditions", list_of(variant.conditions, [](const Expr& condition) { return condition.text; })},
-          {"extras", describe_extras(kernel, variant)},
-          {"hints", list_of(variant.hints, summarise_hint)},
-          {"entry", variant.entry},
-          {"images", variant.images}};
+  Json json{{"signature", variant.signature},
+            {"label", variant.label},
+            {"conditions", list_of(variant.conditions, [](const Expr& condition) { return condition.text; })},
+            {"extras", describe_extras(kernel, variant)},
+            {"hints", list_of(variant.hints, summarise_hint)},
+            {"entry", variant.entry},
+            {"images", variant.images}};
+  if (is_operator(variant)) json["steps"] = describe_steps(variant);
+  return json;
 }
 
 Json summarise_kernel(const Kernel& kernel) {
   Json json{{"name", kernel.name},
             {"required_features", kernel.required_features},
             {"hints", list_of(kernel.hints, summarise_hint)}};
+  if (kernel.is_private) json["private"] = true;
+  if (!kernel.backward.empty()) json["backward"] = kernel.backward;
   // The rest has not been validated, and may mean something else.
   if (missing_features(kernel)) return json;
   json["parameters"] = list_of(kernel.parameters, summarise_parameter);
@@ -92,6 +97,7 @@ class JsonBuilder final : public flatbuffers::IterationVisitor {
 
   void Bool(bool value) override { *next_ = value; }
   void UChar(uint8_t value, const char* name) override { *next_ = name != nullptr ? Json(name) : Json(value); }
+  void Int(int32_t value, const char*) override { *next_ = value; }
   void UShort(uint16_t value, const char*) override { *next_ = value; }
   void UInt(uint32_t value, const char*) override { *next_ = value; }
   void Long(int64_t value) override { *next_ = value; }
@@ -145,7 +151,30 @@ std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& va
   }
   if (!variant.cluster.empty()) extras.push_back(formatted("cluster [{}]", joined(variant.cluster, ", ", show)));
   if (variant.cooperative) extras.emplace_back("cooperative");
+  for (const Temporary& type : variant.temporaries) {
+    const std::string dims = joined(type.dims, ", ", [](const Expr& dim) { return dim.text; });
+    extras.push_back(formatted("temporary {}: {}[{}{}]{}", type.name, name_of(type.dtype),
+                               !type.batch    ? ""
+                               : dims.empty() ? "..."
+                                              : "..., ",
+                               dims, type.zeroed ? " zeroed" : ""));
+  }
   return extras;
+}
+
+std::vector<std::string> describe_steps(const Variant& variant) {
+  std::vector<std::string> lines;
+  std::vector<size_t> ends;
+  size_t calls = 0;
+  for (const OperatorStep& step : variant.steps) {
+    std::erase(ends, lines.size());
+    const std::string head = step.kind == StepKind::Call ? formatted("step {}:", ++calls)
+                             : step.kind == StepKind::If ? "if"
+                                                         : "for";
+    lines.push_back(formatted("{}{} {}", std::string(2 * ends.size(), ' '), head, step.text));
+    ends.push_back(lines.size() + step.body);
+  }
+  return lines;
 }
 
 std::string summary_json(const Package& package) {

@@ -11,6 +11,9 @@ namespace crosswarp::cli {
 // What a launch of the variant does besides running its grid, a phrase for each thing: "cluster [2, 1, 1]".
 std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& variant);
 
+// A line for each, indented under its `if` or `for`.
+std::vector<std::string> describe_steps(const Variant& variant);
+
 // What `inspect` shows.
 std::string summary_json(const Package& package);
 

@@ -146,17 +146,18 @@ void add_check_command(CLI::App& app, Arguments& arguments) {
 
 // Hidden: only the Python package of the same release runs them.
 void add_python_commands(CLI::App& app, std::vector<std::string>& words) {
+  const auto kernels_from = [&words](size_t first) {
+    std::vector<std::pair<std::filesystem::path, std::string>> kernels;
+    for (size_t i = first; i < words.size(); i += 2) kernels.emplace_back(words[i], words.at(i + 1));
+    return kernels;
+  };
   CLI::App* compile = app.add_subcommand("_compile")->group("");
-  compile->add_option("PROJECT_SOURCE_OUTPUT", words)->required()->expected(3);
-  compile->callback([&] { cli::compile(words.at(0), words.at(1), words.at(2)); });
+  compile->add_option("PROJECT_SOURCE_OUTPUT_BACKWARD_THEN_FILES_AND_KERNELS", words)->required();
+  compile->callback([=, &words] { cli::compile(words.at(0), words.at(1), kernels_from(4), words.at(3), words.at(2)); });
 
   CLI::App* merge = app.add_subcommand("_merge")->group("");
   merge->add_option("NAME_VERSION_OUTPUT_THEN_FILES_AND_KERNELS", words)->required();
-  merge->callback([&] {
-    std::vector<std::pair<std::filesystem::path, std::string>> kernels;
-    for (size_t i = 3; i < words.size(); i += 2) kernels.emplace_back(words[i], words.at(i + 1));
-    cli::merge(words.at(0), words.at(1), kernels, words.at(2));
-  });
+  merge->callback([=, &words] { cli::merge(words.at(0), words.at(1), kernels_from(3), words.at(2)); });
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {

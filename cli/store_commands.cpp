@@ -35,7 +35,7 @@ void gather(const Reference& wanted, std::vector<Listed>& listed, std::vector<st
     try {
       const Package package = open_stored(stored);
       listed.push_back({stored});
-      for (const Kernel& kernel : package.manifest().kernels) listed.back().kernels.push_back(kernel.name);
+      for (const Kernel* kernel : package.public_kernels()) listed.back().kernels.push_back(kernel->name);
     } catch (const Error& error) {
       if (is_still_stored(stored)) errors.push_back(error.message);
     }

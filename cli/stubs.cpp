@@ -1,5 +1,6 @@
 // `crosswarp stubs`. It writes nothing until every file's text has been made.
 #include <algorithm>
+#include <functional>
 
 #include "abi/base/error.h"
 #include "abi/base/limits.h"
@@ -36,7 +37,8 @@ std::string stubs_for(const fs::path& output, const Manifest& manifest, const st
 
 void write_stubs(const fs::path& file, const std::vector<std::string>& outputs, const std::string& name) {
   const Package package = Package::read(file);
-  const Manifest& manifest = package.manifest();
+  Manifest manifest = package.manifest();
+  std::erase_if(manifest.kernels, std::mem_fn(&Kernel::is_private));
   if (manifest.kernels.empty()) fail(Code::kPackage, "{} has no kernels", file.native());
   for (const Kernel& kernel : manifest.kernels) {
     if (const auto reason = missing_features(kernel)) fail(Code::kPackage, "{}: {}", kernel.name, *reason);

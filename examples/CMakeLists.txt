@@ -16,6 +16,10 @@ crosswarp_develop_program(cutile_c cutile/call.c)
 
 crosswarp_develop_package(linking linking)
 
+crosswarp_develop_package(operators operators/kernels)
+crosswarp_develop_program(operators_c operators/call.c)
+crosswarp_develop_program(operators_cpp operators/call.cpp)
+
 if(CROSSWARP_DEVELOP)
   find_package(nlohmann_json CONFIG REQUIRED)
   crosswarp_add_package(gpt2 gpt2/kernels EMBED OUTPUT ${CROSSWARP_PACKAGES}/gpt2.cwk)

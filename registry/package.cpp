@@ -115,6 +115,9 @@ void Package::open() {
   }
   manifest_ = decode_manifest(encoded);
   validate(manifest_);
+  for (const Kernel& kernel : manifest_.kernels) {
+    if (!kernel.is_private) public_kernels_.push_back(&kernel);
+  }
 
   size_t offset = sizeof header + encoded.size();
   for (const Image& image : manifest_.images) {

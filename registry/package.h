@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ class Package {
   static Package read(const std::filesystem::path& path);
 
   const Manifest& manifest() const { return manifest_; }
+  // Those that callers may ask for, in order.
+  std::span<const Kernel* const> public_kernels() const { return public_kernels_; }
   std::string_view bytes() const { return bytes_; }
 
   // "sha256:...", of the whole file. It is computed when first asked for.
@@ -51,6 +54,7 @@ class Package {
   std::string origin_;
   std::unique_ptr<LazyDigest> digest_ = std::make_unique<LazyDigest>();
   Manifest manifest_;
+  std::vector<const Kernel*> public_kernels_;
   std::vector<size_t> image_offsets_;
 };
 

@@ -24,4 +24,16 @@ inline constexpr size_t kMaxTensorMapRank = 5;
 inline constexpr size_t kTensorMapBytes = 128;
 inline constexpr size_t kTensorMapAlignment = 64;
 
+// Of one operator.
+inline constexpr size_t kMaxSteps = 1024;
+inline constexpr size_t kMaxStepNesting = 8;  // Of `if` and `for`.
+inline constexpr size_t kMaxCallDepth = 8;    // Of operators that call operators.
+inline constexpr size_t kMaxTemporaries = 64;
+inline constexpr size_t kMaxCounters = 64;  // Their distinct names.
+inline constexpr size_t kMaxViewOps = 64;   // Of one argument.
+
+// Of one call of an operator, with all that it calls.
+inline constexpr size_t kMaxLaunches = 8192;
+inline constexpr size_t kMaxStepsTaken = 65536;
+
 }  // namespace crosswarp

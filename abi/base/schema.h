@@ -16,8 +16,11 @@ using fb::Mode;
 using fb::Node;
 using fb::Op;
 using fb::Pair;
+using fb::Passing;
 using fb::Source;
 using fb::Span;
+using fb::StepKind;
+using fb::ViewKind;
 
 using Argument = fb::ArgumentT;
 using Expr = fb::ExprT;
@@ -29,9 +32,13 @@ using Kernel = fb::KernelT;
 using Manifest = fb::ManifestT;
 using Name = fb::NameT;
 using OffsetLimit = fb::OffsetLimitT;
+using OperatorStep = fb::StepT;
 using Parameter = fb::ParameterT;
 using Scratch = fb::ScratchT;
+using StepArgument = fb::StepArgumentT;
+using Temporary = fb::TemporaryT;
 using TensorMap = fb::TensorMapT;
 using Variant = fb::VariantT;
+using ViewOp = fb::ViewOpT;
 
 }  // namespace crosswarp

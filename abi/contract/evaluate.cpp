@@ -12,9 +12,9 @@ Outcome apply(Op op, Outcome a, Outcome b, Outcome c) {
   return combine_steps(domain, op, [&] { return a; }, [&] { return b; }, [&] { return c; });
 }
 
-[[gnu::hot, gnu::flatten]] void evaluate(std::span<const Node> program, const Inputs& inputs, int64_t device_sms,
-                                         Outcome* outcomes) {
-  Integers domain{device_sms};
+[[gnu::hot, gnu::flatten]] void evaluate(std::span<const Node> program, const Inputs& inputs,
+                                         const Surroundings& around, Outcome* outcomes) {
+  Integers domain{around};
   Outcome* next = outcomes;
   for (const Node& node : program)
     *next++ = evaluate_node(domain, inputs, node, [&](NodeId id) { return outcomes[id]; });

@@ -11,6 +11,25 @@ namespace crosswarp {
 using Operand = BasicOperand<int64_t>;
 using Inputs = BasicInputs<int64_t>;
 
+// What expressions can read of where a call runs.
+struct Surroundings {
+  int64_t sms = 1;
+  int64_t capability = 0;
+  int64_t shared = 0;
+  int64_t occupancy = 1;              // Until the code has been loaded.
+  const int64_t* counters = nullptr;  // Null outside an operator's steps.
+
+  int64_t read(const Node& node) const {
+    switch (node.op()) {
+      case Op::DeviceSms: return sms;
+      case Op::DeviceCapability: return capability;
+      case Op::DeviceShared: return shared;
+      case Op::Occupancy: return occupancy;
+      default: return counters != nullptr ? counters[node.value()] : 0;
+    }
+  }
+};
+
 // The domain. See evaluator.h.
 struct Integers {
   using Number = int64_t;
@@ -20,7 +39,7 @@ struct Integers {
   static Outcome constant(int64_t number) { return of(number); }
   static Outcome scalar(int64_t number) { return of(number); }
   static Outcome fault(Fault fault) { return {0, fault}; }
-  Outcome device_sms() const { return of(sms); }
+  Outcome surrounding(const Node& node) const { return of(around.read(node)); }
   static bool holds(Outcome truth) { return truth.ok() && truth.value != 0; }
 
   static Outcome apply(Op op, Outcome a, Outcome b) {
@@ -41,7 +60,7 @@ struct Integers {
     return truth.value != 0 ? then() : otherwise();
   }
 
-  int64_t sms = 0;
+  Surroundings around;
 };
 
 // In elements.
@@ -51,6 +70,6 @@ Outcome stride_of(const Operand& tensor, int32_t axis);
 Outcome apply(Op op, Outcome a, Outcome b, Outcome c);
 
 // Every node of `program`, which has been validated. `outcomes` has room for them.
-void evaluate(std::span<const Node> program, const Inputs& inputs, int64_t device_sms, Outcome* outcomes);
+void evaluate(std::span<const Node> program, const Inputs& inputs, const Surroundings& around, Outcome* outcomes);
 
 }  // namespace crosswarp

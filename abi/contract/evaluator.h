@@ -7,7 +7,8 @@
 //
 //   Number                          a size, a stride or a scalar of the call
 //   Value                           a Number, or the fault that a step has in place of one
-//   of(Number), constant(int64_t), fault(Fault), scalar(Number), device_sms()
+//   of(Number), constant(int64_t), fault(Fault), scalar(Number)
+//   surrounding(node)               the value of an op that `reads_surroundings`
 //   product(sizes)                  of some of one tensor's sizes
 //   apply(op, a, b)                 an op that needs all its operands; it passes their faults on
 //   choose(truth, then, otherwise)  whose last two are functions, so that it can leave one uncalled
@@ -100,7 +101,7 @@ Domain::Value evaluate_node(Domain& domain, const BasicInputs<typename Domain::N
                             auto value_of) {
   if (node.op() == Op::Constant) return domain.constant(node.value());
   if (reads_parameter(node.op())) return read_parameter(domain, node, inputs.operands[node.a()]);
-  if (node.op() == Op::DeviceSms) return domain.device_sms();
+  if (reads_surroundings(node.op())) return domain.surrounding(node);
   if (node.op() == Op::Batch) return inputs.batch ? domain.product(*inputs.batch) : domain.constant(0);
   return combine_steps(
       domain, node.op(), [&] { return value_of(node.a()); }, [&] { return value_of(node.b()); },

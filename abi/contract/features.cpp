@@ -17,11 +17,12 @@ struct Feature {
 };
 
 // Besides those that ops name.
-constexpr std::array<Feature, 7> kFeatures{{
+constexpr std::array<Feature, 8> kFeatures{{
     {"cluster", [](const Variant& variant) { return !variant.cluster.empty(); }},
     {"cooperative", [](const Variant& variant) { return variant.cooperative; }},
     {"floats", [](const Variant& it) { return std::ranges::count(it.fields, Source::Real, &Field::source) > 0; }},
     {"globals", [](const Variant& variant) { return !variant.globals.empty(); }},
+    {"operator", is_operator},
     {"scratch", [](const Variant& variant) { return !variant.scratch.empty(); }},
     {"tensormap", [](const Variant& variant) { return !variant.tensor_maps.empty(); }},
     {"zeroed", [](const Variant& variant) { return std::ranges::any_of(variant.arguments, &Argument::zeroed); }},
@@ -39,6 +40,7 @@ std::vector<std::string> features_used(const Kernel& kernel) {
   for (const Feature& feature : kFeatures) {
     if (std::ranges::any_of(kernel.variants, feature.is_used)) used.insert(feature.name);
   }
+  if (kernel.is_private) used.insert(kPrivateFeature);
   return {used.begin(), used.end()};
 }
 
@@ -46,7 +48,7 @@ std::optional<std::string> missing_features(const Kernel& kernel) {
   std::vector<std::string_view> missing;
   for (const std::string& name : kernel.required_features) {
     const auto needs_it = [&](Op op) { return !name.empty() && info(op).feature == name; };
-    if (std::ranges::count(kFeatures, name, &Feature::name) > 0) continue;
+    if (name == kPrivateFeature || std::ranges::count(kFeatures, name, &Feature::name) > 0) continue;
     if (std::ranges::none_of(all_ops(), needs_it)) missing.push_back(name);
   }
   if (missing.empty()) return std::nullopt;

@@ -4,13 +4,16 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "abi/contract/model.h"
 
 namespace crosswarp {
 
-// What `kernel.required_features` must hold, in order.
+inline constexpr std::string_view kPrivateFeature = "private";
+
+// What `kernel.required_features` must hold, in order, besides what its callees' do.
 std::vector<std::string> features_used(const Kernel& kernel);
 
 // Why this release cannot run `kernel`, naming the features that it lacks; nothing if it can.

@@ -28,6 +28,7 @@ inline Promise promise_of(const Variant& variant) {
 }
 
 inline bool is_tensor(const Parameter& parameter) { return parameter.mode != Mode::Scalar; }
+inline bool is_operator(const Variant& variant) { return !variant.steps.empty(); }
 inline bool is_written(Mode mode) { return mode > Mode::In; }
 
 // Whether the author wrote `index32`. The build also sets that field where it has found offset limits.

@@ -40,6 +40,20 @@ Outcome next_pow2(int64_t a, int64_t /*same*/) {
   return valued(a <= 1 ? 1 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(a))));
 }
 
+Outcome shift_left(int64_t a, int64_t b) {
+  if (b < 0) return faulted(Fault::kUndefined);
+  const int64_t shifted = b < 64 ? a << b : 0;
+  return (shifted >> std::min<int64_t>(b, 63)) == a ? valued(shifted) : faulted(Fault::kOverflow);
+}
+
+Outcome shift_right(int64_t a, int64_t b) {
+  return b < 0 ? faulted(Fault::kUndefined) : valued(a >> std::min<int64_t>(b, 63));
+}
+
+Outcome ilog2(int64_t a, int64_t /*same*/) {
+  return a < 1 ? faulted(Fault::kUndefined) : valued(63 - std::countl_zero(static_cast<uint64_t>(a)));
+}
+
 Outcome as_integer(double whole) {
   if (!std::isfinite(whole)) return faulted(Fault::kNotFinite);
   return whole >= -0x1p63 && whole < 0x1p63 ? valued(static_cast<int64_t>(whole)) : faulted(Fault::kOverflow);
@@ -71,7 +85,7 @@ Outcome divide_floats(int64_t a, int64_t b) {
 
 // The ops that the schema names, by their values.
 constexpr auto kNamedOps = [] {
-  std::array<OpInfo, static_cast<size_t>(Op::FloatEqual) + 1> ops{};
+  std::array<OpInfo, static_cast<size_t>(Op::BitXor) + 1> ops{};
   const auto at = [&](Op op) -> OpInfo& { return ops.at(static_cast<size_t>(op)); };
   at(Op::Not) = {"", 1, [](int64_t a, int64_t) { return truth(a == 0); }};
   at(Op::NextPow2) = {"next_pow2", 1, next_pow2};
@@ -101,6 +115,15 @@ constexpr auto kNamedOps = [] {
   at(Op::FloatLess) = over_floats("", 2, [](double a, double b) { return truth(a < b); });
   at(Op::FloatLessEqual) = over_floats("", 2, [](double a, double b) { return truth(a <= b); });
   at(Op::FloatEqual) = over_floats("", 2, [](double a, double b) { return truth(a == b); });
+  at(Op::DeviceCapability) = at(Op::DeviceShared) = {.feature = "device"};
+  at(Op::Occupancy) = {.feature = "occupancy"};
+  at(Op::Counter) = {.feature = "operator"};
+  const auto over_bits = [](auto compute) { return OpInfo{.operands = 2, .compute = compute, .feature = "bits"}; };
+  at(Op::ShiftLeft) = over_bits(shift_left);
+  at(Op::ShiftRight) = over_bits(shift_right);
+  at(Op::BitAnd) = over_bits([](int64_t a, int64_t b) { return valued(a & b); });
+  at(Op::BitOr) = over_bits([](int64_t a, int64_t b) { return valued(a | b); });
+  at(Op::BitXor) = over_bits([](int64_t a, int64_t b) { return valued(a ^ b); });
   return ops;
 }();
 
@@ -108,15 +131,14 @@ constexpr size_t kFirstFunction = 128;
 
 // The functions that need nothing but their row. A package holds a function's place in this list, so rows are only
 // ever appended. A row that comes after a release has a feature of its own, so that an older runtime refuses just the
-// kernels that use it:
-//
-//   OpInfo{.function = "name", .operands = 1, .compute = name, .feature = "name"},
+// kernels that use it.
 constexpr std::array kFunctions{
     over_floats("sqrt", 1, [](double a, double) { return std::sqrt(a); }),
     over_floats("log2", 1, [](double a, double) { return std::log2(a); }),
     over_floats("pow", 2, [](double a, double b) { return std::pow(a, b); }),
     over_floats("floor", 1, [](double a, double) { return as_integer(std::floor(a)); }),
     over_floats("ceil", 1, [](double a, double) { return as_integer(std::ceil(a)); }),
+    OpInfo{.function = "ilog2", .operands = 1, .compute = ilog2, .feature = "bits"},
 };
 
 }  // namespace
@@ -127,6 +149,7 @@ std::string_view describe(Fault fault) {
     case Fault::kDivisionByZero: return "divides by zero";
     case Fault::kNoSuchAxis: return "names an axis that its tensor does not have";
     case Fault::kNotFinite: return "has no finite value";
+    case Fault::kUndefined: return "has no value";
     case Fault::kOmitted: return "is known only from an output that was left out";
     case Fault::kNone: break;
   }

@@ -19,7 +19,8 @@ enum class Fault : uint8_t {
   kDivisionByZero,
   kNoSuchAxis,
   kNotFinite,
-  kOmitted,  // It depends on the shape of an output that is yet to be allocated.
+  kUndefined,  // A shift by a negative count, or the logarithm of a number below 1.
+  kOmitted,    // It depends on the shape of an output that is yet to be allocated.
 };
 
 // Completes "n * m ...".
@@ -60,6 +61,10 @@ const OpInfo& info(Op op);
 
 inline int node_operand_count(Op op) { return info(op).operands; }
 inline bool involves_floats(Op op) { return info(op).takes_floats || info(op).gives_float; }
+// Whether its value comes from where the call runs, and not from the arguments.
+inline bool reads_surroundings(Op op) {
+  return op == Op::DeviceSms || (op >= Op::DeviceCapability && op <= Op::Counter);
+}
 // Whether the node's `a` is a parameter.
 inline bool reads_parameter(Op op) { return (op >= Op::Scalar && op <= Op::Stride) || op == Op::FloatScalar; }
 

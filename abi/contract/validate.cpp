@@ -10,30 +10,13 @@
 #include "abi/base/names.h"
 #include "abi/contract/evaluate.h"
 #include "abi/contract/features.h"
+#include "abi/contract/require.h"
+#include "abi/contract/steps/validate_steps.h"
 
 namespace crosswarp {
 namespace {
 
-template <class... Args>
-void require(bool holds, std::format_string<const Args&...> format, const Args&... arguments) {
-  if (!holds) fail(Code::kPackage, format, arguments...);
-}
-
-void require_count(std::string_view what, size_t count, size_t least, size_t most) {
-  require(count >= least && count <= most, "it has {} {}, but {} to {} are allowed", count, what, least, most);
-}
-
-template <class Enum>
-void require_known(std::string_view what, Enum value, Enum last) {
-  require(value <= last, "{} {} is unknown", what, static_cast<int>(value));
-}
-
-template <class Items, class Check>
-void each(std::string_view list, const Items& items, Check check) {
-  for (size_t i = 0; i < items.size(); ++i) {
-    within([&] { return formatted("{}[{}]", list, i); }, [&] { check(items[i], i); });
-  }
-}
+using namespace validation;
 
 void validate_image(const Image& image) {
   require_known("image kind", image.kind, ImageKind::Cubin);
@@ -73,7 +56,7 @@ class VariantValidator {
     if (!variant_.cluster.empty()) require_count("cluster axes", variant_.cluster.size(), 3, 3);
     for (const NodeId node : variant_.cluster) check_node(node);
     check_setup();
-    check_code();
+    is_operator(variant_) ? validate_steps(kernel_, variant_) : check_code();
   }
 
  private:
@@ -131,7 +114,9 @@ class VariantValidator {
     for (int i = 0; i < 3 && count > 0; ++i) {
       require(i < count ? operands[i] < index : operands[i] == 0, "it refers to node {}", operands[i]);
     }
-    if (node.op() == Op::Scalar) {
+    if (node.op() == Op::Counter) {
+      require(static_cast<uint64_t>(node.value()) < kMaxCounters, "there is no counter {}", node.value());
+    } else if (node.op() == Op::Scalar) {
       require(is_integer(check_scalar(node.a())), "parameter {} is no integer", node.a());
     } else if (node.op() == Op::FloatScalar) {
       require(is_float(check_scalar(node.a())), "parameter {} is no float", node.a());
@@ -249,6 +234,7 @@ void validate(const Manifest& manifest) {
     require(names.insert(kernel.name).second, "two are named {}", kernel.name);
     if (!missing_features(kernel)) within([&] { return kernel.name; }, [&] { validate_kernel(manifest, kernel); });
   });
+  validate_calls(manifest);
 }
 
 void check_global(const Global& global, uint64_t bytes) {

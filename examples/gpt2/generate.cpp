@@ -18,29 +18,21 @@ cw::Graph record_step(const Checkpoint& model, DLDevice device, const cw::Tensor
   const int64_t vocabulary = words.view().shape[0], context = tokens.view().shape[0];
   const int64_t d = model.size("n_embd"), heads = model.size("n_head");
   const double eps = model.epsilon();
-  const cw::Tensor x = empty({d}), normed = empty({d}), qkv = empty({3 * d}), mixed = empty({d});
-  const cw::Tensor logits = empty({vocabulary});
+  const cw::Tensor x = empty({d}), normed = empty({d}), logits = empty({vocabulary});
 
   std::vector<cw::Call> calls;
   const auto call = [&](const auto& kernel, const auto&... args) { calls.push_back(kernel.prepare(options, args...)); };
-  const auto norm_and_apply = [&](const auto& kernel, const std::string& norm, const std::string& name,
-                                  const cw::Tensor& to) {
-    call(kernel, x, model.load(norm + ".weight"), model.load(norm + ".bias"), eps, model.load(name + ".weight", true),
-         model.load(name + ".bias"), to);
-  };
-  const auto apply_and_add = [&](const cw::Tensor& from, const std::string& name) {
-    call(k.add_linear, from, model.load(name + ".weight", true), model.load(name + ".bias"), x);
-  };
 
   call(k.embed, tokens, position, words, model.load("wpe.weight"), x);
   for (int i = 0; i < model.size("n_layer"); ++i) {
-    const std::string layer = "h." + std::to_string(i);
-    const cw::Tensor hidden = empty({model.load(layer + ".mlp.c_fc.bias").view().shape[0]});
-    norm_and_apply(k.norm_linear, layer + ".ln_1", layer + ".attn.c_attn", qkv);
-    call(k.attention, qkv, position, empty({heads, context, d / heads}), empty({heads, context, d / heads}), mixed);
-    apply_and_add(mixed, layer + ".attn.c_proj");
-    norm_and_apply(k.norm_linear_gelu, layer + ".ln_2", layer + ".mlp.c_fc", hidden);
-    apply_and_add(hidden, layer + ".mlp.c_proj");
+    const std::string layer = "h." + std::to_string(i) + ".";
+    const auto gain = [&](const char* name) { return model.load(layer + name + ".weight"); };
+    const auto matrix = [&](const char* name) { return model.load(layer + name + ".weight", true); };
+    const auto bias = [&](const char* name) { return model.load(layer + name + ".bias"); };
+    call(k.block, x, position, eps, empty({heads, context, d / heads}), empty({heads, context, d / heads}),
+         gain("ln_1"), bias("ln_1"), matrix("attn.c_attn"), bias("attn.c_attn"), matrix("attn.c_proj"),
+         bias("attn.c_proj"), gain("ln_2"), bias("ln_2"), matrix("mlp.c_fc"), bias("mlp.c_fc"), matrix("mlp.c_proj"),
+         bias("mlp.c_proj"));
   }
   call(k.layernorm, x, model.load("ln_f.weight"), model.load("ln_f.bias"), eps, normed);
   call(k.linear, normed, words, cw::none, logits);

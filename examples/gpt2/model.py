@@ -76,14 +76,13 @@ class Model:
         self.vocabulary, d = self.weights["wte.weight"].shape
         self.context, heads = config["n_positions"], config["n_head"]
         self.tokens, self.position = empty(self.context, dtype="i32"), empty(dtype="i32")
-        self.x, self.normed, self.qkv, self.mixed = empty(d), empty(d), empty(3 * d), empty(d)
-        self.hidden, self.logits = empty(*self.weights["h.0.mlp.c_fc.bias"].shape), empty(self.vocabulary)
+        self.x, self.normed, self.logits = empty(d), empty(d), empty(self.vocabulary)
         cache = (heads, self.context, d // heads)
-        self.layers = [(self._layer(i), empty(*cache), empty(*cache)) for i in range(config["n_layer"])]
+        self.layers = [(empty(*cache), empty(*cache), *self._layer(i)) for i in range(config["n_layer"])]
 
-    def _layer(self, index: int) -> dict[str, tuple[cw.Tensor, cw.Tensor]]:
+    def _layer(self, index: int) -> list[cw.Tensor]:
         parts = ["ln_1", "attn.c_attn", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj"]
-        return {it: (self.weights[f"h.{index}.{it}.weight"], self.weights[f"h.{index}.{it}.bias"]) for it in parts}
+        return [self.weights[f"h.{index}.{part}.{it}"] for part in parts for it in ("weight", "bias")]
 
     def start(self, prompt: Sequence[int], count: int) -> int:
         """Gives the number of steps after which `count` tokens follow the prompt."""
@@ -103,12 +102,8 @@ class Model:
         """Takes in the token at `position`, and chooses the next. The host waits for nothing."""
         k, w, x, normed = self.kernels, self.weights, self.x, self.normed
         k.embed(self.tokens, self.position, w["wte.weight"], w["wpe.weight"], x=x)
-        for layer, keys, values in self.layers:
-            k.norm_linear(x, *layer["ln_1"], self.eps, *layer["attn.c_attn"], y=self.qkv)
-            k.attention(self.qkv, self.position, keys, values, y=self.mixed)
-            k.add_linear(self.mixed, *layer["attn.c_proj"], x)
-            k.norm_linear_gelu(x, *layer["ln_2"], self.eps, *layer["mlp.c_fc"], y=self.hidden)
-            k.add_linear(self.hidden, *layer["mlp.c_proj"], x)
+        for layer in self.layers:
+            k.block(x, self.position, self.eps, *layer)
         k.layernorm(x, w["ln_f.weight"], w["ln_f.bias"], self.eps, y=normed)
         k.linear(normed, w["wte.weight"], None, y=self.logits)
         k.choose(self.logits, self.tokens, self.position)

@@ -2,118 +2,15 @@
 
 #include <algorithm>
 
-#include "frontends/build/calls.h"
-#include "frontends/build/languages.h"
-#include "frontends/build/packer.h"
-#include "frontends/contract/project.h"
-#include "frontends/contract/request.h"
+#include "frontends/build/operators.h"
+#include "frontends/build/source_job.h"
 #include "frontends/support/parallel.h"
 #include "registry/files.h"
-#include "registry/work_folder.h"
 
 namespace crosswarp {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kMaxRequests = 65536;  // Of one source.
-
-// What building a source gives, apart from its overloads.
-struct SourceReport {
-  std::set<std::string> notes;  // For the author.
-  std::vector<fs::path> linked_paths;
-  std::vector<VariableUse> variable_uses;
-};
-
-// Everything that is built from one source.
-class SourceJob {
- public:
-  SourceJob(SourceFile source, const Location& where)
-      : source_(std::move(source)), language_(&language_of(source_, where)) {}
-
-  const fs::path& path() const { return source_.path; }
-
-  // run() will put the listing's overloads in `results`. A contract written in the listing is checked at once.
-  void add(const Listing& listing, std::vector<Overload>& results) {
-    if (listing.contract) {
-      plan(*listing.contract, results);
-    } else {
-      without_contract_.emplace_back(&listing, &results);
-    }
-  }
-
-  // Compiles and links the source.
-  SourceReport run() {
-    const WorkFolder work;
-    source_.work = work.path();
-    const std::unique_ptr<Frontend> frontend = language_->make_frontend(source_);
-    if (!without_contract_.empty()) plan_own_contracts(frontend->contracts(requests_));
-    std::vector<std::vector<CompiledEntry>> compiled = frontend->compile(requests_);
-    std::vector<fs::path> linked_paths = resolve_calls(source_, *language_, *frontend, requests_, compiled);
-
-    Linker linker(source_.shown, language_->typing);
-    linker.assemble_ahead(requests_, compiled);
-    size_t request = 0;
-    for (const auto& [contract, results] : planned_) {
-      Overload& overload = results->emplace_back(contract.signature);
-      overload.hints = {{.key = "source", .value = source_.shown},
-                        {.key = "language", .value = std::string(language_->name)}};
-      for (const Row& row : contract.rows) {
-        const auto probe = [&] { return probed(request); };
-        std::ranges::move(linker.link(contract, row, requests_[request], compiled.at(request), probe),
-                          std::back_inserter(overload.variants));
-        ++request;
-      }
-    }
-    return {linker.notes(), std::move(linked_paths), linker.variable_uses()};
-  }
-
- private:
-  // Code that ignores an output may have lost it to `#if __CUDA_ARCH__ >= 900`. Compiling for later GPUs tells.
-  std::vector<CompiledEntry> probed(size_t request) {
-    if (language_->tests_architecture && probes_.empty()) {
-      for (const int capability : {90, 100}) {
-        std::vector<Request> requests = requests_;
-        for (Request& each : requests) each.targets = {{capability, Target::Scope::kExact}};
-        const WorkFolder work;
-        SourceFile source = source_;
-        source.work = work.path();
-        try {
-          probes_.push_back(language_->make_frontend(source)->compile(requests));
-        } catch (const BuildError&) {
-          probes_.emplace_back(requests.size());  // The source does not compile for that target.
-        }
-      }
-    }
-    std::vector<CompiledEntry> entries;
-    for (const auto& probe : probes_) std::ranges::copy(probe[request], std::back_inserter(entries));
-    return entries;
-  }
-
-  void plan(Contract contract, std::vector<Overload>& results) {
-    if (requests_.size() + contract.rows.size() > kMaxRequests) {
-      fail_at(contract.signature.where, "{} has more than {} variants", source_.shown, kMaxRequests);
-    }
-    for (const Row& row : contract.rows) requests_.push_back(make_request(contract, row));
-    planned_.emplace_back(std::move(contract), &results);
-  }
-
-  void plan_own_contracts(const std::vector<Value>& contracts) {
-    for (const auto& [listing, results] : without_contract_) {
-      if (contracts.empty()) {
-        fail_at(listing->where, "{} holds no contract, so this [[kernel]] needs a `signature`", source_.shown);
-      }
-      for (const Value& table : contracts) plan(parse_contract(table, listing->settings), *results);
-    }
-  }
-
-  SourceFile source_;
-  const Language* language_;
-  std::vector<std::pair<const Listing*, std::vector<Overload>*>> without_contract_;
-  std::vector<std::pair<Contract, std::vector<Overload>*>> planned_;
-  std::vector<Request> requests_;                                // For each planned contract, for each of its rows.
-  std::vector<std::vector<std::vector<CompiledEntry>>> probes_;  // What compiling gave for each further target.
-};
 
 SourceJob& job_for(std::vector<SourceJob>& jobs, SourceFile source, const Location& where) {
   const auto is_it = [&](const SourceJob& job) { return fs::equivalent(job.path(), source.path); };
@@ -121,7 +18,8 @@ SourceJob& job_for(std::vector<SourceJob>& jobs, SourceFile source, const Locati
   return found != jobs.end() ? *found : jobs.emplace_back(std::move(source), where);
 }
 
-BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source) {
+BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source,
+                   Gatherer gathered = {}) {
   const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
   const fs::path root = fs::canonical(fs::absolute(folder / "."));
 
@@ -145,10 +43,15 @@ BuiltPackage build(const fs::path& project_file, const fs::path& folder, const s
     std::ranges::copy(reports[i].variable_uses, std::back_inserter(variable_uses));
   }
   check_shared_variables(variable_uses);
-  Packer packer(project.name, project.version);
-  for (const std::vector<Overload>& overloads : results) {
+  // Overloads are tried in written order, whether they are kernels or operators.
+  std::multimap<int, std::vector<Overload>> by_line;
+  for (size_t i = 0; i < results.size(); ++i) by_line.emplace(project.listings[i].where.line, std::move(results[i]));
+  const Operators operators(project, gathered.manifest, by_line);
+  Packer packer(project.name, project.version, std::move(gathered));
+  for (const auto& [line, overloads] : by_line) {
     for (const Overload& overload : overloads) packer.add(overload);
   }
+  operators.check(packer.manifest(), built.notes);
   built.bytes = packer.finish();
   return built;
 }
@@ -157,8 +60,8 @@ BuiltPackage build(const fs::path& project_file, const fs::path& folder, const s
 
 BuiltPackage build_package(const fs::path& folder) { return build(folder / kProjectFile, folder, std::nullopt); }
 
-BuiltPackage build_source(const fs::path& project_file, const fs::path& source) {
-  return build(project_file, ".", source);
+BuiltPackage build_source(const fs::path& project_file, const fs::path& source, Gatherer kernels) {
+  return build(project_file, ".", source, std::move(kernels));
 }
 
 }  // namespace crosswarp

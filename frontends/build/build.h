@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "registry/gatherer.h"
+
 namespace crosswarp {
 
 struct BuiltPackage {
@@ -20,7 +22,8 @@ struct BuiltPackage {
 BuiltPackage build_package(const std::filesystem::path& folder);
 
 // The same for a project file of any name, whose one source is at `source` whatever the file calls it.
-// Paths in its options are relative to the working folder.
-BuiltPackage build_source(const std::filesystem::path& project_file, const std::filesystem::path& source);
+// Paths in its options are relative to the working folder. The package starts with `kernels`.
+BuiltPackage build_source(const std::filesystem::path& project_file, const std::filesystem::path& source,
+                          Gatherer kernels);
 
 }  // namespace crosswarp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/base/limits.h"
+#include "frontends/operators/backward.h"
 #include "registry/package.h"
 #include "registry/package_writer.h"
 
@@ -22,7 +23,10 @@ void check_agreement(const Signature& first, const Signature& later) {
 bool uses_scalar(const Variant& variant, size_t index) {
   const auto reads = [&](const Node& node) { return reads_parameter(node.op()) && node.a() == index; };
   const auto passes = [&](const Field& field) { return field.source == Source::Scalar && field.index == index; };
-  return std::ranges::any_of(variant.program, reads) || std::ranges::any_of(variant.fields, passes) ||
+  const auto names_it = [&](const StepArgument& it) { return it.kind == Passing::Scalar && it.index == index; };
+  return std::ranges::any_of(variant.steps,
+                             [&](const OperatorStep& it) { return std::ranges::any_of(it.arguments, names_it); }) ||
+         std::ranges::any_of(variant.program, reads) || std::ranges::any_of(variant.fields, passes) ||
          std::ranges::count(variant.globals, index, &Global::parameter) > 0;
 }
 
@@ -33,9 +37,9 @@ void check_scalars_are_used(const Kernel& kernel, const Signature& signature) {
     const auto uses_it = [&](const Variant& variant) { return uses_scalar(variant, i); };
     if (is_tensor(declared) || std::ranges::any_of(kernel.variants, uses_it)) continue;
     fail_at(declared.where,
-            "{0}: nothing uses the scalar {1}, so its value would be ignored: pass it in `entry`, choose a variant by "
+            "{0}: nothing uses the scalar {1}, so its value would be ignored: pass it in {2}, choose a variant by "
             "it in `requires`, or take it out of the signature",
-            kernel.name, declared.name);
+            kernel.name, declared.name, is_operator(kernel.variants.front()) ? "a step" : "`entry`");
   }
 }
 
@@ -61,21 +65,29 @@ void keep_optional_tensors(Kernel& kernel) {
 
 }  // namespace
 
-Packer::Packer(std::string name, std::string version)
-    : manifest_{.name = std::move(name),
-                .version = std::move(version),
-                .hints = {{.key = "crosswarp", .value = CROSSWARP_VERSION}}} {}
+Packer::Packer(std::string name, std::string version, Gatherer gathered)
+    : manifest_(std::move(gathered.manifest)), images_(std::move(gathered.images)) {
+  manifest_.name = std::move(name);
+  manifest_.version = std::move(version);
+  manifest_.hints = {{.key = "crosswarp", .value = CROSSWARP_VERSION}};
+}
 
 void Packer::add(const Overload& overload) {
   const Signature& signature = overload.signature;
   const auto [first, added] = kernels_.try_emplace(signature.name, manifest_.kernels.size(), signature);
   if (added) {
-    manifest_.kernels.push_back(
-        {.name = signature.name, .parameters = {signature.parameters.begin(), signature.parameters.end()}});
+    if (std::ranges::count(manifest_.kernels, signature.name, &Kernel::name) > 0)
+      fail_at(signature.where, "{}: one of the kernels that it is made of has that name too", signature.name);
+    manifest_.kernels.push_back({.name = signature.name,
+                                 .parameters = {signature.parameters.begin(), signature.parameters.end()},
+                                 .is_private = overload.is_private});
   }
   check_agreement(first->second.signature, signature);
 
   Kernel& kernel = manifest_.kernels[first->second.kernel];
+  if (kernel.backward.empty()) kernel.backward = overload.backward;
+  if (kernel.is_private != overload.is_private || (!overload.backward.empty() && kernel.backward != overload.backward))
+    fail_at(signature.where, "{}: overloads must agree on `private` and `backward`", kernel.name);
   for (const Hint& hint : overload.hints) {
     if (std::ranges::count(kernel.hints, hint) == 0) kernel.hints.push_back(hint);
   }
@@ -102,10 +114,24 @@ uint32_t Packer::place(const std::shared_ptr<const ImageFile>& file) {
   return places_[file] = index;
 }
 
+void Packer::check_backward(const Kernel& kernel) const {
+  const Location& where = kernels_.at(kernel.name).signature.where;
+  const auto backward = std::ranges::find(manifest_.kernels, kernel.backward, &Kernel::name);
+  if (backward == manifest_.kernels.end() || backward->is_private)
+    fail_at(where, "{}: its backward, `{}`, is no public kernel or operator of this package", kernel.name,
+            kernel.backward);
+  if (const auto problem = find_backward_mismatch(kernel, *backward))
+    fail_at(where, "{}, as the backward of {}: {}", backward->name, kernel.name, *problem);
+}
+
 std::string Packer::finish() const {
+  if (std::ranges::all_of(manifest_.kernels, &Kernel::is_private))
+    fail_at(kernels_.begin()->second.signature.where, "every kernel is private, so nothing could be called");
   Manifest manifest = manifest_;
   for (Kernel& kernel : manifest.kernels) {
+    if (!kernels_.contains(kernel.name)) continue;
     check_scalars_are_used(kernel, kernels_.at(kernel.name).signature);
+    if (!kernel.backward.empty()) check_backward(kernel);
     keep_optional_tensors(kernel);
   }
   const Package package(write_package(std::move(manifest), images_), "the new package");

@@ -8,21 +8,27 @@
 #include <vector>
 
 #include "frontends/build/linker.h"
+#include "registry/gatherer.h"
 
 namespace crosswarp {
 
 // One contract, compiled.
 struct Overload {
   Signature signature;
+  bool is_private = false;
+  std::string backward;
   std::vector<Hint> hints;
   std::vector<LinkedVariant> variants;
 };
 
 class Packer {
  public:
-  Packer(std::string name, std::string version);
+  // It starts with the kernels of `gathered`.
+  Packer(std::string name, std::string version, Gatherer gathered = {});
 
   void add(const Overload& overload);
+
+  const Manifest& manifest() const { return manifest_; }
 
   // The bytes of the .cwk file, verified.
   std::string finish() const;
@@ -33,6 +39,7 @@ class Packer {
     Signature signature;
   };
 
+  void check_backward(const Kernel& kernel) const;
   uint32_t place(const std::shared_ptr<const ImageFile>& file);
 
   Manifest manifest_;

@@ -84,7 +84,10 @@ void record_verdict(const Hint& hint, bool is_proved, Variant& variant) {
 
 bool is_passed(const Variant& variant, size_t tensor) {
   const auto passes = [&](const Field& field) { return field.source == Source::Address && field.index == tensor; };
+  const auto names_it = [&](const StepArgument& it) { return it.kind == Passing::Tensor && it.index == tensor; };
   return std::ranges::any_of(variant.fields, passes) ||
+         std::ranges::any_of(variant.steps,
+                             [&](const OperatorStep& it) { return std::ranges::any_of(it.arguments, names_it); }) ||
          std::ranges::count(variant.tensor_maps, tensor, &TensorMap::parameter) > 0 ||
          std::ranges::count(variant.globals, tensor, &Global::parameter) > 0;
 }

@@ -155,7 +155,13 @@ class Narrower {
     if (expression.kind == Expression::Kind::kApply && !involves_floats(expression.op)) {
       if (expression.operands.empty()) return add_node(expression.op);
       const NodeId a = lower(expression.operands.front());
-      return add_node(expression.op, a, expression.operands.size() > 1 ? lower(expression.operands.back()) : NodeId{0});
+      const auto operand = [&](size_t i) {
+        return i < expression.operands.size() ? lower(expression.operands[i]) : NodeId{0};
+      };
+      const NodeId b = operand(1);
+      const NodeId c = operand(2);
+      space_.program.emplace_back(0, a, b, c, expression.op);
+      return static_cast<NodeId>(space_.program.size() - 1);
     }
     const std::optional<size_t> tensor = find_parameter(expression.name);
     if (expression.kind == Expression::Kind::kTensor && tensor && is_tensor(space_.kernel.parameters[*tensor])) {

@@ -17,10 +17,11 @@ namespace {
 void check_contract_keys(const Value::Table& table) {
   for (const auto& [key, where, value] : table) {
     if (key == "source") refuse(where, "a contract that is written in its source has no `source`");
+    if (key == "steps" || key == "temporaries") refuse(where, "`{}` belongs in an [[operator]]", key);
   }
-  check_keys(table, {"source",    "signature", "entry",   "let",         "block",    "grid",    "threads",
-                     "partition", "shared",    "cluster", "cooperative", "requires", "inplace", "globals",
-                     "types",     "constants", "targets", "options",     "link",     "check"});
+  check_keys(table, {"source",  "signature", "entry",       "let",      "block",   "grid",    "threads", "partition",
+                     "shared",  "cluster",   "cooperative", "requires", "inplace", "globals", "types",   "constants",
+                     "targets", "options",   "link",        "check",    "private", "backward"});
 }
 
 // `noun` is what the key's value has `count` of.
@@ -140,10 +141,7 @@ void read_launch_keys(const Value::Table& table, Contract& contract) {
   if (const Value* value = find_key(table, "block")) contract.block = read_extent(*value, "`block`");
   if (const Value* value = find_key(table, "shared")) contract.shared = parse_expression(*value, "`shared`");
   if (const Value* value = find_key(table, "cluster")) contract.cluster = read_extent(*value, "`cluster`");
-  if (const Value* value = find_key(table, "cooperative")) {
-    if (!std::holds_alternative<bool>(value->data)) refuse_type(*value, "`cooperative`", "true or false");
-    contract.cooperative = std::get<bool>(value->data);
-  }
+  if (const Value* value = find_key(table, "cooperative")) contract.cooperative = as_bool(*value, "`cooperative`");
   if (const Value* value = find_key(table, "globals")) {
     const Value::Table& globals = as_table(*value, "`globals`");
     check_at_most(kMaxSetups, globals.size(), "variables", "`globals`", *value);
@@ -151,7 +149,7 @@ void read_launch_keys(const Value::Table& table, Contract& contract) {
   }
 }
 
-// Parameters, lets, types and constants share one namespace.
+// Parameters, lets, temporaries, counters, types and constants share one namespace.
 void check_names(const Contract& contract) {
   std::map<std::string_view, std::string_view> roles;
   const auto define = [&](const std::string& name, const Location& where, std::string_view role) {
@@ -161,6 +159,12 @@ void check_names(const Contract& contract) {
   };
   for (const Declaration& parameter : contract.signature.parameters) roles.emplace(parameter.name, "a parameter");
   for (const Let& let : contract.lets) define(let.name, let.where, "a `let`");
+  for (const Declaration& tensor : contract.temporaries) define(tensor.name, tensor.where, "a temporary");
+  for (const WrittenStep& step : contract.steps) {
+    const auto earlier = roles.find(step.name);
+    if (step.kind == StepKind::For && (earlier == roles.end() || earlier->second != "a counter"))
+      define(step.name, step.where, "a counter");
+  }
   for (const DTypeInfo& dtype : kDTypes) roles.emplace(dtype.name, "a dtype");
   const Row* checked = nullptr;
   for (const Row& row : contract.rows) {
@@ -174,11 +178,10 @@ void check_names(const Contract& contract) {
   }
 }
 
+// Those that kernels and operators share.
 void read_keys(const Value::Table& table, Contract& contract) {
-  const Value* entry = find_key(table, "entry");
-  contract.entry = entry != nullptr ? parse_entry(*entry, contract.signature) : implied_entry(contract.signature);
-  read_grid(table, contract);
-  read_launch_keys(table, contract);
+  if (const Value* value = find_key(table, "private")) contract.is_private = as_bool(*value, "`private`");
+  if (const Value* value = find_key(table, "backward")) contract.backward = as_string(*value, "`backward`");
   if (const Value* value = find_key(table, "let")) contract.lets = read_lets(*value);
   if (const Value* value = find_key(table, "requires")) {
     contract.conditions = read_expressions(*value, "`requires`", kMaxNodes);
@@ -218,8 +221,32 @@ Contract parse_contract(const Value& value, const Settings& inherited) {
   Contract contract{.signature = parse_signature(*signature)};
   in_kernel(contract.signature.name, [&] {
     check_contract_keys(table);
+    const Value* entry = find_key(table, "entry");
+    contract.entry = entry != nullptr ? parse_entry(*entry, contract.signature) : implied_entry(contract.signature);
+    read_grid(table, contract);
+    read_launch_keys(table, contract);
     read_keys(table, contract);
     contract.settings = parse_settings(table, inherited);
+    check_names(contract);
+  });
+  return contract;
+}
+
+Contract parse_operator(const Value& value) {
+  const Value::Table& table = as_table(value, "[[operator]]");
+  check_keys(table, {"signature", "steps", "temporaries", "let", "requires", "inplace", "types", "constants", "check",
+                     "private", "backward"});
+  const Value* signature = find_key(table, "signature");
+  const Value* steps = find_key(table, "steps");
+  if (signature == nullptr || steps == nullptr) refuse(value.where, "this operator needs a `signature` and `steps`");
+  Contract contract{.signature = parse_signature(*signature)};
+  in_kernel(contract.signature.name, [&] {
+    contract.steps = parse_steps(*steps);
+    if (const Value* list = find_key(table, "temporaries")) {
+      check_at_most(kMaxTemporaries, one_or_many(*list).size(), "items", "`temporaries`", *list);
+      for (const Value& item : one_or_many(*list)) contract.temporaries.push_back(parse_temporary(item));
+    }
+    read_keys(table, contract);
     check_names(contract);
   });
   return contract;

@@ -1,4 +1,4 @@
-// A kernel's contract, parsed from its keys. docs/contracts.md describes the keys.
+// A kernel's or an operator's contract, parsed from its keys. docs/contracts.md describes the keys.
 //
 // Parsing checks each key's syntax and the names that it defines. Expressions stay unevaluated until a row of `types`
 // and `constants` is chosen (request.h, lower.h). The results are plain values, and errors are BuildErrors.
@@ -12,6 +12,7 @@
 #include "frontends/contract/entry.h"
 #include "frontends/contract/rows.h"
 #include "frontends/contract/signature.h"
+#include "frontends/contract/steps.h"
 
 namespace crosswarp {
 
@@ -60,10 +61,18 @@ struct Contract {
   std::vector<Domain> domains;  // Of `check`.
   std::vector<Row> rows;        // At least one.
   Settings settings;
+  bool is_private = false;
+  std::string backward;
+  // An operator has these in place of an entry and a launch.
+  std::vector<Declaration> temporaries;
+  std::vector<WrittenStep> steps;
 };
 
 // `value` is a table with the keys of a [[kernel]] but `source`.
 Contract parse_contract(const Value& value, const Settings& inherited);
+
+// `value` is an [[operator]] table.
+Contract parse_operator(const Value& value);
 
 // Returns `inherited`, overridden by the table's `targets`, `options` and `link`. Options are merged key by key.
 Settings parse_settings(const Value::Table& table, Settings inherited);

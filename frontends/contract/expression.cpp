@@ -29,6 +29,12 @@ constexpr std::array<Operator, 6> kComparisons{{{"<", Op::Less},
                                                 {">=", Op::LessEqual, true},
                                                 {"==", Op::Equal},
                                                 {"!=", Op::NotEqual}}};
+constexpr std::array kBitOr{Operator{"|", Op::BitOr}};
+constexpr std::array kBitXor{Operator{"^", Op::BitXor}};
+constexpr std::array kBitAnd{Operator{"&", Op::BitAnd}};
+constexpr std::array<Operator, 2> kShifts{{{"<<", Op::ShiftLeft}, {">>", Op::ShiftRight}}};
+constexpr std::array<Operator, 3> kProperties{
+    {{"sms", Op::DeviceSms}, {"capability", Op::DeviceCapability}, {"shared", Op::DeviceShared}}};
 constexpr std::array<Operator, 2> kSums{{{"+", Op::Add}, {"-", Op::Subtract}}};
 constexpr std::array<Operator, 4> kProducts{
     {{"*", Op::Multiply}, {"/", Op::Divide}, {"//", Op::Divide}, {"%", Op::Modulo}}};
@@ -42,7 +48,15 @@ class Parser {
  public:
   explicit Parser(Scanner& scanner) : scanner_(scanner) {}
 
-  Expression disjunction() { return chain(kOr, &Parser::conjunction); }
+  Expression choice() {
+    const Start from = start();
+    Expression chosen = disjunction();
+    if (!scanner_.accept("if")) return chosen;
+    Expression condition = disjunction();
+    scanner_.expect("else");
+    return combine(from, Op::Select, std::move(condition), std::move(chosen), nested(&Parser::choice));
+  }
+
   Expression sum() { return chain(kSums, &Parser::product); }
 
  private:
@@ -96,7 +110,12 @@ class Parser {
     return left;
   }
 
+  Expression disjunction() { return chain(kOr, &Parser::conjunction); }
   Expression conjunction() { return chain(kAnd, &Parser::negation); }
+  Expression bit_or() { return chain(kBitOr, &Parser::bit_xor); }
+  Expression bit_xor() { return chain(kBitXor, &Parser::bit_and); }
+  Expression bit_and() { return chain(kBitAnd, &Parser::shift); }
+  Expression shift() { return chain(kShifts, &Parser::sum); }
   Expression product() { return chain(kProducts, &Parser::unary); }
 
   Expression negation() {
@@ -106,10 +125,10 @@ class Parser {
 
   Expression comparison() {
     const Start from = start();
-    Expression left = sum();
+    Expression left = bit_or();
     const Operator* found = accept(kComparisons);
     if (found == nullptr) return left;
-    Expression right = sum();
+    Expression right = bit_or();
     if (find(kComparisons, scanner_.peek().text) != nullptr) {
       refuse(scanner_.where(), "comparisons do not chain: join them with `and`");
     }
@@ -123,7 +142,7 @@ class Parser {
       return finish(from, number());
     if (scanner_.accept("-")) return combine(from, Op::Subtract, Expression{}, nested(&Parser::unary));
     if (scanner_.accept("(")) {
-      Expression inner = nested(&Parser::disjunction);
+      Expression inner = nested(&Parser::choice);
       scanner_.expect(")");
       return inner;
     }
@@ -155,7 +174,7 @@ class Parser {
              joined(functions, ", ", name_of));
     }
     std::vector<Expression> given;
-    scanner_.read_list(")", [&] { given.push_back(nested(&Parser::disjunction)); });
+    scanner_.read_list(")", [&] { given.push_back(nested(&Parser::choice)); });
     const auto wanted = static_cast<size_t>(node_operand_count(*function));
     if (given.size() != wanted)
       refuse(from.where, "{} is given {} arguments, but takes {}", name, given.size(), wanted);
@@ -164,7 +183,8 @@ class Parser {
   }
 
   Expression member(const std::string& name) {
-    if (name == "device" && scanner_.accept("sms")) return {.kind = Kind::kApply, .op = Op::DeviceSms};
+    if (const Operator* property = name == "device" ? accept(kProperties) : nullptr)
+      return {.kind = Kind::kApply, .op = property->op};
     const bool is_extent = name == "block" || name == "grid";
     if (const std::string_view axis = scanner_.peek().text; is_extent && (axis == "x" || axis == "y" || axis == "z")) {
       return {.kind = name == "block" ? Kind::kBlock : Kind::kGrid, .integer = scanner_.take()[0] - 'x'};
@@ -175,7 +195,7 @@ class Parser {
     if (scanner_.accept("tile")) {
       term.kind = Kind::kTile;
     } else if (!scanner_.accept("shape") && !scanner_.accept("stride")) {
-      if (name == "device") scanner_.refuse_expecting("`sms`");
+      if (name == "device") scanner_.refuse_expecting("`sms`, `capability` or `shared`");
       scanner_.refuse_expecting(is_extent ? "`x`, `y` or `z`" : "`size`, `shape`, `stride` or `tile`");
     }
     scanner_.expect("[");
@@ -190,7 +210,7 @@ class Parser {
 
 }  // namespace
 
-Expression parse_expression(Scanner& scanner) { return Parser(scanner).disjunction(); }
+Expression parse_expression(Scanner& scanner) { return Parser(scanner).choice(); }
 
 Expression parse_sum(Scanner& scanner) { return Parser(scanner).sum(); }
 

@@ -37,6 +37,8 @@ void refuse_type(const Value& value, std::string_view what, std::string_view wan
   refuse(value.where, "{} is {}, but it must be {}", what, kKinds.at(value.data.index()), wanted);
 }
 
+bool as_bool(const Value& value, std::string_view what) { return as<bool>(value, what, "true or false"); }
+
 const std::string& as_string(const Value& value, std::string_view what) {
   return as<std::string>(value, what, "a string");
 }

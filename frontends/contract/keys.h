@@ -12,6 +12,7 @@ namespace crosswarp {
 
 // `what` names the value in a refusal: "`block`".
 [[noreturn]] void refuse_type(const Value& value, std::string_view what, std::string_view wanted);
+bool as_bool(const Value& value, std::string_view what);
 const std::string& as_string(const Value& value, std::string_view what);
 const Value::List& as_list(const Value& value, std::string_view what);
 const Value::Table& as_table(const Value& value, std::string_view what);

@@ -113,6 +113,24 @@ std::vector<Hint> describe_domains(Scope& scope) {
   return hints;
 }
 
+// Its occupancy follows from a launch's block and shared memory, and a loop's counter has a value only in that loop.
+void check_known_in_time(Scope& scope, const Variant& variant) {
+  const auto check = [&](std::string_view what, NodeId node) {
+    const Location& where = scope.contract().signature.where;
+    if (!scope.program().leaves(node, Op::Occupancy).empty())
+      refuse(where, "{} depends on `occupancy`, which only the grid and `entry` may use", what);
+    for (const int64_t counter : scope.program().leaves(node, Op::Counter))
+      refuse(where, "{} depends on {}, which has a value only in its loop", what, scope.counters().at(counter));
+  };
+  for (const Argument& argument : variant.arguments) {
+    for (const Expr& dim : argument.dims) check("the dim " + dim.text, dim.node);
+  }
+  for (const Expr& condition : variant.conditions) check("`" + condition.text + "`", condition.node);
+  for (const NodeId node : {variant.block.x(), variant.block.y(), variant.block.z()}) check("`block`", node);
+  for (const NodeId node : variant.cluster) check("`cluster`", node);
+  check("`shared`", variant.shared);
+}
+
 }  // namespace
 
 Variant describe_launch(Scope& scope) {
@@ -132,6 +150,7 @@ Variant describe_launch(Scope& scope) {
   variant.cluster = describe_cluster(scope);
   variant.cooperative = contract.cooperative;
   variant.hints = describe_domains(scope);
+  check_known_in_time(scope, variant);
   return variant;
 }
 

@@ -48,14 +48,29 @@ NodeId as_float(Program& program, const Expression& operation, const Number& ope
   return program.step(Op::ToFloat, operand.node);
 }
 
+Number choose(Program& program, const Expression& operation, std::span<const Number> operands) {
+  const Number& a = operands[1];
+  const Number& b = operands[2];
+  if (operands[0].is_float)
+    refuse(operation.operands[0].where, "`{}` is a float, but a condition is wanted", operation.operands[0].text);
+  if (a.is_float || b.is_float) {
+    const NodeId first = as_float(program, operation, a);
+    return {program.step(Op::Select, operands[0].node, first, as_float(program, operation, b)), true};
+  }
+  Number chosen = a.quotient != nullptr ? a : b;
+  chosen.node = program.step(Op::Select, operands[0].node, a.node, b.node);
+  return chosen;
+}
+
 std::string grouped(const Expression& operand) {
-  const bool is_compound = operand.kind == Expression::Kind::kApply && operand.operands.size() == 2;
+  const bool is_compound = operand.kind == Expression::Kind::kApply && operand.operands.size() >= 2;
   return is_compound ? "(" + operand.text + ")" : operand.text;
 }
 
 }  // namespace
 
 Number combine(Program& program, const Expression& operation, std::span<const Number> operands) {
+  if (operation.op == Op::Select) return choose(program, operation, operands);
   const auto first_float = std::ranges::find_if(operands, &Number::is_float);
   const std::optional<Op> op = float_form(operation);
   if (first_float == operands.end() && op != operation.op) return combine_integers(program, operation, operands);

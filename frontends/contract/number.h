@@ -17,7 +17,7 @@ struct Number {
   bool drops_fraction = false;  // That `/` is `1 / n`, or one of two constants that leaves a remainder.
 };
 
-// `operation`, applied to its one or two lowered operands. An integer beside a float becomes a float.
+// `operation`, applied to its lowered operands. An integer beside a float becomes a float.
 Number combine(Program& program, const Expression& operation, std::span<const Number> operands);
 
 // For a value with a `quotient`. `use` completes "but ...": "parameter scale takes a float".

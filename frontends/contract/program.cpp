@@ -1,5 +1,6 @@
 #include "frontends/contract/program.h"
 
+#include <algorithm>
 #include <array>
 
 namespace crosswarp {
@@ -26,6 +27,16 @@ void change_references(Variant& variant, Change change) {
   for (Field& field : variant.fields) {
     if (field.source == Source::Value || field.source == Source::Real) field.index = change(field.index);
   }
+  for (Temporary& temporary : variant.temporaries) {
+    for (Expr& dim : temporary.dims) dim.node = change(dim.node);
+  }
+  for (OperatorStep& step : variant.steps) {
+    for (NodeId& node : step.nodes) node = change(node);
+    for (StepArgument& argument : step.arguments) {
+      if (argument.kind == Passing::Integer || argument.kind == Passing::Float) argument.index = change(argument.index);
+      for (ViewOp& view : argument.views) std::ranges::transform(view.nodes, view.nodes.begin(), change);
+    }
+  }
 }
 
 template <class Change>
@@ -47,6 +58,12 @@ NodeId Program::step(Op op, NodeId a, NodeId b, NodeId c) {
   if (op == Op::Select && value_of(a)) return value_of(a) != 0 ? b : c;
   const std::optional<Outcome> known = op == Op::Select ? std::nullopt : fold(op, a, b);
   if (known && known->ok()) return constant(known->value);
+  // Proofs and tracers know more of arithmetic than of bits.
+  if (const int64_t by = value_of(b).value_or(-1); by >= 0) {
+    if (op == Op::ShiftLeft && by < 63) return step(Op::Multiply, a, constant(int64_t{1} << by));
+    if (op == Op::ShiftRight && by < 63) return step(Op::Divide, a, constant(int64_t{1} << by));
+    if (op == Op::BitAnd && by < INT64_MAX && (by & (by + 1)) == 0) return step(Op::Modulo, a, constant(by + 1));
+  }
   if ((op == Op::Add || op == Op::Subtract) && value_of(b) == 0) return a;
   if ((op == Op::Multiply || op == Op::Divide || op == Op::CeilDivide) && value_of(b) == 1) return a;
   if ((op == Op::Add && value_of(a) == 0) || (op == Op::Multiply && value_of(a) == 1)) return b;
@@ -111,6 +128,15 @@ std::vector<Node> Program::extract(NodeId root) const {
   std::vector<Node> kept;
   keep(std::move(used), kept);
   return kept;
+}
+
+std::set<int64_t> Program::leaves(NodeId root, Op op) const {
+  std::set<int64_t> values;
+  if (index_.lower_bound({op, INT64_MIN, 0, 0, 0}) == index_.upper_bound({op, INT64_MAX, 0, 0, 0})) return values;
+  for (const Node& node : extract(root)) {
+    if (node.op() == op) values.insert(node.value());
+  }
+  return values;
 }
 
 std::vector<Node> Program::equations(std::span<const Expr> conditions, const std::set<Op>& joints) const {

@@ -31,6 +31,8 @@ class Program {
   std::vector<NodeId> import(std::span<const Node> steps);
   // The steps that `root` needs, as a program that ends with it.
   std::vector<Node> extract(NodeId root) const;
+  // The `value` of each node with that op which `root` needs.
+  std::set<int64_t> leaves(NodeId root, Op op) const;
   // The `==` nodes that `conditions` reach through operations among `joints`, such as And.
   std::vector<Node> equations(std::span<const Expr> conditions, const std::set<Op>& joints) const;
   // Gives `variant` the nodes that it uses, and renumbers its references to them.

@@ -56,10 +56,9 @@ Listing read_listing(const Value& kernel, const Settings& inherited) {
   return listing;
 }
 
-void check_total(const Value& kernels) {
-  size_t total = 0;
+void add_to_total(const Value& kernels, std::string_view what, size_t& total) {
   for (const Value& kernel : one_or_many(kernels)) {
-    const Value::Table& keys = as_table(kernel, "[[kernel]]");
+    const Value::Table& keys = as_table(kernel, what);
     total += count_rows(find_key(keys, "types"), find_key(keys, "constants"));
     if (total > kMaxProjectVariants) {
       refuse(kernel.where, "this brings the file to {} variants, but the limit is {}", total, kMaxProjectVariants);
@@ -69,7 +68,6 @@ void check_total(const Value& kernels) {
 
 // Too many variants are refused here, before any is compiled.
 std::vector<Listing> read_listings(const Value& kernels, const Settings& inherited) {
-  check_total(kernels);
   std::vector<Listing> listings;
   std::map<std::string, size_t> variants;
   for (const Value& kernel : one_or_many(kernels)) {
@@ -89,13 +87,21 @@ Project parse_project(std::string_view text) {
   const Location file{std::string(kProjectFile)};
   const Value document = parse_toml(text, file.file);
   const auto& table = std::get<Value::Table>(document.data);
-  check_keys(table, {"package", "kernel"});
+  check_keys(table, {"package", "kernel", "operator"});
   const Value* package = find_key(table, "package");
   if (package == nullptr) refuse(file, "it needs a [package], with a `name` and a `version`");
   Project project;
-  const Settings settings = read_package(*package, project);
-  if (const Value* kernels = find_key(table, "kernel")) project.listings = read_listings(*kernels, settings);
-  if (project.listings.empty()) refuse(file, "it needs at least one [[kernel]]");
+  project.settings = read_package(*package, project);
+  const Value* kernels = find_key(table, "kernel");
+  const Value* operators = find_key(table, "operator");
+  size_t total = 0;
+  if (kernels != nullptr) add_to_total(*kernels, "[[kernel]]", total);
+  if (operators != nullptr) add_to_total(*operators, "[[operator]]", total);
+  if (kernels != nullptr) project.listings = read_listings(*kernels, project.settings);
+  if (operators != nullptr)
+    std::ranges::transform(one_or_many(*operators), std::back_inserter(project.operators), parse_operator);
+  if (project.listings.empty() && project.operators.empty())
+    refuse(file, "it needs at least one [[kernel]] or [[operator]]");
   return project;
 }
 

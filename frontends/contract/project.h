@@ -1,4 +1,4 @@
-// Parses crosswarp.toml: the package's name and version, and its list of kernels. It opens no file,
+// Parses crosswarp.toml: the package's name and version, and its kernels and operators. It opens no file,
 // and errors are BuildErrors.
 #pragma once
 
@@ -26,6 +26,8 @@ struct Project {
   std::string name;
   std::string version;
   std::vector<Listing> listings;
+  std::vector<Contract> operators;
+  Settings settings;  // The package's own.
 };
 
 // `text` is that of a crosswarp.toml.

@@ -29,7 +29,7 @@ Scanner::Token scan(std::string_view text) {
     });
   }
   if (is_word(text[0])) return take_while(Scanner::Kind::kName, is_word);
-  for (const std::string_view symbol : {"...", "::", "<=", ">=", "==", "!=", "//", "&&", "||"}) {
+  for (const std::string_view symbol : {"...", "::", "<=", ">=", "==", "!=", "//", "<<", ">>", "&&", "||"}) {
     if (text.starts_with(symbol)) return {Scanner::Kind::kSymbol, symbol};
   }
   // Any other character is a symbol, together with its UTF-8 continuation bytes.

@@ -25,7 +25,18 @@ int precedence(const Declaration& tensor) {
 }  // namespace
 
 Scope::Scope(const Contract& contract, const Row& row, std::optional<ptx::Shape> fixed_block)
-    : contract_(contract), parameters_(contract.signature.parameters), row_(row), fixed_block_(fixed_block) {}
+    : contract_(contract), parameters_(contract.signature.parameters), row_(row), fixed_block_(fixed_block) {
+  for (const WrittenStep& step : contract.steps) {
+    if (step.kind != StepKind::For || std::ranges::count(counters_, step.name) > 0) continue;
+    if (counters_.size() == kMaxCounters) refuse(step.where, "its loops have more than {} counters", kMaxCounters);
+    if (!sources(step.name).empty()) refuse(step.where, "{} cannot name a counter: it is already a size", step.name);
+    counters_.push_back(step.name);
+  }
+  for (const Declaration& tensor : contract.temporaries) {
+    if (!sources(tensor.name).empty())
+      refuse(tensor.where, "{} cannot name a temporary: it is already a size", tensor.name);
+  }
+}
 
 NodeId Scope::lower(const Expression& expression) {
   const Number number = lower_number(expression);
@@ -47,6 +58,8 @@ Number Scope::lower_unchecked(const Expression& expression) {
   // Well past what a variant may keep, and well short of what a NodeId holds.
   if (program_.size() > 16 * kMaxNodes) refuse(expression.where, "its expressions take more than {} steps", kMaxNodes);
   const auto axis = static_cast<size_t>(expression.integer);
+  if (!contract_.steps.empty() && (expression.kind == Kind::kBlock || expression.kind == Kind::kGrid))
+    refuse(expression.where, "an operator has no {}", expression.text);
   switch (expression.kind) {
     case Kind::kInteger: return {program_.constant(expression.integer)};
     case Kind::kFloat: return {program_.constant(to_bits(expression.real)), true};
@@ -90,7 +103,11 @@ Number Scope::lower_name(const Expression& expression) {
     if (const auto* real = std::get_if<double>(&*value)) return {program_.constant(to_bits(*real)), true};
     refuse(expression.where, "{} is no number, but an expression takes only numbers", name);
   }
+  if (const auto counter = std::ranges::find(counters_, name); counter != counters_.end())
+    return {remember(name, program_.leaf(Op::Counter, 0, counter - counters_.begin()))};
   const std::vector<Sighting> found = sources(name);
+  if (found.empty() && name == "occupancy" && contract_.steps.empty())
+    return {remember(name, program_.leaf(Op::Occupancy))};
   if (found.empty()) refuse_unbound(expression);
   return {remember(name, first_present(found),
                    joined(found, " or ", [&](const Sighting& source) { return parameters_[source.tensor].name; }))};
@@ -105,7 +122,27 @@ Number Scope::lower_scalar(const Expression& expression, uint16_t index) {
   return {remember(name, program_.leaf(is_real ? Op::FloatScalar : Op::Scalar, index)), is_real};
 }
 
+NodeId Scope::lower_term(const Expression& expression, const Declaration& temporary) {
+  const int64_t rank = std::ssize(temporary.dims);
+  const int64_t axis = expression.integer + (expression.integer < 0 ? rank : 0);
+  const bool has_axis = axis >= 0 && axis < rank && (!temporary.batch || expression.integer < 0);
+  if (expression.op == Op::Present) return program_.constant(1);
+  if (expression.op != Op::Size && !has_axis)
+    refuse(expression.where, "{} has no dim {}", temporary.name, expression.integer);
+  const auto compute = [&] {
+    if (expression.op == Op::Shape) return Number{lower(temporary.dims[axis])};
+    const bool is_size = expression.op == Op::Size;
+    NodeId product = is_size && temporary.batch ? program_.leaf(Op::Batch) : program_.constant(1);
+    for (const Expression& dim : temporary.dims | std::views::drop(is_size ? 0 : axis + 1))
+      product = program_.step(Op::Multiply, product, lower(dim));
+    return Number{product};
+  };
+  return remember(expression.text, define(expression.text, expression.where, compute).node);
+}
+
 NodeId Scope::lower_term(const Expression& expression) {
+  const auto temporary = std::ranges::find(contract_.temporaries, expression.name, &Declaration::name);
+  if (temporary != contract_.temporaries.end()) return lower_term(expression, *temporary);
   const auto index = contract_.signature.index_of(expression.name);
   if (!index || !is_tensor(parameters_[*index])) {
     refuse(expression.where, "{} is no tensor of the signature", expression.name);
@@ -301,7 +338,11 @@ NodeId Scope::grid(size_t axis) {
 
 void Scope::refuse_unbound(const Expression& expression) const {
   if (expression.name == "batch") refuse(expression.where, "`batch` is the product of `...`, which no tensor has");
+  if (std::ranges::count(contract_.temporaries, expression.name, &Declaration::name) > 0)
+    refuse(expression.where, "{0} is a tensor, but an integer is wanted, such as {0}.size", expression.name);
+  if (expression.name == "occupancy") refuse(expression.where, "`occupancy` is a kernel's, and an operator has none");
   std::vector<std::string_view> known;
+  for (const Declaration& tensor : contract_.temporaries) known.push_back(tensor.name);
   for (const Declaration& declared : parameters_) {
     known.push_back(declared.name);
     for (const Expression& dim : declared.dims) {

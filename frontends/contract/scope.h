@@ -37,6 +37,7 @@ class Scope {
   bool is_null(const Expression& expression) const;
 
   DType dtype(uint16_t parameter) const;
+  DType dtype_called(const std::string& name, const Location& where) const;
   Expr dim(uint16_t tensor, size_t index);
   // Size, Shape or Stride of a tensor, with its text.
   Expr term(Op op, uint16_t tensor, int64_t axis = 0);
@@ -46,6 +47,9 @@ class Scope {
   Expr tile_count(const Tiled& tiled, size_t axis);
   NodeId block(size_t axis);
   NodeId grid(size_t axis);
+
+  // An operator's counters, each once. A Counter node has its place here.
+  const std::vector<std::string>& counters() const { return counters_; }
 
  private:
   // Where a symbol is a bare dim.
@@ -59,6 +63,7 @@ class Scope {
   Number lower_name(const Expression& expression);
   Number lower_scalar(const Expression& expression, uint16_t index);
   NodeId lower_term(const Expression& expression);
+  NodeId lower_term(const Expression& expression, const Declaration& temporary);
   NodeId lower_tile(const Expression& expression);
   Number define(const std::string& name, const Location& where, const std::function<Number()>& compute);
   NodeId remember(const std::string& name, NodeId node, const std::string& origin = {});
@@ -66,7 +71,6 @@ class Scope {
   bool is_defined(const std::string& name) const;
   bool is_batch(const std::string& name) const;
   std::optional<Constant> named_constant(const std::string& name) const;
-  DType dtype_called(const std::string& name, const Location& where) const;
   std::vector<Sighting> sources(const std::string& symbol, std::optional<uint16_t> except = std::nullopt) const;
   NodeId first_present(const std::vector<Sighting>& sources);
   [[noreturn]] void refuse_unbound(const Expression& expression) const;
@@ -78,6 +82,7 @@ class Scope {
   Program program_;
   std::vector<Name> names_;
   std::map<std::string, Number> defined_;
+  std::vector<std::string> counters_;
   std::vector<std::string> defining_;
   int depth_ = 0;
 };

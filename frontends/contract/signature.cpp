@@ -92,7 +92,8 @@ void read_default(Scanner& scanner, Declaration& parameter) {
   }
 }
 
-Declaration read_parameter(Scanner& scanner) {
+// A tensor without a mode has `usual`.
+Declaration read_parameter(Scanner& scanner, Mode usual) {
   Declaration parameter;
   parameter.where = scanner.where();
   parameter.name = scanner.expect_name("a parameter's name");
@@ -105,7 +106,7 @@ Declaration read_parameter(Scanner& scanner) {
   parameter.type_where = scanner.where();
   parameter.type = scanner.expect_name("a dtype");
   if (scanner.accept("[")) {
-    parameter.mode = mode.value_or(Mode::In);
+    parameter.mode = mode.value_or(usual);
     read_dims(scanner, parameter);
     parameter.optional = scanner.accept("?");
     read_attributes(scanner, parameter);
@@ -119,7 +120,7 @@ Declaration read_parameter(Scanner& scanner) {
 void read_parameters(Scanner& scanner, Signature& signature) {
   scanner.expect("(");
   scanner.read_list(")", [&] {
-    Declaration parameter = read_parameter(scanner);
+    Declaration parameter = read_parameter(scanner, Mode::In);
     if (signature.index_of(parameter.name)) refuse(parameter.where, "two parameters are named {}", parameter.name);
     if (signature.parameters.size() == kMaxParameters) {
       refuse(parameter.where, "it has more than {} parameters", kMaxParameters);
@@ -145,6 +146,18 @@ Signature parse_signature(const Value& value) {
   in_kernel(signature.name, [&] { read_parameters(scanner, signature); });
   signature.text = scanner.text_since(0);
   return signature;
+}
+
+Declaration parse_temporary(const Value& value) {
+  Scanner scanner(value, "a temporary");
+  Declaration tensor = read_parameter(scanner, Mode::Out);
+  scanner.expect_end();
+  if (tensor.mode != Mode::Out || tensor.optional || tensor.layout != Layout::Contiguous || tensor.index32 ||
+      tensor.index64) {
+    refuse(tensor.where, "{} is a temporary, so it has a dtype and dims, and may only be `zeroed` or have an `align`",
+           tensor.name);
+  }
+  return tensor;
 }
 
 std::string_view name_of(Mode mode) {

@@ -40,6 +40,9 @@ struct Signature {
 
 Signature parse_signature(const Value& value);
 
+// One tensor, written as in a signature.
+Declaration parse_temporary(const Value& value);
+
 // "in", "out", "inout", "atomic" or "scalar".
 std::string_view name_of(Mode mode);
 

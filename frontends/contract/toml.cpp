@@ -5,7 +5,7 @@
 
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_ENABLE_UNRELEASED_FEATURES 1  // TOML 1.1, which Cargo allows in its manifests.
-#define TOML_MAX_NESTED_VALUES 16
+#define TOML_MAX_NESTED_VALUES 32
 #include <toml++/impl/preprocessor.h>
 // toml++ gives the optimiser two assumptions that bad input makes false: that a table's header begins with a key, and
 // that its switch over Unicode blanks has a case for every character. Both are disabled here.

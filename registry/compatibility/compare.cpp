@@ -39,13 +39,45 @@ bool runs(const Image& image, int capability, int driver = kAnyDriver) {
   return capability == kCpu ? image.kind == ImageKind::Ptx : !obstacle(image, {capability, driver});
 }
 
-std::vector<const Variant*> variants_for(const Manifest& manifest, const Kernel& kernel, int capability) {
-  std::vector<const Variant*> found;
-  for (const Variant& variant : kernel.variants) {
-    const auto runs_there = [&](uint32_t image) { return runs(manifest.images[image], capability); };
-    if (std::ranges::any_of(variant.images, runs_there)) found.push_back(&variant);
+// Finds the variants that have code for one device. An operator has if each of its callees has.
+class DeviceCode {
+ public:
+  DeviceCode(const Manifest& manifest, const Callees& callees, int capability)
+      : manifest_(manifest), callees_(callees), capability_(capability) {}
+
+  std::vector<const Variant*> variants_of(const Kernel& kernel) {
+    std::vector<const Variant*> found;
+    for (const Variant& variant : kernel.variants) {
+      const auto runs_there = [&](uint32_t image) { return runs(manifest_.images[image], capability_); };
+      bool has_code = is_operator(variant) || std::ranges::any_of(variant.images, runs_there);
+      for_each_call(variant, [&](const OperatorStep& step) { has_code = has_code && can_call(step.callee); });
+      if (has_code) found.push_back(&variant);
+    }
+    return found;
   }
-  return found;
+
+ private:
+  bool can_call(const std::string& name) {
+    if (!can_call_.contains(name)) can_call_[name] = !variants_of(*callees_.at(name)).empty();
+    return can_call_[name];
+  }
+
+  const Manifest& manifest_;
+  const Callees& callees_;
+  int capability_;
+  std::map<std::string, bool> can_call_;
+};
+
+bool are_steady(const Callees& older, const Callees& newer) {
+  return std::ranges::all_of(older, [&](const auto& entry) {
+    const auto found = newer.find(entry.first);
+    if (found == newer.end()) return false;
+    const Kernel& was = *entry.second;
+    const Kernel& now = *found->second;
+    const auto is_same = [](const Variant& a, const Variant& b) { return has_same_contract(a, b, true); };
+    return (!was.is_private && !now.is_private) ||
+           (was.parameters == now.parameters && std::ranges::equal(was.variants, now.variants, is_same));
+  });
 }
 
 std::string_view describe_mode(Mode mode) {
@@ -79,6 +111,7 @@ class KernelComparison {
 
   // C passes arguments by position, and Python by name too, so both must stay.
   void compare_parameters() {
+    if (!older_.backward.empty() && newer_.backward.empty()) breaks("it no longer has a backward");
     for (size_t i = 0; i < older_.parameters.size(); ++i) {
       const Parameter& was = older_.parameters[i];
       const auto now = std::ranges::find(newer_.parameters, was.name, &Parameter::name);
@@ -113,8 +146,9 @@ class KernelComparison {
     for (const Variant* variant : upgrade.older.variants) {
       if (findings_.breaks.size() >= kMaxFindings) return;
       // One that is as it was, and in the same order, can lose a call only to one that is not.
-      const auto same =
-          std::find_if(last, newer.end(), [&](const Variant* it) { return has_same_contract(*variant, *it); });
+      const auto same = std::find_if(last, newer.end(), [&](const Variant* it) {
+        return has_same_contract(*variant, *it, upgrade.has_steady_callees);
+      });
       if (same == newer.end()) {
         compare_variant(*variant, upgrade, rivalled.contains(variant), where);
       } else {
@@ -204,9 +238,15 @@ class KernelComparison {
 // Devices that have the same variants to choose from are compared once.
 std::vector<Upgrade> upgrades_of(const Manifest& older, const Kernel& was, const Manifest& newer, const Kernel& now,
                                  const std::set<int>& devices) {
+  const bool calls = std::ranges::any_of(was.variants, is_operator) || std::ranges::any_of(now.variants, is_operator);
+  const Callees called = calls ? callees_of(was, kernels_by_name(older)) : Callees();
+  const Callees now_called = calls ? callees_of(now, kernels_by_name(newer)) : Callees();
+  const bool is_steady = are_steady(called, now_called);
   std::vector<Upgrade> upgrades;
   for (const int capability : devices) {
-    Upgrade here{{was, variants_for(older, was, capability)}, {now, variants_for(newer, now, capability)}};
+    Upgrade here{.older = {was, DeviceCode(older, called, capability).variants_of(was), called},
+                 .newer = {now, DeviceCode(newer, now_called, capability).variants_of(now), now_called},
+                 .has_steady_callees = is_steady};
     if (here.older.variants.empty()) continue;
     const auto alike = std::ranges::find_if(upgrades, [&](const Upgrade& it) {
       return it.older.variants == here.older.variants && it.newer.variants == here.newer.variants;
@@ -289,9 +329,11 @@ Findings compare(const Package& earlier, const Package& later) {
   Findings findings;
   const std::set<int> devices = capabilities(older, newer);
   for (const Kernel& was : older.kernels) {
+    if (was.is_private) continue;
     const auto now = std::ranges::find(newer.kernels, was.name, &Kernel::name);
-    if (now == newer.kernels.end()) {
-      findings.breaks.push_back(was.name + ": the kernel was removed");
+    if (now == newer.kernels.end() || now->is_private) {
+      findings.breaks.push_back(was.name +
+                                (now == newer.kernels.end() ? ": the kernel was removed" : ": it is now private"));
     } else if (const auto reason = missing_features(missing_features(was) ? was : *now)) {
       findings.breaks.push_back(formatted("{}: it cannot be compared: {}", was.name, *reason));
     } else {

@@ -22,13 +22,16 @@ constexpr size_t kFewConstants = 64;
 
 // The older release is held to all of kGpu. The newer is held to those of the block, and then told of the others,
 // but for grid.x: with that, no block could ever be made smaller.
-const DeviceLimits kLongGrids{"a GPU", {INT64_MAX, 65535, 65535}, kGpu.max_block, kGpu.max_threads, kGpu.max_shared};
-const DeviceLimits kAnyGrids{"a GPU", {INT64_MAX, INT64_MAX, INT64_MAX}, kGpu.max_block, kGpu.max_threads, INT64_MAX};
+const DeviceLimits kLongGrids{
+    "a GPU", {INT64_MAX, 65535, 65535}, kGpu.max_block, kGpu.max_threads, kGpu.max_shared, kGpu.sms, kGpu.capability};
+const DeviceLimits kAnyGrids{
+    "a GPU", {INT64_MAX, INT64_MAX, INT64_MAX}, kGpu.max_block, kGpu.max_threads, INT64_MAX, kGpu.sms, kGpu.capability};
 
 // The older release's callers pass none of the parameters that the newer one adds.
 Space space_for(const Variant& variant, const Upgrade& upgrade, bool is_older) {
-  const Kernel& kernel = is_older ? upgrade.older.kernel : upgrade.newer.kernel;
-  Space space(kernel, variant, kGpu, calls::Purpose::kCompare, (is_older ? upgrade.newer : upgrade.older).variants);
+  const auto& [kernel, variants, callees] = is_older ? upgrade.older : upgrade.newer;
+  Space space(kernel, variant, callees, kGpu, calls::Purpose::kCompare,
+              (is_older ? upgrade.newer : upgrade.older).variants);
   for (size_t i = upgrade.older.kernel.parameters.size(); i < space.slots.size(); ++i) {
     const Space::Slot& added = space.slots[i];
     const int64_t value = added.absent != 0                      ? 1
@@ -205,7 +208,7 @@ std::optional<Search::Finding> Search::judge(const Case& call, bool& is_accepted
   for (const uint64_t omitted : omissions_) {
     const std::vector<cw_arg> args = arguments(passed, omitted);
     const auto run = [&](const Release& release, const DeviceLimits& device) {
-      return calls::dry_run(release.kernel, release.variants, args, device, call.sms);
+      return calls::dry_run(release.kernel, release.variants, release.callees, args, device, call.sms);
     };
     // The variant that accepts is tried first next time.
     const auto accepts = [&](Release& release, const DeviceLimits& device) {
@@ -213,7 +216,7 @@ std::optional<Search::Finding> Search::judge(const Case& call, bool& is_accepted
       if (accepted != nullptr) std::iter_swap(release.variants.begin(), std::ranges::find(release.variants, accepted));
       return accepted != nullptr;
     };
-    if (run({space_.kernel, {&space_.variant}}, kGpu).accepted == nullptr) {
+    if (run({space_.kernel, {&space_.variant}, space_.callees}, kGpu).accepted == nullptr) {
       if (omitted == 0) break;  // Nor will it take the call without its outputs.
       continue;
     }
@@ -260,7 +263,7 @@ std::string Search::explain(const Finding& finding) const {
   const calls::Passed passed(space_.kernel, space_.variant, call);
   const std::vector<cw_arg> args = arguments(passed, finding.omitted);
   const auto run = [&](const Release& release, const DeviceLimits& device) {
-    return calls::dry_run(release.kernel, release.variants, args, device, call.sms, true);
+    return calls::dry_run(release.kernel, release.variants, release.callees, args, device, call.sms, true);
   };
   const auto describe = [&](size_t index) { return describe_argument(space_, call, index, args[index]); };
   const std::string text =

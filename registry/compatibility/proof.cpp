@@ -53,7 +53,8 @@ class Family {
     for (const Term truth : older.list()) know(truth);
     std::vector<Term> ways;
     for (const Variant* variant : upgrade_.newer.variants) {
-      if (!takes_types(*variant)) continue;
+      // An operator's steps may refuse what its signature takes.
+      if (!takes_types(*variant) || (is_operator(*variant) && !seeks_accepted)) continue;
       Demands newer(terms_, upgrade_.newer.kernel, *variant, call_);
       if (!has_no_new_setup(*variant, older, newer)) continue;
       std::vector<Term> demands = newer.list();
@@ -318,10 +319,11 @@ bool has_same_dtypes(const Kernel& older, const Variant& was, const Variant& now
 
 }  // namespace
 
-bool has_same_contract(const Variant& a, const Variant& b) {
+bool has_same_contract(const Variant& a, const Variant& b, bool has_steady_callees) {
+  if (is_operator(a) && !has_steady_callees) return false;
   const auto contract = [](const Variant& it) {
     return std::tie(it.program, it.conditions, it.inplace, it.grid, it.block, it.shared, it.fields, it.cluster,
-                    it.cooperative, it.scratch, it.tensor_maps, it.globals);
+                    it.cooperative, it.scratch, it.tensor_maps, it.globals, it.steps, it.temporaries);
   };
   const auto wants = [](const Argument& it) {
     return std::tuple_cat(std::tie(it.dtype, it.batch, it.dims, it.layout, it.align, it.zeroed),
@@ -354,7 +356,7 @@ Coverage prove_covered(const Variant& variant, const Upgrade& upgrade, const Exa
   constexpr size_t kMaxSuccessors = 4;
   std::multimap<int, const Variant*> successors;
   for (const Variant* newer : upgrade.newer.variants) {
-    if (has_same_contract(variant, *newer)) return Coverage::kProved;
+    if (has_same_contract(variant, *newer, upgrade.has_steady_callees)) return Coverage::kProved;
     if (!has_same_dtypes(upgrade.older.kernel, variant, *newer)) continue;
     const bool asks_the_same = std::ranges::equal(variant.conditions, newer->conditions, {}, &Expr::text, &Expr::text);
     const int distance = (variant.label == newer->label ? 0 : 4) + (asks_the_same ? 0 : 2) +

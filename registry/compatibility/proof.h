@@ -26,7 +26,8 @@ Coverage prove_covered(const Variant& variant, const Upgrade& upgrade, const Exa
 // For a variant of the newer kernel. It examines calls, without their outputs, that an older variant accepts too.
 void find_shared_calls(const Variant& variant, const Upgrade& upgrade, const Examiner& examine);
 
-// Whether the two ask the same of a call, whatever their code and the limits that were inferred from it.
-bool has_same_contract(const Variant& a, const Variant& b);
+// Whether the two ask the same of a call, whatever their code and the limits that were inferred from it. Of operators
+// that is so only with steady callees.
+bool has_same_contract(const Variant& a, const Variant& b, bool has_steady_callees);
 
 }  // namespace crosswarp::compatibility

@@ -26,6 +26,12 @@ Term fits(Terms& terms, Term value, DType integer) {
   return terms.between(value, range_of(integer).min, range_of(integer).max);
 }
 
+Ranges::Value Ranges::surrounding(const Node& node) const {
+  if (node.op() == Op::DeviceSms) return of(sms_);
+  const size_t number = (static_cast<size_t>(Function::kResult) << 8) | static_cast<size_t>(node.op());
+  return of(terms_.unknown_function(number, {sms_}, 1, 1 << 20));
+}
+
 Term Ranges::round(Term number, bool is_float, DType dtype) const {
   const std::optional<Wide> bits = terms_.value_of(number);
   if (is_float && bits) return terms_.constant(to_bits(round_float(to_real(static_cast<int64_t>(*bits)), dtype)));

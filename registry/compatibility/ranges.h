@@ -31,7 +31,7 @@ class Ranges {
   Value constant(int64_t number) const { return of(terms_.constant(number)); }
   Value scalar(Term term) const { return {term, fits(terms_, term, DType::I64)}; }
   Value fault(Fault /*which*/) const { return {terms_.constant(0), terms_.constant(0)}; }
-  Value device_sms() const { return of(sms_); }
+  Value surrounding(const Node& node) const;
   Value product(std::span<const Term> sizes) const { return of(terms_.product(sizes)); }
   Value apply(Op op, Value a, Value b) const;
   Value choose(Value truth, auto then, auto otherwise) const {

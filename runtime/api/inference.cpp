@@ -27,9 +27,9 @@ cw_error* cw_infer(const cw_kernel* kernel, const cw_arg* args, size_t count, co
     const Symbols symbols(chosen, [&] {
       const auto type = std::bit_cast<int32_t>(chosen.device.device_type);
       if (type != kDLCPU && (type != kDLCUDA || chosen.device.device_id < 0)) {
-        fail(Code::kContract, "it depends on device.sms, but no device is given to infer it for");
+        fail(Code::kContract, "it depends on a property of the device, but no device is given to infer it for");
       }
-      return find_device(chosen.device).limits_on(chosen.stream).sms;
+      return find_device(chosen.device).limits_on(chosen.stream).surroundings();
     });
     auto found = std::make_unique<cw_inference>(
         launcher.with_context([&] { return infer(launcher.kernel(), views, symbols, chosen.flags != 0); }));

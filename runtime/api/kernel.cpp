@@ -41,6 +41,10 @@ const char* cw_kernel_signature(const cw_kernel* kernel) {
   return kernel != nullptr ? kernel->launcher->signature().c_str() : "";
 }
 
+const char* cw_kernel_backward(const cw_kernel* kernel) {
+  return kernel != nullptr ? kernel->launcher->kernel().backward.c_str() : "";
+}
+
 cw_error* cw_kernel_preload(const cw_kernel* kernel, DLDevice device) {
   return guarded([&] {
     const Launcher& launcher = *required(kernel, "kernel").launcher;

@@ -64,11 +64,11 @@ const void* cw_package_data(const cw_package* package, size_t* size) {
 }
 
 size_t cw_package_kernel_count(const cw_package* package) {
-  return package != nullptr ? package->package->manifest().kernels.size() : 0;
+  return package != nullptr ? package->package->public_kernels().size() : 0;
 }
 
 const char* cw_package_kernel_name(const cw_package* package, size_t index) {
-  return index < cw_package_kernel_count(package) ? package->package->manifest().kernels[index].name.c_str() : nullptr;
+  return index < cw_package_kernel_count(package) ? package->package->public_kernels()[index]->name.c_str() : nullptr;
 }
 
 void cw_package_release(cw_package* package) { delete package; }

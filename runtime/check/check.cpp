@@ -20,14 +20,16 @@ using Status = Report::Status;
 // Between the seeds of one run's values, so that runs with neighbouring seeds share none.
 constexpr uint64_t kSeedStep = 1000;
 
-std::vector<const Kernel*> choose_kernels(const Manifest& manifest, const Request& request) {
+std::vector<const Kernel*> choose_kernels(const Package& package, const Request& request) {
+  const Manifest& manifest = package.manifest();
   std::vector<const Kernel*> chosen;
+  // A private kernel is checked through its operators, unless it is asked for.
   for (const Kernel& kernel : manifest.kernels) {
-    if (request.kernel.empty() || kernel.name == request.kernel) chosen.push_back(&kernel);
+    if (request.kernel.empty() ? !kernel.is_private : kernel.name == request.kernel) chosen.push_back(&kernel);
   }
   if (chosen.empty()) {
     fail(Code::kNotFound, "{} has no kernel '{}'; it has {}", manifest.name, request.kernel,
-         joined(manifest.kernels, ", ", [](const Kernel& kernel) { return kernel.name; }));
+         joined(package.public_kernels(), ", ", [](const Kernel* kernel) { return kernel->name; }));
   }
   if (request.variant && request.kernel.empty()) fail(Code::kUsage, "a variant was chosen, but no kernel");
   if (request.variant && *request.variant >= chosen[0]->variants.size()) {
@@ -45,18 +47,21 @@ std::vector<size_t> choose_variants(const Kernel& kernel, const Request& request
   return chosen;
 }
 
-Space space_of(const Kernel& kernel, size_t variant, const Request& request) {
-  Space space(kernel, kernel.variants[variant], cpu::device().limits(), Purpose::kRun);
+Space space_of(const Manifest& manifest, const Kernel& kernel, size_t variant, const Request& request) {
+  const Variant& own = kernel.variants[variant];
+  const bool calls = std::ranges::any_of(kernel.variants, is_operator);
+  Space space(kernel, own, calls ? callees_of(kernel, kernels_by_name(manifest)) : Callees(), cpu::device().limits(),
+              Purpose::kRun);
   request.follow(space, request.settings);
   return space;
 }
 
 // Before anything runs, since a mistyped name would otherwise leave its tensor without a range.
-void check_settings(const std::vector<const Kernel*>& kernels, const Request& request) {
+void check_settings(const Manifest& manifest, const std::vector<const Kernel*>& kernels, const Request& request) {
   std::set<std::string> followed;
   for (const Kernel* kernel : kernels) {
     for (const size_t variant : choose_variants(*kernel, request)) {
-      const Space space = space_of(*kernel, variant, request);
+      const Space space = space_of(manifest, *kernel, variant, request);
       followed.insert(space.followed.begin(), space.followed.end());
     }
   }
@@ -100,7 +105,7 @@ std::string advice_on_indices(const Space& space, const Case& call) {
 class VariantCheck {
  public:
   VariantCheck(const Package& package, const Kernel& kernel, size_t index, const Request& request)
-      : space_(space_of(kernel, index, request)),
+      : space_(space_of(package.manifest(), kernel, index, request)),
         generator_(space_, rivals_of(package.manifest(), kernel, index), request.seed),
         runner_(package, space_, request),
         report_{.kernel = kernel.name, .variant = index, .title = title_of(package.manifest(), kernel, index)},
@@ -169,8 +174,8 @@ class VariantCheck {
 
 void check(const Package& package, const Request& request, const std::function<void(const Report&)>& deliver) {
   package.verify();
-  const std::vector<const Kernel*> kernels = choose_kernels(package.manifest(), request);
-  check_settings(kernels, request);
+  const std::vector<const Kernel*> kernels = choose_kernels(package, request);
+  check_settings(package.manifest(), kernels, request);
   cpu::library();  // Once, for every child.
   for (const Kernel* kernel : kernels) {
     if (const auto reason = missing_features(*kernel)) {

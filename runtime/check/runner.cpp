@@ -16,6 +16,7 @@
 #include "abi/base/dtype.h"
 #include "abi/base/error.h"
 #include "abi/contract/binding/explain.h"
+#include "registry/gatherer.h"
 #include "registry/package_writer.h"
 #include "runtime/check/buffer.h"
 #include "runtime/check/channel.h"
@@ -109,7 +110,12 @@ class Worker {
       ::alarm(0);
     }
     cw_call_release(call);
-    return ending_of(error);
+    // The generator gives an operator only the calls that it takes, and those that show a flaw.
+    const bool is_flaw = is_operator(space_.variant) && error != nullptr && cw_error_code(error) == CW_ERROR_CONTRACT;
+    Ending ending = ending_of(error);
+    if (!is_flaw) return ending;
+    ending.message = ending.message.substr(0, ending.message.rfind("\n  " + space_.variant.signature));
+    return {Kind::kFlawed, ending.argument, "its signature takes this call, but its steps do not: " + ending.message};
   }
 
   const cw_kernel* kernel_;
@@ -141,20 +147,13 @@ void reply(int socket, const Ending& ending) {
 }  // namespace
 
 std::string package_of_variant(const Package& package, const Space& space) {
-  const Manifest& whole = package.manifest();
-  Manifest manifest{.name = whole.name, .version = whole.version};
-  Kernel& kernel = manifest.kernels.emplace_back();
-  kernel = {.name = space.kernel.name,
-            .parameters = space.kernel.parameters,
-            .variants = {space.variant},
-            .hints = space.kernel.hints};
-  std::vector<std::string> images;
-  for (uint32_t& index : kernel.variants.front().images) {
-    manifest.images.push_back(whole.images[index]);
-    images.emplace_back(package.image(index));
-    index = static_cast<uint32_t>(images.size() - 1);
-  }
-  return write_package(std::move(manifest), images);
+  Gatherer gatherer;
+  gatherer.manifest = {.name = package.manifest().name, .version = package.manifest().version};
+  gatherer.add(package, {.name = space.kernel.name,
+                         .parameters = space.kernel.parameters,
+                         .variants = {space.variant},
+                         .hints = space.kernel.hints});
+  return write_package(std::move(gatherer.manifest), gatherer.images);
 }
 
 Ending Runner::run(const Point& point, uint64_t seed) {

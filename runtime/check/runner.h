@@ -16,6 +16,7 @@ struct Ending {
     kRefused,    // This call is past a limit that only the loaded code knows.
     kCannotRun,  // No call will do.
     kFaulted,
+    kFlawed,    // An operator's steps refused it: see StepRefusal.
     kDiffered,  // From the reference.
     kCrashed,
     kTimedOut,
@@ -26,7 +27,7 @@ struct Ending {
   std::string message;
 };
 
-// The package with nothing in it but this variant, so that no other can take its calls.
+// The package with nothing in it but this variant and its callees, so that no other can take its calls.
 std::string package_of_variant(const Package& package, const calls::Space& space);
 
 // It refers to its space and its request.

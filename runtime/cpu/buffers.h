@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "abi/contract/binding/launch.h"
+#include "abi/contract/steps/addresses.h"
 #include "runtime/cpu/bounds/origin.h"
 #include "runtime/cpu/check/buffer.h"
 
@@ -12,11 +13,15 @@ namespace crosswarp::cpu {
 // Where the entry's parameters hold addresses, with buffers numbered as in Buffers::List.
 std::vector<bounds::AddressField> address_fields(const Variant& variant);
 
-// The tensors of one call. It is immutable, and borrows the call's kernel and variant but nothing else of it. Two
+// The tensors of one call. It borrows the call's kernel and variant but nothing else of it. Two
 // arguments that are the same memory, as in an `inplace` call, become one buffer.
 class Buffers {
  public:
   explicit Buffers(const Accepted& call);
+
+  void relocate(const Relocation& relocation) {
+    for (check::Buffer& tensor : tensors_) tensor.address = relocation(tensor.address);
+  }
 
   // The buffers of an unchecked launch. It points into the Buffers and into itself, so it must not be copied.
   struct List {

@@ -13,6 +13,8 @@
 #include "runtime/cpu/function.h"
 #include "runtime/cpu/interrupts.h"
 #include "runtime/cpu/library.h"
+#include "runtime/cpu/memory.h"
+#include "runtime/launch/plan.h"
 
 namespace crosswarp::cpu {
 namespace {
@@ -32,6 +34,8 @@ class InOrder final : public Sequence {
   void launch(const Ordering& ordering) const override {
     const Interruptible interruptible;
     for (size_t i = 0; i < steps_.size(); ++i) {
+      clear(steps_[i].cleared);
+      if (steps_[i].function == nullptr) continue;
       within([&] { return formatted("launch {} of the graph", i); },
              [&] { steps_[i].function->launch(*steps_[i].launch, ordering); });
     }
@@ -49,10 +53,29 @@ class Cpu final : public Device {
                              .max_block = {kMaxThreads, kMaxThreads, 64},
                              .max_threads = kMaxThreads,
                              .max_shared = 163 << 10,
-                             .sms = usable_cores()}) {}
+                             .sms = usable_cores(),
+                             .capability = 80}) {}
 
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
     return std::make_unique<InOrder>(std::move(steps));
+  }
+
+  void run(const Plan& plan, Relocation& relocation, bool lacks_arena, const Ordering& ordering) override {
+    const Interruptible interruptible;
+    const OwnBytes arena = allocate_scratch(lacks_arena ? plan.arena_bytes : 0);
+    if (lacks_arena) place_arena(plan, reinterpret_cast<uint64_t>(arena.get()), relocation);
+    const auto launch = std::make_unique_for_overwrite<Launch>();
+    for (const PlannedLaunch& planned : plan.launches) {
+      clear({relocation(planned.cleared.address), planned.cleared.bytes});
+      if (planned.function == nullptr) continue;
+      planned.fill(relocation, *launch);
+      try {
+        planned.function->relocated(relocation)->launch(*launch, ordering);
+      } catch (Error& error) {
+        planned.add_places(error);
+        throw;
+      }
+    }
   }
 
   // PTX for a later target is tried too: it is refused only if it uses what sm_80 lacks.

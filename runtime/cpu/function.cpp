@@ -1,7 +1,6 @@
 #include "runtime/cpu/function.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
 #include "abi/base/environment.h"
@@ -11,6 +10,7 @@
 #include "runtime/cpu/cpu.h"
 #include "runtime/cpu/interrupts.h"
 #include "runtime/cpu/library.h"
+#include "runtime/cpu/memory.h"
 
 namespace crosswarp::cpu {
 namespace {
@@ -35,14 +35,6 @@ Index3 narrow(const Dim3& extents) {
   return {static_cast<uint32_t>(extents[0]), static_cast<uint32_t>(extents[1]), static_cast<uint32_t>(extents[2])};
 }
 
-void clear(Region region) {
-  if (region.bytes > 0) std::memset(reinterpret_cast<void*>(region.address), 0, region.bytes);
-}
-
-struct Free {
-  void operator()(void* memory) const { std::free(memory); }
-};
-
 // The loaded entry, shared by all calls. It cannot be launched without a call's Buffers.
 class CpuFunction final : public Function {
  public:
@@ -63,6 +55,11 @@ class CpuFunction final : public Function {
 
   Capacity capacity(const Geometry& geometry, void* /*stream*/) const override {
     return {.in_cluster = 1, .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
+  }
+
+  // Two blocks for each core keep it busy. They must all be resident if the launch is cooperative.
+  int64_t occupancy(const Geometry& geometry, void* stream) const override {
+    return std::clamp<int64_t>(capacity(geometry, stream).resident / device().limits().sms, 1, 2);
   }
 
   void launch(const Launch& /*launch*/, const Ordering& /*ordering*/) const override {
@@ -104,7 +101,7 @@ class CpuFunction final : public Function {
     if (!needs_setup(variant_)) return run(launch);
     Launch completed;
     completed.copy_from(launch);
-    std::array<std::unique_ptr<void, Free>, kMaxSetups> own_scratch;
+    std::array<OwnBytes, kMaxSetups> own_scratch;
     const bool runs = !launch.geometry.is_empty();
     for (size_t i = 0; runs && i < variant_.scratch.size(); ++i)
       own_scratch[i] = find_scratch(i, completed.setup.scratch[i]);
@@ -116,16 +113,11 @@ class CpuFunction final : public Function {
   }
 
   // Allocates the buffer unless the caller supplied it, and zeroes it if the contract asks. The result owns it.
-  std::unique_ptr<void, Free> find_scratch(size_t index, Region& scratch) const {
-    void* memory = nullptr;
-    if (scratch.address == 0 && scratch.bytes > 0) {
-      if (::posix_memalign(&memory, kScratchAlignment, scratch.bytes) != 0) {
-        fail(crosswarp::Code::kMemory, "there is no memory for {} bytes of scratch", scratch.bytes);
-      }
-      scratch.address = reinterpret_cast<uint64_t>(memory);
-    }
+  OwnBytes find_scratch(size_t index, Region& scratch) const {
+    OwnBytes memory = allocate_scratch(scratch.address == 0 ? scratch.bytes : 0);
+    if (memory != nullptr) scratch.address = reinterpret_cast<uint64_t>(memory.get());
     if (variant_.scratch[index].zeroed) clear(scratch);
-    return std::unique_ptr<void, Free>(memory);
+    return memory;
   }
 
   // Copies the arguments into the module's variables, and returns the lock that keeps them until the kernel ends.
@@ -164,6 +156,15 @@ class BoundFunction final : public Function {
   const FunctionLimits& limits() const override { return function_->limits(); }
   Capacity capacity(const Geometry& geometry, void* stream) const override {
     return function_->capacity(geometry, stream);
+  }
+  int64_t occupancy(const Geometry& geometry, void* stream) const override {
+    return function_->occupancy(geometry, stream);
+  }
+
+  std::unique_ptr<Function> relocated(const Relocation& relocation) const override {
+    auto copy = std::make_unique<BoundFunction>(*this);
+    copy->buffers_.relocate(relocation);
+    return copy;
   }
 
   void launch(const Launch& launch, const Ordering& ordering) const override {

@@ -42,10 +42,12 @@ namespace crosswarp::cuda {
   X(GetErrorName, 6000)                              \
   X(GetErrorString, 6000)                            \
   X(GraphAddKernelNode, 12000)                       \
+  X(GraphAddMemsetNode, 10000)                       \
   X(GraphCreate, 10000)                              \
   X(GraphDestroy, 10000)                             \
   X(GraphExecDestroy, 10000)                         \
   X(GraphExecKernelNodeSetParams, 12000)             \
+  X(GraphExecMemsetNodeSetParams, 10020)             \
   X(GraphInstantiateWithFlags, 11040)                \
   X(GraphLaunch, 10000)                              \
   X(GraphNodeSetEnabled, 11060)                      \

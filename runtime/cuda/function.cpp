@@ -156,10 +156,16 @@ class GpuFunction final : public Function {
       cu.check(cu.OccupancyMaxActiveClusters(&count, handle, &config), "count resident clusters");
       return {in_cluster, count * volume(geometry.cluster)};
     }
-    cu.check(cu.OccupancyMaxActiveBlocksPerMultiprocessor(&count, handle, static_cast<int>(volume(geometry.block)),
-                                                          geometry.shared),
-             "count resident blocks");
-    return {in_cluster, count * scope.context().limits.sms};
+    return {in_cluster, occupancy(geometry, stream) * scope.context().limits.sms};
+  }
+
+  int64_t occupancy(const Geometry& geometry, void* stream) const override {
+    const StreamScope scope(gpu_.contexts(), stream);
+    int count = 0;
+    scope.cu.check(scope.cu.OccupancyMaxActiveBlocksPerMultiprocessor(
+                       &count, entry_for(scope).handle, static_cast<int>(volume(geometry.block)), geometry.shared),
+                   "count resident blocks");
+    return count;
   }
 
   // The driver's code evicts ours from the instruction cache on every call, so the usual launch is kept short and
@@ -178,7 +184,28 @@ class GpuFunction final : public Function {
     enqueue(scope, primary_, launch);
   }
 
+  CUDA_KERNEL_NODE_PARAMS node(const StreamScope& scope, Launch& launch, ParameterPointers& pointers) const {
+    if (!source_.variant.tensor_maps.empty()) Staging(gpu_, scope, source_.variant).encode_tensor_maps(launch);
+    if (primary_.same_layout) {
+      std::ranges::copy(as_one_buffer(launch), pointers.begin());
+      return node_of(primary_.handle, launch.geometry, nullptr, pointers.data());
+    }
+    point_to_each(launch, pointers);
+    return node_of(primary_.handle, launch.geometry, pointers.data(), nullptr);
+  }
+
  private:
+  static std::array<void*, 5> as_one_buffer(const Launch& launch) {
+    return {CU_LAUNCH_PARAM_BUFFER_POINTER, const_cast<std::byte*>(launch.buffer.data()), CU_LAUNCH_PARAM_BUFFER_SIZE,
+            const_cast<size_t*>(&launch.size), CU_LAUNCH_PARAM_END};
+  }
+
+  void point_to_each(const Launch& launch, ParameterPointers& pointers) const {
+    const std::vector<Span>& spans = source_.variant.entry_parameters;
+    for (size_t i = 0; i < spans.size(); ++i)
+      pointers[i] = const_cast<std::byte*>(launch.buffer.data()) + spans[i].offset();
+  }
+
   const Entry& entry_for(const StreamScope& scope) const {
     return scope.is_separate() ? separate_entry(scope.context()) : primary_;
   }
@@ -222,17 +249,14 @@ class GpuFunction final : public Function {
   [[gnu::always_inline]] void enqueue(const StreamScope& scope, const Entry& entry, const Launch& launch) const {
     if (!entry.same_layout) [[unlikely]]
       return enqueue_by_pointers(scope, entry.handle, launch);
-    std::array<void*, 5> buffer{CU_LAUNCH_PARAM_BUFFER_POINTER, const_cast<std::byte*>(launch.buffer.data()),
-                                CU_LAUNCH_PARAM_BUFFER_SIZE, const_cast<size_t*>(&launch.size), CU_LAUNCH_PARAM_END};
+    std::array<void*, 5> buffer = as_one_buffer(launch);
     submit(scope, entry.handle, launch.geometry, nullptr, buffer.data());
   }
 
   // For an entry whose parameters the driver may lay out differently.
   [[gnu::noinline]] void enqueue_by_pointers(const StreamScope& scope, CUfunction handle, const Launch& launch) const {
-    const std::vector<Span>& spans = source_.variant.entry_parameters;
-    std::array<void*, kMaxEntryParameters> pointers;
-    for (size_t i = 0; i < spans.size(); ++i)
-      pointers[i] = const_cast<std::byte*>(launch.buffer.data()) + spans[i].offset();
+    ParameterPointers pointers;
+    point_to_each(launch, pointers);
     submit(scope, handle, launch.geometry, pointers.data(), nullptr);
   }
 
@@ -289,7 +313,13 @@ std::unique_ptr<Function> load_function(Gpu& gpu, const Kernel& kernel, const Im
 Module* module_filled_by(const Function& function) { return static_cast<const GpuFunction&>(function).filled_module(); }
 
 void enqueue_unlocked(const StreamScope& scope, const Step& step) {
+  if (step.function == nullptr) return clear(scope, step.cleared);
   static_cast<const GpuFunction*>(step.function)->enqueue_unlocked(scope, *step.launch);
+}
+
+[[gnu::hot]] CUDA_KERNEL_NODE_PARAMS node_of(const Function& function, const StreamScope& scope, Launch& launch,
+                                             ParameterPointers& pointers) {
+  return static_cast<const GpuFunction&>(function).node(scope, launch, pointers);
 }
 
 }  // namespace crosswarp::cuda

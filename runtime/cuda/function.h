@@ -21,4 +21,12 @@ Module* module_filled_by(const Function& function);
 // scope must not be in a separate context.
 void enqueue_unlocked(const StreamScope& scope, const Step& step);
 
+// What the driver is given in place of a launch's parameters. It points into that launch.
+using ParameterPointers = std::array<void*, kMaxEntryParameters>;
+
+// A launch in the primary context, as a node of a graph. Its scratch has addresses, and it has nothing to clear or
+// fill.
+CUDA_KERNEL_NODE_PARAMS node_of(const Function& function, const StreamScope& scope, Launch& launch,
+                                ParameterPointers& pointers);
+
 }  // namespace crosswarp::cuda

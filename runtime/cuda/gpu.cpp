@@ -7,6 +7,7 @@
 
 #include "runtime/cuda/function.h"
 #include "runtime/cuda/graph.h"
+#include "runtime/cuda/plans.h"
 
 namespace crosswarp::cuda {
 namespace {
@@ -24,6 +25,7 @@ DeviceLimits query_limits(const Driver& cu, int ordinal, CUdevice device) {
       .max_threads = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .max_shared = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .sms = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .capability = cu.capability(device),
   };
 }
 
@@ -60,6 +62,10 @@ Gpu& Gpu::current() {
 }
 
 std::unique_ptr<Sequence> Gpu::record(std::vector<Step> steps) { return record_graph(*this, std::move(steps)); }
+
+void Gpu::run(const Plan& plan, Relocation& relocation, bool lacks_arena, const Ordering& ordering) {
+  run_plan(*this, plan, relocation, lacks_arena, ordering);
+}
 
 CUstream Gpu::copy_stream() {
   std::call_once(copy_stream_made_, [&] { copy_stream_ = make_stream(driver()).release(); });

@@ -26,6 +26,7 @@ class Gpu final : public Device {
   const DeviceLimits& limits_on(void* stream) override { return StreamScope(contexts_, stream).context().limits; }
   Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override;
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override;
+  void run(const Plan& plan, Relocation& relocation, bool lacks_arena, const Ordering& ordering) override;
 
   // The primary context, in which owned tensors are allocated.
   const Context& context() const { return contexts_.primary(); }

@@ -5,6 +5,7 @@
 
 #include "runtime/cuda/enqueue.h"
 #include "runtime/cuda/function.h"
+#include "runtime/cuda/staging.h"
 
 namespace crosswarp::cuda {
 namespace {
@@ -58,7 +59,8 @@ class GpuGraph final : public Sequence {
  public:
   GpuGraph(Gpu& gpu, std::vector<Step> steps) : gpu_(gpu), steps_(std::move(steps)) {
     for (const Step& step : steps_) {
-      if (Module* module = module_filled_by(*step.function)) filled_.insert(module);
+      if (Module* module = step.function != nullptr ? module_filled_by(*step.function) : nullptr)
+        filled_.insert(module);
     }
     executables_.reserve(kMaxExecutables);
     executable_for(gpu.context());
@@ -72,7 +74,7 @@ class GpuGraph final : public Sequence {
     try {
       const ContextScope scope(gpu_.context());
       const RelaxedCapture relaxed(scope.cu);
-      for (const Executable& executable : executables_) scope.cu.GraphExecDestroy(executable.handle);
+      for (const Instance& executable : executables_) scope.cu.GraphExecDestroy(executable.handle);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): they have gone with their context.
     }
   }
@@ -81,13 +83,15 @@ class GpuGraph final : public Sequence {
     const StreamScope scope(gpu_.contexts(), ordering.stream);
     enqueue_in_order(scope, gpu_.tracker(), ordering, [&] {
       if (can_replay(scope)) return replay(scope, filled_.begin());
-      for (const Step& step : steps_) step.function->launch(*step.launch, {.stream = ordering.stream});
+      for (const Step& step : steps_)
+        step.function != nullptr ? step.function->launch(*step.launch, {.stream = ordering.stream})
+                                 : clear(scope, step.cleared);
     });
   }
 
  private:
   // An executable runs in the context that it was captured in, whatever stream it is launched on.
-  struct Executable {
+  struct Instance {
     const Context* context;
     CUgraphExec handle;
   };
@@ -111,7 +115,7 @@ class GpuGraph final : public Sequence {
 
   // The graph's instance for a primary or green context, which is made on first use.
   CUgraphExec executable_for(const Context& context) const {
-    const auto known = std::ranges::find(executables_, &context, &Executable::context);
+    const auto known = std::ranges::find(executables_, &context, &Instance::context);
     if (known != executables_.end()) return known->handle;
 
     const ContextScope primary(gpu_.context());
@@ -134,7 +138,7 @@ class GpuGraph final : public Sequence {
   std::vector<Step> steps_;
   std::set<Module*> filled_;  // The modules whose variables the steps fill.
   mutable std::mutex launching_;
-  mutable std::vector<Executable> executables_;  // The primary context's first.
+  mutable std::vector<Instance> executables_;  // The primary context's first.
 };
 
 }  // namespace

@@ -1,12 +1,13 @@
 #include "runtime/cuda/kept_graphs.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <span>
 
 #include "abi/base/environment.h"
 #include "abi/base/error.h"
+#include "abi/base/hash.h"
+#include "abi/base/try_lock.h"
 #include "runtime/cuda/streams.h"
 
 namespace crosswarp::cuda {
@@ -20,25 +21,20 @@ constexpr size_t kLaterReserve = 8;
 
 // In launches.
 constexpr uint32_t kRepeatsToKeep = 16;
+constexpr uint32_t kOperatorRepeatsToKeep = 4;  // Before its kernels have graphs of their own.
 constexpr uint64_t kIdleToEvict = 2048;
 constexpr uint64_t kBetweenEvictions = 256;  // So a program whose grids come and go pays little for each launch.
 // Before a graph leaves its stream. By then it has seldom a launch pending, behind which the drain would queue.
 constexpr std::chrono::milliseconds kIdleToDrain(250);
 
-class TryLock {
+class OneKernel final : public GraphNodes {
  public:
-  explicit TryLock(std::atomic_flag& flag) : flag_(flag), holds_(!flag.test_and_set(std::memory_order_acquire)) {}
-  TryLock(const TryLock&) = delete;
-  TryLock& operator=(const TryLock&) = delete;
-  ~TryLock() {
-    if (holds_) flag_.clear(std::memory_order_release);
-  }
+  explicit OneKernel(const CUDA_KERNEL_NODE_PARAMS& kernel) : kernel_(kernel) {}
 
-  explicit operator bool() const { return holds_; }
+  GraphNode at(size_t /*index*/) override { return {kernel_}; }
 
  private:
-  std::atomic_flag& flag_;
-  bool holds_;
+  const CUDA_KERNEL_NODE_PARAMS& kernel_;
 };
 
 size_t most_graphs() {
@@ -54,15 +50,15 @@ size_t most_graphs() {
   return is_profiled || wants_plain_launches() ? 0 : mib * kGraphsInMiB;
 }
 
-uint64_t hash_of(unsigned long long stream, const CUDA_KERNEL_NODE_PARAMS& kernel) {
+uint64_t hash_of(const CUDA_KERNEL_NODE_PARAMS& kernel) {
   const auto pair = [](uint64_t low, uint64_t high) { return low | (high << 32); };
-  uint64_t hash = stream;
+  uint64_t hash = 0;
   for (const uint64_t word :
        {reinterpret_cast<uint64_t>(kernel.func), pair(kernel.gridDimX, (kernel.gridDimY << 16) | kernel.gridDimZ),
         pair(kernel.sharedMemBytes, (kernel.blockDimX << 20) | (kernel.blockDimY << 8) | kernel.blockDimZ)}) {
-    hash = (std::rotl(hash, 23) ^ word) * 0x9E3779B97F4A7C15;
+    hash = mix(hash, word);
   }
-  return hash ^ (hash >> 29);
+  return hash;
 }
 
 }  // namespace
@@ -81,17 +77,21 @@ void KeptGraphs::reserve(const Driver& cu, const CUDA_KERNEL_NODE_PARAMS& sample
   if (drain_stream_ == nullptr && cu.StreamCreate(&drain_stream_, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) return;
   if (drained_ == nullptr && cu.EventCreate(&drained_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return;
   const size_t wanted = std::min(graphs_.size(), std::max(kFirstReserve, reserved_ + kLaterReserve));
-  for (CUgraph source = nullptr; reserved_ < wanted && cu.GraphCreate(&source, 0) == CUDA_SUCCESS; ++reserved_) {
-    Graph& graph = graphs_[reserved_];
-    if (cu.GraphAddKernelNode(&graph.node, source, nullptr, 0, &sample) != CUDA_SUCCESS ||
-        cu.GraphInstantiateWithFlags(&graph.executable, source, 0) != CUDA_SUCCESS) {
-      cu.GraphDestroy(source);
-      return;
-    }
-  }
+  OneKernel nodes(sample);
+  while (reserved_ < wanted && graphs_[reserved_].executable.make(cu, nodes)) ++reserved_;
 }
 
 [[gnu::hot]] bool KeptGraphs::launch(const Driver& cu, CUstream stream, const CUDA_KERNEL_NODE_PARAMS& kernel) {
+  OneKernel nodes(kernel);
+  return launch(cu, stream, hash_of(kernel), nodes, [&](Executable& executable) { return executable.set(cu, kernel); });
+}
+
+[[gnu::hot]] bool KeptGraphs::launch(const Driver& cu, CUstream stream, uint64_t hash, GraphNodes& nodes) {
+  return launch(cu, stream, hash, nodes, [&](Executable& executable) { return executable.set(cu, nodes); });
+}
+
+template <class Set>
+inline bool KeptGraphs::launch(const Driver& cu, CUstream stream, uint64_t hash, GraphNodes& nodes, Set set) {
   unsigned long long id = 0;
   if (graphs_.empty() || cu.StreamGetId(stream, &id) != CUDA_SUCCESS) return false;
   Shard& shard = shards_[id % shards_.size()];
@@ -99,23 +99,25 @@ void KeptGraphs::reserve(const Driver& cu, const CUDA_KERNEL_NODE_PARAMS& sample
   if (!lock) return false;
   const uint64_t now = clock_.load(std::memory_order_relaxed) + 1;
   clock_.store(now, std::memory_order_relaxed);
-  if (!shard.pace.is_host_bound(cu, stream)) return false;
+  // An operator's graph saves the GPU time too, between its launches.
+  const bool is_single = nodes.count == 1;
+  if (is_single && !shard.pace.is_host_bound(cu, stream)) return false;
 
-  Slot* slot = find(shard, hash_of(id, kernel));
+  hash = mix(hash, id);
+  Slot* slot = find(shard, hash ^ (hash >> 29));
   if (slot == nullptr) return false;
   if (slot->graph == nullptr) [[unlikely]] {
-    if (++slot->repeats < kRepeatsToKeep) return false;
+    if (++slot->repeats < (is_single ? kRepeatsToKeep : kOperatorRepeatsToKeep)) return false;
     slot->repeats = 0;
-    assign(cu, shard, *slot, id);
+    assign(cu, shard, *slot, id, nodes);
     if (slot->graph == nullptr) return false;
   }
   Graph& graph = *slot->graph;
   // Launches of one executable run in order whatever their streams, so sharing one would make two streams wait.
-  if (graph.stream != id) return false;
+  if (graph.stream != id || !graph.executable.has(nodes.topology)) return false;
   graph.last_used = now;
   // If either fails, the plain launch will say why.
-  return cu.GraphExecKernelNodeSetParams(graph.executable, graph.node, &kernel) == CUDA_SUCCESS &&
-         cu.GraphLaunch(graph.executable, stream) == CUDA_SUCCESS;
+  return set(graph.executable) && cu.GraphLaunch(graph.executable.handle(), stream) == CUDA_SUCCESS;
 }
 
 // A launch that is new takes the place of the one that has repeated least. Null if the bucket holds only graphs.
@@ -131,11 +133,16 @@ inline KeptGraphs::Slot* KeptGraphs::find(Shard& shard, uint64_t hash) {
 }
 
 // Gives the slot a graph, if one can be had.
-[[gnu::noinline]] void KeptGraphs::assign(const Driver& cu, Shard& shard, Slot& slot, unsigned long long stream) {
+[[gnu::noinline]] void KeptGraphs::assign(const Driver& cu, Shard& shard, Slot& slot, unsigned long long stream,
+                                          GraphNodes& nodes) {
   const TryLock assigning(assigning_);
   if (!assigning) return;
   Graph* graph = taken_ < reserved_ ? &graphs_[taken_++] : evict(cu, shard, stream);
   if (graph == nullptr) return;
+  if (!graph->executable.has(nodes.topology)) {
+    const RelaxedCapture relaxed(cu);
+    if (!graph->executable.make(cu, nodes)) return;  // It is never used again.
+  }
   graph->stream = stream;
   graph->shard = &shard;
   graph->slot = &slot;
@@ -172,8 +179,7 @@ KeptGraphs::Graph* KeptGraphs::evict(const Driver& cu, const Shard& own, unsigne
 // Its stream may be gone, so no event can be recorded there. But a launch follows the executable's earlier ones, so an
 // empty one on a stream of our own ends after them. If the driver refuses, the graph is never used again.
 void KeptGraphs::begin_draining(const Driver& cu, Graph& graph) {
-  if (cu.GraphNodeSetEnabled(graph.executable, graph.node, 0) == CUDA_SUCCESS &&
-      cu.GraphLaunch(graph.executable, drain_stream_) == CUDA_SUCCESS &&
+  if (graph.executable.enable(cu, false) && cu.GraphLaunch(graph.executable.handle(), drain_stream_) == CUDA_SUCCESS &&
       cu.EventRecord(drained_, drain_stream_) == CUDA_SUCCESS) {
     draining_ = &graph;
   }
@@ -182,7 +188,7 @@ void KeptGraphs::begin_draining(const Driver& cu, Graph& graph) {
 KeptGraphs::Graph* KeptGraphs::take_drained(const Driver& cu) {
   if (draining_ == nullptr || cu.EventQuery(drained_) != CUDA_SUCCESS) return nullptr;
   Graph* graph = std::exchange(draining_, nullptr);
-  return cu.GraphNodeSetEnabled(graph->executable, graph->node, 1) == CUDA_SUCCESS ? graph : nullptr;
+  return graph->executable.enable(cu, true) ? graph : nullptr;
 }
 
 }  // namespace crosswarp::cuda

@@ -1,15 +1,16 @@
-// Launches a kernel that repeats through a graph of one node, which takes half the host time of cuLaunchKernel.
-// docs/design/launch.md explains the design.
+// Launches a kernel that repeats through a graph of one node, which takes half the host time of cuLaunchKernel, and an
+// operator through a graph of all its launches. docs/design/launch.md explains the design.
 //
-// At any time a graph serves one function, one grid and block, and one stream of the primary context. Its parameters
-// are set and it is launched under one lock, so no thread launches another's update. Every lock is only tried: a thread
-// that finds one taken launches plainly. Any thread may call, with the primary context current.
+// At any time a graph serves one set of functions, grids and blocks, and one stream of the primary context. Its
+// parameters are set and it is launched under one lock, so no thread launches another's update. Every lock is only
+// tried: a thread that finds one taken launches plainly. Any thread may call, with the primary context current.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <vector>
 
+#include "runtime/cuda/executable.h"
 #include "runtime/cuda/pace.h"
 
 namespace crosswarp::cuda {
@@ -28,16 +29,17 @@ class KeptGraphs {
 
   // False if it has enqueued nothing, and the caller is to launch plainly. The stream is not being captured.
   bool launch(const Driver& cu, CUstream stream, const CUDA_KERNEL_NODE_PARAMS& kernel);
+  // The same for an operator. `hash` is its plan's.
+  bool launch(const Driver& cu, CUstream stream, uint64_t hash, GraphNodes& nodes);
 
  private:
   struct Shard;
   struct Slot;
 
-  // The driver waits for the GPU whenever it needs more memory for executables, so a launch never makes one. It is
-  // given one that exists, whose function and grid it then replaces. None is ever destroyed.
+  // The driver waits for the GPU whenever it needs more memory for executables, so a launch never adds one. It is
+  // given one that exists, whose function and grid it then replaces. Only one of another topology is made again.
   struct Graph {
-    CUgraphExec executable = nullptr;
-    CUgraphNode node = nullptr;
+    Executable executable;
     uint64_t last_used = 0;  // Under its shard's lock, which a change of the next three needs too.
     unsigned long long stream = 0;
     Shard* shard = nullptr;  // Null if it serves no launch.
@@ -62,7 +64,9 @@ class KeptGraphs {
   };
 
   static Slot* find(Shard& shard, uint64_t hash);
-  void assign(const Driver& cu, Shard& shard, Slot& slot, unsigned long long stream);
+  template <class Set>
+  bool launch(const Driver& cu, CUstream stream, uint64_t hash, GraphNodes& nodes, Set set);
+  void assign(const Driver& cu, Shard& shard, Slot& slot, unsigned long long stream, GraphNodes& nodes);
   Graph* evict(const Driver& cu, const Shard& own, unsigned long long stream);
   void begin_draining(const Driver& cu, Graph& graph);
   Graph* take_drained(const Driver& cu);

@@ -45,28 +45,23 @@ std::vector<GlobalPlace> find_globals(const Driver& cu, const Module& module, co
   return places;
 }
 
-Staging::~Staging() {
-  for (const CUdeviceptr scratch : own_scratch_) {
-    if (scratch != 0) cu_.MemFreeAsync(scratch, stream_);
-  }
-}
-
-void Staging::complete(Launch& launch) {
+void Staging::encode_tensor_maps(Launch& launch) const {
   for (const Field& field : variant_.fields) {
     if (field.source != Source::TensorMap) continue;
     encode(variant_.tensor_maps[field.index], launch.setup.tensor_maps[field.index], &launch.buffer[field.offset]);
   }
+}
+
+void Staging::complete(Launch& launch) {
+  encode_tensor_maps(launch);
   for (size_t i = 0; i < variant_.scratch.size(); ++i) find_scratch(i, launch.setup.scratch[i]);
   launch.store_scratch(variant_);
 }
 
 // Allocates the buffer unless the caller supplied it, and zeroes it if the contract asks.
 void Staging::find_scratch(size_t index, Region& scratch) {
-  if (scratch.address == 0 && scratch.bytes > 0) {
-    cu_.check(cu_.MemAllocFromPoolAsync(&own_scratch_[index], scratch.bytes, gpu_.scratch_pool(), stream_),
-              "allocate scratch");
-    scratch.address = own_scratch_[index];
-  }
+  if (scratch.address == 0 && scratch.bytes > 0)
+    scratch.address = own_scratch_[index].allocate(gpu_, scope_, scratch.bytes);
   if (variant_.scratch[index].zeroed) set(scratch.address, 0, scratch.bytes);
 }
 

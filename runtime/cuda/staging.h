@@ -20,19 +20,44 @@ struct GlobalPlace {
 std::vector<GlobalPlace> find_globals(const Driver& cu, const Module& module, const Kernel& kernel,
                                       const Variant& variant);
 
+inline void clear(const StreamScope& scope, Region region) {
+  scope.cu.check(scope.cu.MemsetD8Async(region.address, 0, region.bytes, scope.stream), "set memory");
+}
+
+// Memory from the GPU's pool, for the work that is enqueued on the stream while this lives.
+class PoolMemory {
+ public:
+  PoolMemory() = default;
+  PoolMemory(const PoolMemory&) = delete;
+  PoolMemory& operator=(const PoolMemory&) = delete;
+  ~PoolMemory() {
+    if (address_ != 0) scope_->cu.MemFreeAsync(address_, scope_->stream);
+  }
+
+  // Only once. It refers to the scope.
+  CUdeviceptr allocate(Gpu& gpu, const StreamScope& scope, uint64_t bytes) {
+    scope_ = &scope;
+    scope.cu.check(scope.cu.MemAllocFromPoolAsync(&address_, bytes, gpu.scratch_pool(), scope.stream),
+                   "allocate scratch");
+    return address_;
+  }
+
+ private:
+  const StreamScope* scope_ = nullptr;
+  CUdeviceptr address_ = 0;
+};
+
 // Carries out one launch's Setup, on one thread. Enqueue the kernel before destroying this: the destructor enqueues the
 // freeing of the scratch that it allocated.
 class Staging {
  public:
   Staging(Gpu& gpu, const StreamScope& scope, const Variant& variant)
-      : gpu_(gpu), cu_(scope.cu), variant_(variant), stream_(scope.stream) {}
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging();
+      : gpu_(gpu), scope_(scope), cu_(scope.cu), variant_(variant), stream_(scope.stream) {}
 
   // Allocates scratch, encodes tensor maps, and stores both in the launch's parameters. Call it first, so that a
   // failure leaves the caller's tensors unchanged.
   void complete(Launch& launch);
+  void encode_tensor_maps(Launch& launch) const;
   void clear_outputs(const Setup& setup) const;
   // The stream must hold the module's GlobalsLock.
   void fill_globals(const Setup& setup, std::span<const GlobalPlace> places) const;
@@ -43,10 +68,11 @@ class Staging {
   void set(CUdeviceptr address, uint8_t byte, size_t count) const;
 
   Gpu& gpu_;
+  const StreamScope& scope_;
   const Driver& cu_;
   const Variant& variant_;
   CUstream stream_;
-  std::array<CUdeviceptr, kMaxSetups> own_scratch_{};
+  std::array<PoolMemory, kMaxSetups> own_scratch_;
 };
 
 }  // namespace crosswarp::cuda

@@ -26,7 +26,7 @@ uint64_t ask(const cw_launch_options& options, const cw_allocation& request, con
 }  // namespace
 
 void allocate_outputs(const Kernel& kernel, const Variant& variant, DLDevice device, const cw_launch_options& options,
-                      Arguments& arguments, Owners& owners) {
+                      Arguments& arguments, Owners& owners, size_t alignment) {
   for (size_t index = 0; index < arguments.count; ++index) {
     if (!arguments.is_omitted(index)) continue;
     const std::string& name = kernel.parameters[index].name;
@@ -36,24 +36,27 @@ void allocate_outputs(const Kernel& kernel, const Variant& variant, DLDevice dev
     View& view = arguments.views[index];
     owners[index] = nullptr;
     const auto bytes = static_cast<size_t>(tensor.value * view.item_size);
-    const size_t alignment = alignment_of(variant.arguments[index]);
+    const size_t aligned = std::max(alignment, alignment_of(variant.arguments[index]));
     view.address = ask(
         options,
-        {sizeof(cw_allocation), index, device, view.dtype, tensor.rank, tensor.shape, bytes, alignment, &owners[index]},
+        {sizeof(cw_allocation), index, device, view.dtype, tensor.rank, tensor.shape, bytes, aligned, &owners[index]},
         name);
   }
 }
 
+uint64_t allocate_bytes(uint64_t bytes, DLDevice device, const cw_launch_options& options) {
+  if (bytes == 0 || options.allocate == nullptr) return 0;
+  const auto size = static_cast<int64_t>(bytes);
+  const cw_tensor* unused = nullptr;
+  return ask(
+      options,
+      {sizeof(cw_allocation), CW_SCRATCH, device, info(DType::U8).dlpack, 1, &size, bytes, kScratchAlignment, &unused},
+      {});
+}
+
 void allocate_scratch(const Variant& variant, DLDevice device, const cw_launch_options& options, Setup& setup) {
-  for (Region& scratch : std::span(setup.scratch).first(variant.scratch.size())) {
-    if (scratch.bytes == 0 || options.allocate == nullptr) continue;
-    const auto size = static_cast<int64_t>(scratch.bytes);
-    const cw_tensor* unused = nullptr;
-    scratch.address = ask(options,
-                          {sizeof(cw_allocation), CW_SCRATCH, device, info(DType::U8).dlpack, 1, &size, scratch.bytes,
-                           kScratchAlignment, &unused},
-                          {});
-  }
+  for (Region& scratch : std::span(setup.scratch).first(variant.scratch.size()))
+    scratch.address = allocate_bytes(scratch.bytes, device, options);
 }
 
 }  // namespace crosswarp

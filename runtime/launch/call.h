@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/launch/launcher.h"
@@ -31,6 +32,7 @@ class Call {
 
   std::shared_ptr<const Launcher> launcher_;
   std::deque<Held> held_;
+  std::optional<Tensor> arena_;  // An operator's temporaries, if the allocator gave none. Its use comes last.
   std::vector<Use> uses_;
   std::vector<void*> join_;
   Ordering ordering_;
@@ -45,7 +47,17 @@ class Graph {
   void launch(Ordering ordering) const;
 
  private:
+  // One launch of an operator, with its real addresses.
+  struct Piece {
+    std::unique_ptr<Launch> launch;
+    std::unique_ptr<Function> function;
+    Effects effects;
+  };
+
+  Step add_piece(const PlannedLaunch& planned, const Relocation& relocation);
+
   std::vector<std::shared_ptr<const Call>> calls_;
+  std::deque<Piece> pieces_;
   std::vector<Use> uses_;
   std::vector<const Call*> context_bound_;  // Those whose checks went by their context.
   std::unique_ptr<Sequence> sequence_;      // Null if there is nothing to do.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "abi/contract/binding/launch.h"
+#include "abi/contract/steps/addresses.h"
 #include "registry/package.h"
 #include "runtime/tensor/history.h"
 
@@ -40,6 +41,12 @@ class Function {
   // In the stream's context. `geometry` fits the limits.
   virtual Capacity capacity(const Geometry& geometry, void* stream) const = 0;
 
+  // How many of its blocks can be resident on one SM. `geometry` fits the limits.
+  virtual int64_t occupancy(const Geometry& geometry, void* stream) const = 0;
+
+  // One that holds the addresses of its call gives a copy with those relocated. Any other gives null.
+  virtual std::unique_ptr<Function> relocated(const Relocation& /*relocation*/) const { return nullptr; }
+
   // The launch fits too. Its grid is empty only if the variant needs a Setup.
   virtual void launch(const Launch& launch, const Ordering& ordering) const = 0;
 };
@@ -51,8 +58,9 @@ struct Loaded {
 };
 
 struct Step {
-  const Function* function;
+  const Function* function;  // Null if the step only fills `cleared` with zeros.
   const Launch* launch;
+  Region cleared;
   std::vector<size_t> after;  // The earlier steps that it must follow. A device may keep the whole order instead.
 };
 
@@ -63,6 +71,8 @@ class Sequence {
 
   virtual void launch(const Ordering& ordering) const = 0;
 };
+
+struct Plan;
 
 class Device {
  public:
@@ -79,6 +89,9 @@ class Device {
   virtual Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) = 0;
 
   virtual std::unique_ptr<Sequence> record(std::vector<Step> steps) = 0;
+
+  // The plan's zones have been placed. If it `lacks_arena`, the device finds the memory for its temporaries itself.
+  virtual void run(const Plan& plan, Relocation& relocation, bool lacks_arena, const Ordering& ordering) = 0;
 
  private:
   DLDevice place_;

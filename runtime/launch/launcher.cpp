@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "abi/base/fork_gate.h"
 #include "abi/contract/binding/explain.h"
 #include "abi/contract/binding/planner.h"
 #include "abi/contract/features.h"
@@ -19,11 +18,13 @@ Error about_kernel(const Manifest& manifest, std::string_view name, Error error)
   return error;
 }
 
-const Kernel& find_kernel(const Manifest& manifest, std::string_view name) {
+const Kernel& find_kernel(const Package& package, std::string_view name) {
+  const Manifest& manifest = package.manifest();
   const auto found = std::ranges::find(manifest.kernels, name, &Kernel::name);
-  if (found == manifest.kernels.end()) {
-    const std::string names = joined(manifest.kernels, ", ", [](const Kernel& kernel) { return kernel.name; });
-    throw about_kernel(manifest, name, {Code::kNotFound, "there is no such kernel; the package has " + names});
+  if (found == manifest.kernels.end() || found->is_private) {
+    const std::string names = joined(package.public_kernels(), ", ", [](const Kernel* kernel) { return kernel->name; });
+    const std::string problem = found == manifest.kernels.end() ? "there is no such kernel" : "it is private";
+    throw about_kernel(manifest, name, {Code::kNotFound, problem + "; the package has " + names});
   }
   if (const auto reason = missing_features(*found)) throw about_kernel(manifest, name, {Code::kPackage, *reason});
   return *found;
@@ -37,51 +38,57 @@ std::string list_signatures(const Kernel& kernel) {
   return joined(lines, "\n");
 }
 
-bool reads_sms(const Variant& variant) { return std::ranges::count(variant.program, Op::DeviceSms, &Node::op) > 0; }
-
-bool runs_together(const Variant& variant) { return !variant.cluster.empty() || variant.cooperative; }
-
-bool depends_on_context(const Variant& variant) { return reads_sms(variant) || runs_together(variant); }
-
 }  // namespace
 
 Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name)
     : package_(std::move(package)),
-      kernel_(find_kernel(package_->manifest(), name)),
+      kernel_(find_kernel(*package_, name)),
       signature_(list_signatures(kernel_)),
       depends_on_context_(std::ranges::any_of(kernel_.variants, depends_on_context)),
-      index_(kernel_),
-      memo_(kernel_),
-      loaded_(kMaxDevices * kernel_.variants.size()) {}
+      code_(*package_, kernel_),
+      memo_(kernel_) {
+  if (std::ranges::any_of(kernel_.variants, is_operator))
+    plans_ = std::make_unique<OperatorPlans>(*package_, kernel_, code_);
+}
 
 [[gnu::hot]] void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {
   with_context([&] {
     PreparedCall call;
     std::array<cw_arg, kMaxParameters> views;
     args = as_views(args, views, call);
-    if ((options.flags & CW_LAUNCH_CHECK) == 0) [[likely]]
+    if (plans_ != nullptr) [[unlikely]] {
+      plan(args, options, call);
+    } else if ((options.flags & CW_LAUNCH_CHECK) == 0) [[likely]] {
       call.function = memo_.recall(args, options, call.launch);
-    if (call.function == nullptr) [[unlikely]] {
+    }
+    if (call.function == nullptr && call.plan == nullptr) [[unlikely]] {
       check(args, options, call, nullptr);
       if (call.function == nullptr) return;
     }
     if (call.owned != 0) return launch_tracked(call, ordering_of(options));
-    call.function->launch(call.launch, ordering_of(options));
+    call.run(ordering_of(options));
   });
 }
 
 void Launcher::prepare(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
                        Effects& effects) const {
   std::array<cw_arg, kMaxParameters> views;
-  with_context([&] { check(as_views(args, views, call), options, call, &effects); });
+  with_context([&] {
+    args = as_views(args, views, call);
+    plans_ != nullptr ? plan(args, options, call) : check(args, options, call, &effects);
+  });
 }
 
 void Launcher::preload(Device& device) const {
   with_context([&] {
+    if (plans_ != nullptr) {
+      if (const auto obstacle = plans_->preload(device)) throw Error(Code::kDevice, *obstacle);
+      return;
+    }
     bool can_run = false;
     for (size_t variant = 0; variant < kernel_.variants.size(); ++variant)
-      can_run |= load(variant, device).function != nullptr;
-    if (!can_run) throw Error(Code::kDevice, load(0, device).obstacle);
+      can_run |= code_.load(variant, device).function != nullptr;
+    if (!can_run) throw Error(Code::kDevice, code_.load(0, device).obstacle);
   });
 }
 
@@ -102,7 +109,7 @@ inline std::span<const cw_arg> Launcher::as_views(std::span<const cw_arg> args,
   return std::span(views).first(args.size());
 }
 
-inline void Launcher::launch_tracked(const PreparedCall& call, Ordering ordering) const {
+inline void Launcher::launch_tracked(PreparedCall& call, Ordering ordering) const {
   std::array<Use, kMaxParameters> uses;
   size_t count = 0;
   for (uint64_t rest = call.owned; rest != 0; rest &= rest - 1) {
@@ -110,7 +117,7 @@ inline void Launcher::launch_tracked(const PreparedCall& call, Ordering ordering
     uses[count++] = call.owners[index]->tensor.use(is_written(kernel_.parameters[index].mode));
   }
   ordering.uses = std::span(uses).first(count);
-  in_host_turn(ordering.uses, [&] { call.function->launch(call.launch, ordering); });
+  in_host_turn(ordering.uses, [&] { call.run(ordering); });
 }
 
 void Launcher::check_context(const PreparedCall& call, void* stream) const {
@@ -118,7 +125,7 @@ void Launcher::check_context(const PreparedCall& call, void* stream) const {
     const DeviceLimits& limits = call.device->limits_on(stream);
     if (&limits == call.limits) return;
     const Variant& variant = *call.variant;
-    if (limits.sms != call.limits->sms && reads_sms(variant)) {
+    if (limits.sms != call.limits->sms && (call.plan != nullptr || has_op(variant, Op::DeviceSms))) {
       fail(
           Code::kLimit,
           "it was prepared for {}, where device.sms is {}, but its stream is on {}; prepare or record it again on that "
@@ -126,7 +133,7 @@ void Launcher::check_context(const PreparedCall& call, void* stream) const {
           call.limits->name, call.limits->sms, limits.name);
     }
     const Geometry& geometry = call.launch.geometry;
-    if (geometry.is_empty() || !runs_together(variant)) return;
+    if (call.plan != nullptr || geometry.is_empty() || !runs_together(variant)) return;
     std::optional<Error> reason;
     fits_together(geometry, variant.cooperative, limits, call.function->capacity(geometry, stream), Verdict(reason));
     if (reason) throw std::move(*reason);
@@ -141,7 +148,40 @@ void Launcher::refuse_read_only(size_t parameter) const {
 }
 
 [[gnu::hot]] void Launcher::launch(const PreparedCall& call, const Ordering& ordering) const {
-  if (call.function != nullptr) with_context([&] { call.function->launch(call.launch, ordering); });
+  with_context([&] {
+    if (call.function != nullptr) return call.function->launch(call.launch, ordering);
+    if (call.plan == nullptr) return;
+    Relocation relocation = call.relocation;
+    call.device->run(*call.plan, relocation, call.lacks_arena, ordering);
+  });
+}
+
+[[gnu::hot, gnu::noinline]] void Launcher::plan(std::span<const cw_arg> args, const cw_launch_options& options,
+                                                PreparedCall& call) const {
+  Arguments arguments(kernel_, args, options.device);
+  Device& device = find_device(arguments.device);
+  const bool flagged = (options.flags & CW_LAUNCH_CHECK) != 0;
+  if (flagged) require_cpu_for_checking(device);
+  const Site site{device, options.stream,
+                  plans_->depends_on_context() ? device.limits_on(options.stream) : device.limits()};
+  call.plan = plans_->find(arguments, site, flagged, call.relocation);
+  const Plan& plan = *call.plan;
+  for (const auto& [index, shape, size, view] : plan.outputs) {
+    arguments.operands[index] = {size, shape.data(), nullptr, static_cast<int32_t>(shape.size())};
+    arguments.views[index] = view;
+  }
+  if (arguments.omitted != 0)
+    allocate_outputs(kernel_, *plan.variant, device.place(), options, arguments, call.owners, plans_->alignment());
+  for (const Plan::Output& output : plan.outputs) {
+    call.relocation.place(output.parameter, arguments.views[output.parameter].address);
+    if (call.owners[output.parameter] != nullptr) call.owned |= uint64_t{1} << output.parameter;
+  }
+  const uint64_t arena = allocate_bytes(plan.arena_bytes, device.place(), options);
+  place_arena(plan, arena, call.relocation);
+  call.lacks_arena = arena == 0 && plan.arena_bytes > 0;
+  call.device = &device;
+  call.variant = plan.variant;
+  if (plans_->depends_on_context()) call.limits = &site.limits;
 }
 
 [[gnu::hot]] void Launcher::check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
@@ -154,7 +194,7 @@ void Launcher::refuse_read_only(size_t parameter) const {
   // The CPU device holds a kernel to its tensors' shapes, which the memo does not pass on.
   const bool on_cpu = device.place().device_type == kDLCPU;
   const Site site{device, options.stream, depends_on_context_ ? device.limits_on(options.stream) : device.limits()};
-  Planner planner(kernel_, arguments, site.limits.sms, launch);
+  Planner planner(kernel_, arguments, site.limits.surroundings(), launch);
   const Function* function = choose(arguments, planner, site);
   const Variant& variant = planner.variant();
   if (arguments.omitted != 0) {
@@ -183,29 +223,12 @@ void Launcher::refuse_read_only(size_t parameter) const {
 
 inline const Function* Launcher::choose(const Arguments& arguments, Planner& planner, const Site& site) const {
   const Function* function = nullptr;
-  VariantIndex::Search search(index_, arguments);
+  VariantIndex::Search search(code_.index(), arguments);
   for (size_t variant = search.next(); variant < kernel_.variants.size(); variant = search.next()) {
-    if (accepts(variant, planner, site, Verdict(), function)) return function;
+    if (code_.accepts(variant, planner, site, Verdict(), function)) return function;
     search.learn(variant, planner.outcomes());
   }
   refuse(planner, site);
-}
-
-[[gnu::hot]] bool Launcher::accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict,
-                                    const Function*& function) const {
-  function = nullptr;
-  const Variant& wanted = kernel_.variants[variant];
-  if (!planner.plan(wanted, verdict)) return false;
-  const Geometry& geometry = planner.geometry();
-  if (geometry.is_empty() && std::ranges::none_of(wanted.arguments, &Argument::zeroed)) return true;
-  const Loaded* known = slot_of(variant, site.device).load(std::memory_order_acquire);
-  const Loaded& loaded = known != nullptr ? *known : load(variant, site.device);
-  function = loaded.function.get();
-  if (function == nullptr) return verdict.refuse(Code::kDevice, {}, [&] { return loaded.obstacle; });
-  if (geometry.is_empty()) return true;
-  if (!fits(geometry, site.limits, function->limits(), verdict)) return false;
-  return !runs_together(wanted) ||
-         fits_together(geometry, wanted.cooperative, site.limits, function->capacity(geometry, site.stream), verdict);
 }
 
 void Launcher::refuse(Planner& planner, const Site& site) const {
@@ -213,21 +236,10 @@ void Launcher::refuse(Planner& planner, const Site& site) const {
   for (size_t variant = 0; variant < kernel_.variants.size(); ++variant) {
     std::optional<Error> reason;
     const Function* function = nullptr;
-    accepts(variant, planner, site, Verdict(reason), function);
+    code_.accepts(variant, planner, site, Verdict(reason), function);
     reasons.push_back(reason.value_or(Error(Code::kUsage, "the arguments changed during the call")));
   }
   throw combine_reasons(kernel_, reasons);
-}
-
-const Loaded& Launcher::load(size_t variant, Device& device) const {
-  std::atomic<const Loaded*>& slot = slot_of(variant, device);
-  if (const Loaded* loaded = slot.load(std::memory_order_acquire)) return *loaded;
-  // Outside the lock, which a fork must wait for. A device loads each image once, whoever asks.
-  Loaded loaded = device.load(*package_, kernel_, kernel_.variants[variant]);
-  const NoFork no_fork;
-  const std::scoped_lock lock(loading_);
-  if (slot.load() == nullptr) slot.store(&owned_.emplace_back(std::move(loaded)));
-  return *slot.load();
 }
 
 void Launcher::add_context(Error& error) const {

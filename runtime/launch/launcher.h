@@ -1,30 +1,25 @@
-// One kernel of an open package: picks the variant for a call, and keeps its code loaded.
+// One kernel of an open package: picks the variant for a call, and launches it.
 //
 // A launch tries the memo, and else, in order, each variant that the index has not ruled out. Nothing is allocated or
-// enqueued until one has accepted, so a refusal changes nothing. Any number of threads may launch at once.
+// enqueued until one has accepted, so a refusal changes nothing. A kernel with an operator among its
+// variants goes by a Plan instead. Any number of threads may launch at once.
 #pragma once
 
 #include <crosswarp/crosswarp.h>
 
-#include <atomic>
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "abi/contract/binding/variant_index.h"
 #include "registry/package.h"
 #include "runtime/launch/allocation.h"
 #include "runtime/launch/device.h"
 #include "runtime/launch/launch_memo.h"
-#include "runtime/launch/schedule.h"
+#include "runtime/launch/operator_plans.h"
 
 namespace crosswarp {
-
-class Planner;
 
 // A launch that has passed its checks.
 struct PreparedCall {
@@ -34,9 +29,19 @@ struct PreparedCall {
   const Variant* variant = nullptr;
   const DeviceLimits* limits = nullptr;  // Of the context that it was checked for. Null if any would do.
   Launch launch;
+  // An operator has these in place of a function and a launch.
+  std::shared_ptr<const Plan> plan;
+  Relocation relocation;
+  bool lacks_arena = false;
   // Bit i says that `owners[i]` is set.
   uint64_t owned = 0;
   Owners owners;
+
+  void run(const Ordering& ordering) {
+    if (plan != nullptr) [[unlikely]]
+      return device->run(*plan, relocation, lacks_arena, ordering);
+    function->launch(launch, ordering);
+  }
 };
 
 class Launcher {
@@ -69,40 +74,25 @@ class Launcher {
   }
 
  private:
-  // Where a call is to run.
-  struct Site {
-    Device& device;
-    void* stream;
-    const DeviceLimits& limits;
-  };
-
   // `effects` may be null.
   void check(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call,
              Effects* effects) const;
   // To the checks, an owned tensor is its view.
   std::span<const cw_arg> as_views(std::span<const cw_arg> args, std::array<cw_arg, kMaxParameters>& views,
                                    PreparedCall& call) const;
-  void launch_tracked(const PreparedCall& call, Ordering ordering) const;
+  void plan(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
+  void launch_tracked(PreparedCall& call, Ordering ordering) const;
   const Function* choose(const Arguments& arguments, Planner& planner, const Site& site) const;
-  bool accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict, const Function*& function) const;
   [[noreturn]] void refuse(Planner& planner, const Site& site) const;
-  std::atomic<const Loaded*>& slot_of(size_t variant, const Device& device) const {
-    return loaded_[(device.slot() * kernel_.variants.size()) + variant];
-  }
-  const Loaded& load(size_t variant, Device& device) const;
   void add_context(Error& error) const;
 
   std::shared_ptr<const Package> package_;
   const Kernel& kernel_;
   std::string signature_;
   bool depends_on_context_;  // Some variant is checked by the number of SMs.
-  VariantIndex index_;
+  KernelCode code_;
+  std::unique_ptr<OperatorPlans> plans_;  // Null unless some variant is an operator.
   mutable LaunchMemo memo_;
-
-  // For each device, for each variant. Launches read it without the lock.
-  mutable std::vector<std::atomic<const Loaded*>> loaded_;
-  mutable std::mutex loading_;
-  mutable std::deque<Loaded> owned_;
 };
 
 Ordering ordering_of(const cw_launch_options& options);

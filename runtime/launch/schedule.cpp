@@ -93,6 +93,11 @@ class Scheduler {
 
 }  // namespace
 
+Touch touch_of(Region region) {
+  const auto size = static_cast<int64_t>(region.bytes);
+  return {{region.address, 0, size - 1, 1}, {size}, {}, true};
+}
+
 Effects effects_of(const Kernel& kernel, const Variant& variant, const Arguments& arguments,
                    std::span<const Region> scratch) {
   if (!has_hint(variant, self_contained_hint())) return {};
@@ -106,9 +111,8 @@ Effects effects_of(const Kernel& kernel, const Variant& variant, const Arguments
                                {tensor.strides, view.contiguous ? tensor.strides : tensor.strides + tensor.rank},
                                is_written(kernel.parameters[i].mode)});
   }
-  for (const auto& [address, bytes] : scratch) {
-    const auto size = static_cast<int64_t>(bytes);
-    if (address != 0 && size > 0) effects.touches.push_back({{address, 0, size - 1, 1}, {size}, {}, true});
+  for (const Region& region : scratch) {
+    if (region.address != 0 && region.bytes > 0) effects.touches.push_back(touch_of(region));
   }
   return effects;
 }

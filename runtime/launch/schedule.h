@@ -16,6 +16,9 @@ struct Touch {
   bool writes;
 };
 
+// Bytes that are written.
+Touch touch_of(Region region);
+
 // All that the order of a launch can matter to.
 struct Effects {
   bool keeps_place = true;  // It may do more than `touches` say, so it runs after all before it, and before all after.

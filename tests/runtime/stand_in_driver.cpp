@@ -355,6 +355,8 @@ const std::map<std::string, void*>& symbols() {
       {"cuStreamUpdateCaptureDependencies", address(set_capture_dependencies)},
       {"cuGraphCreate", address([](Graph** graph) { return give(graph, &made_by_node); })},
       {"cuGraphAddKernelNode", address(succeed)},
+      {"cuGraphAddMemsetNode", address(succeed)},
+      {"cuGraphExecMemsetNodeSetParams", address(succeed)},
       {"cuGraphInstantiateWithFlags", address(instantiate)},
       {"cuGraphDestroy",
        address([](Graph* graph) { return delete (graph != &made_by_node ? graph : nullptr), CUDA_SUCCESS; })},

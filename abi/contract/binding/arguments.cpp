@@ -115,13 +115,16 @@ class Reader {
     if (value.kind == CW_ARG_TYPE || value.kind == CW_ARG_SYMBOL) {
       throw Error(Code::kUsage, parameter.name + " is a type or a symbol, which only cw_infer takes", parameter.name);
     }
-    if (value.kind > CW_ARG_VIEW || (value.flags & ~uint32_t{CW_ARG_FLAG_READ_ONLY}) != 0) {
+    if (value.kind > CW_ARG_VIEW || (value.flags & ~uint32_t{CW_ARG_FLAG_READ_ONLY | CW_ARG_FLAG_ALLOCATE}) != 0) {
       throw Error(Code::kUsage,
                   formatted("{} has kind {} and flags {:#x}, which this library does not know", parameter.name,
                             value.kind, value.flags),
                   parameter.name);
     }
-    if (value.kind == CW_ARG_OMITTED) value = default_of(parameter);
+    const bool is_wanted = (value.flags & CW_ARG_FLAG_ALLOCATE) != 0;
+    if (is_wanted && (value.kind != CW_ARG_OMITTED || parameter.mode != Mode::Out))
+      refuse(parameter, "is to be allocated, but only an `out` tensor that is left out can be");
+    if (value.kind == CW_ARG_OMITTED && !is_wanted) value = default_of(parameter);
     if (!is_tensor(parameter)) {
       arguments_.operands[index] = read_scalar(parameter, value);
     } else if (value.kind == CW_ARG_VIEW) {

@@ -53,6 +53,7 @@ bool Binding::check_types(const Promise& promise, Verdict verdict) {
 }
 
 [[gnu::hot, gnu::flatten]] bool Binding::bind(const Promise& promise, Verdict verdict) {
+  has_clashing_sizes_ = false;
   has_outcomes_ = check_types(promise, verdict);
   if (!has_outcomes_) return false;
   inputs_ = inputs_of<int64_t>(promise.arguments, std::span(arguments_.operands).first(arguments_.count));
@@ -151,7 +152,9 @@ bool Binding::check_dims(size_t index) {
   const Operand& tensor = arguments_.operands[index];
   Integers domain;
   const auto wrong = find_wrong_dim(domain, inputs_, wanted, tensor, [&](NodeId node) { return outcomes_[node]; });
-  return !wrong || refuse(index, [&] {
+  if (!wrong) return true;
+  has_clashing_sizes_ = wrong == kBatchDim || promise_.program[wanted.dims[*wrong].node].op() != Op::Constant;
+  return refuse(index, [&] {
     if (wrong == kBatchDim) {
       return formatted("has shape {}, but ... = [{}] (from {})", describe_shape(tensor), joined(*inputs_.batch),
                        kernel_.parameters[inputs_.batch_source].name);

@@ -71,8 +71,10 @@ std::string describe_scalar(const cw_arg& value) {
 }
 
 Error combine_reasons(const Kernel& kernel, std::span<const Error> reasons) {
-  Error all = reasons.front();
-  const auto same_message = [&](const Error& reason) { return reason.message == all.message; };
+  Error all = *std::ranges::find_if(reasons, [](const Error& reason) { return !reason.message.empty(); });
+  const auto same_message = [&](const Error& reason) {
+    return reason.message.empty() || reason.message == all.message;
+  };
   if (std::ranges::all_of(reasons, same_message)) return all;
 
   all.message = "no variant accepts this call";
@@ -80,6 +82,7 @@ Error combine_reasons(const Kernel& kernel, std::span<const Error> reasons) {
   std::set<std::string> lines;
   for (size_t i = 0; i < reasons.size(); ++i) {
     const Variant& variant = kernel.variants[i];
+    if (reasons[i].message.empty()) continue;
     if (variant.signature != heading) {
       heading = variant.signature;
       all.message += formatted("\n  {}", heading);

@@ -27,6 +27,7 @@ std::string describe_scalar(const cw_arg& value);
 std::string describe_range(DType dtype);
 
 // Each variant's reason, under its signature. One row that is compiled for several targets has its reason once.
+// A reason with no message is left out, but not all may be.
 Error combine_reasons(const Kernel& kernel, std::span<const Error> reasons);
 
 }  // namespace crosswarp

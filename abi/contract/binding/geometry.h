@@ -7,6 +7,7 @@
 #include <string>
 
 #include "abi/contract/binding/verdict.h"
+#include "abi/contract/evaluate.h"
 
 namespace crosswarp {
 
@@ -40,6 +41,9 @@ struct DeviceLimits {
   int64_t max_threads;
   int64_t max_shared;  // Static and dynamic together, with the opt-in.
   int64_t sms;
+  int64_t capability;
+
+  Surroundings surroundings() const { return {sms, capability, max_shared}; }
 };
 
 struct FunctionLimits {

@@ -194,14 +194,14 @@ class Candidate {
                                [&](const Variant& it) { return std::ranges::count(it.program, op, &Node::op) > 0; });
   };
   Arguments arguments = call.concrete([&](cw_dim dim) { return symbols.number(dim); }, has_op(Op::Stride));
-  const auto binding = std::make_unique<Binding>(kernel, arguments, 1);
-  const bool reads_sms = has_op(Op::DeviceSms);
+  const auto binding = std::make_unique<Binding>(kernel, arguments, Surroundings());
+  const bool reads_device = has_op(Op::DeviceSms) || has_op(Op::DeviceCapability) || has_op(Op::DeviceShared);
   std::vector<Error> reasons;
   for (const Variant& variant : kernel.variants) {
     std::optional<Error> reason;
     if (binding->check_types(promise_of(variant), Verdict(reason))) {
-      const int64_t sms = reads_sms ? symbols.device_sms().dim.value : 1;
-      std::make_unique<Binding>(kernel, arguments, sms)->bind(promise_of(variant), Verdict(reason));
+      const Surroundings around = reads_device ? symbols.surroundings() : Surroundings();
+      std::make_unique<Binding>(kernel, arguments, around)->bind(promise_of(variant), Verdict(reason));
     }
     reasons.push_back(reason.value_or(Error(Code::kUsage, "the callback for symbols contradicts itself")));
   }
@@ -214,7 +214,7 @@ Inference infer(const Kernel& kernel, std::span<const cw_arg> args, const Symbol
   SymbolicCall call(kernel, args);
   // Dtypes and ranks do not depend on what the symbols stand for.
   Arguments typed = call.concrete([](cw_dim dim) { return dim.symbol == nullptr ? dim.value : 1; }, false);
-  const auto binding = std::make_unique<Binding>(kernel, typed, 0);
+  const auto binding = std::make_unique<Binding>(kernel, typed, Surroundings());
   std::vector<std::unique_ptr<Candidate>> candidates;
   for (const Variant& variant : kernel.variants) {
     const Promise promise = promise_of(variant);

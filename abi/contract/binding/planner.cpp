@@ -16,7 +16,8 @@ std::string describe_cause(const OffsetLimit& limit) {
 
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] bool Planner::plan(const Variant& variant, Verdict verdict) {
+[[gnu::hot, gnu::flatten]] bool Planner::plan(const Variant& variant, Verdict verdict, int64_t occupancy) {
+  binding_.set_occupancy(occupancy);
   variant_ = &variant;
   verdict_ = verdict;
   if (!binding_.bind(promise_of(variant), verdict)) return false;
@@ -75,7 +76,7 @@ bool Planner::check_batch_strides(size_t index) {
 [[gnu::noinline]] int64_t Planner::largest_offset(const OffsetLimit& limit) const {
   if (limit.program.empty()) return limit.always;
   std::array<Outcome, kMaxNodes> outcomes;
-  evaluate(limit.program, binding_.inputs(), binding_.device_sms(), outcomes.data());
+  evaluate(limit.program, binding_.inputs(), binding_.surroundings(), outcomes.data());
   const Outcome last = outcomes[limit.program.size() - 1];
   return last.ok() ? std::max(limit.always, last.value) : limit.always;
 }

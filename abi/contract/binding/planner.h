@@ -13,14 +13,15 @@ namespace crosswarp {
 class Planner {
  public:
   // It refers to all three.
-  Planner(const Kernel& kernel, Arguments& arguments, int64_t device_sms, Launch& launch)
-      : kernel_(kernel), arguments_(arguments), launch_(launch), binding_(kernel, arguments, device_sms) {}
+  Planner(const Kernel& kernel, Arguments& arguments, const Surroundings& around, Launch& launch)
+      : kernel_(kernel), arguments_(arguments), launch_(launch), binding_(kernel, arguments, around) {}
 
   // Whether the variant accepts the call. If so the launch is filled in, but for the addresses of omitted outputs.
-  bool plan(const Variant& variant, Verdict verdict);
+  bool plan(const Variant& variant, Verdict verdict, int64_t occupancy = 1);
 
   // These describe the variant that was planned last.
   const Variant& variant() const { return *variant_; }
+  const Binding& binding() const { return binding_; }
   const Geometry& geometry() const { return launch_.geometry; }
   const Outcome* outcomes() const { return binding_.has_outcomes() ? binding_.outcomes() : nullptr; }
   bool has_setup() const { return has_setup_; }  // If it accepted.

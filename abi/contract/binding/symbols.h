@@ -8,7 +8,7 @@
 
 #include <functional>
 
-#include "abi/contract/evaluator.h"
+#include "abi/contract/evaluate.h"
 
 namespace crosswarp {
 
@@ -22,14 +22,16 @@ class Symbols {
     Fault fault = Fault::kNone;
   };
 
-  // It refers to `options`. `sms` is called only if a contract reads device.sms.
-  Symbols(const cw_infer_options& options, std::function<int64_t()> sms) : options_(options), sms_(std::move(sms)) {}
+  // It refers to `options`. `around` is called only if a contract reads a property of the device.
+  Symbols(const cw_infer_options& options, std::function<Surroundings()> around)
+      : options_(options), around_(std::move(around)) {}
 
   static Value of(cw_dim dim) { return {dim}; }
   static Value scalar(cw_dim dim) { return {dim}; }
   static Value constant(int64_t number) { return {{number}}; }
   static Value fault(Fault fault) { return {{}, fault}; }
-  Value device_sms() const { return constant(sms_()); }
+  Surroundings surroundings() const { return around_(); }
+  Value surrounding(const Node& node) const { return constant(around_().read(node)); }
   Value apply(Op op, Value a, Value b) const;
   Value product(std::span<const cw_dim> sizes) const;
   bool holds(Value truth) const { return truth.fault == Fault::kNone && !is(CW_SYMBOL_EQUAL, truth.dim, {}); }
@@ -49,7 +51,7 @@ class Symbols {
   Value divide(Op op, Value a, Value b) const;
 
   const cw_infer_options& options_;
-  std::function<int64_t()> sms_;
+  std::function<Surroundings()> around_;
 };
 
 }  // namespace crosswarp

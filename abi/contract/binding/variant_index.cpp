@@ -108,6 +108,7 @@ class VariantIndexer {
         feature = feature_for(Kind::kNode, op, feature, it.batch ? std::ssize(it.dims) : -1);
       return {feature, 0};
     }
+    if (node.op() == Op::Occupancy) return {feature_for(Kind::kNode, op, -1, static_cast<int64_t>(current_)), 0};
     const std::array operands{node.a(), node.b(), node.c()};
     Expression made{feature_for(Kind::kNode, op, -1, node.op() == Op::Constant ? node.value() : 0), 0};
     for (const NodeId operand : std::span(operands).first(node_operand_count(node.op()))) {

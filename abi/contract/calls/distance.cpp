@@ -84,7 +84,8 @@ double excess(const Goal& goal, const Space& space, const Point& point, const Ca
 
 DryRun try_on(const Variant* variant, const Space& space, const Case& call, bool with_reason = false) {
   const Passed passed(space.kernel, space.variant, call);
-  return dry_run(space.kernel, std::span(&variant, 1), passed.args(), space.device, call.sms, with_reason);
+  return dry_run(space.kernel, std::span(&variant, 1), space.callees, passed.args(), space.device, call.sms,
+                 with_reason);
 }
 
 }  // namespace
@@ -114,11 +115,15 @@ double distance_to(const Goal& goal, const Space& space, const Point& point, con
   const double unmet = from_conditions(goal, space, call);
   if (!call.flaw.empty()) return unmet + kFlawed;
   const auto takes_it = [&](const Variant* rival) { return try_on(rival, space, call).accepted != nullptr; };
+  // A call that shows an operator's flaw is one to run.
+  const auto is_wanted = [&] {
+    const DryRun run = try_on(&space.variant, space, call);
+    return run.accepted != nullptr || (run.is_flawed && space.purpose == Purpose::kRun);
+  };
   const auto rivals = static_cast<double>(goal.rivals.size());
   // The launch's own checks have the last word, but tell only yes or no.
-  const double refusals = unmet > 0 || !takes_it(&space.variant)
-                              ? 1 + rivals
-                              : static_cast<double>(std::ranges::count_if(goal.rivals, takes_it));
+  const double refusals =
+      unmet > 0 || !is_wanted() ? 1 + rivals : static_cast<double>(std::ranges::count_if(goal.rivals, takes_it));
   return unmet + refusals + (kExcessWeight * excess(goal, space, point, call));
 }
 

@@ -107,7 +107,8 @@ void run_program(const Space& space, Case& call) {
     }
   }
   call.outcomes.resize(space.program.size());
-  evaluate(space.program, inputs_of<int64_t>(space.variant.arguments, operands), call.sms, call.outcomes.data());
+  const Surroundings around{call.sms, space.device.capability, space.device.max_shared};
+  evaluate(space.program, inputs_of<int64_t>(space.variant.arguments, operands), around, call.outcomes.data());
 }
 
 // Whether any shape changed.

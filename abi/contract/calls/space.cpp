@@ -57,10 +57,11 @@ void Knob::narrow(int64_t least, int64_t most) {
   if (plain) plain = std::clamp(*plain, low, high);
 }
 
-Space::Space(const Kernel& kernel, const Variant& variant, const DeviceLimits& device, Purpose purpose,
+Space::Space(const Kernel& kernel, const Variant& variant, Callees callees, const DeviceLimits& device, Purpose purpose,
              std::span<const Variant* const> others)
     : kernel(kernel),
       variant(variant),
+      callees(std::move(callees)),
       device(device),
       purpose(purpose),
       program(variant.program),
@@ -69,7 +70,11 @@ Space::Space(const Kernel& kernel, const Variant& variant, const DeviceLimits& d
   std::set<double> float_constants;
   add_float_constants(variant, float_constants);
   bool reads_sms = std::ranges::count(program, Op::DeviceSms, &Node::op) > 0;
-  for (const Variant* other : others) {
+  std::vector<const Variant*> telling(others.begin(), others.end());
+  for (const auto& [name, callee] : this->callees) {
+    for (const Variant& its : callee->variants) telling.push_back(&its);
+  }
+  for (const Variant* other : telling) {
     add_float_constants(*other, float_constants);
     for (const Node& node : other->program) {
       reads_sms = reads_sms || node.op() == Op::DeviceSms;

@@ -13,6 +13,7 @@
 
 #include "abi/contract/binding/geometry.h"
 #include "abi/contract/calls/case.h"
+#include "abi/contract/steps/callees.h"
 
 namespace crosswarp::calls {
 
@@ -92,8 +93,8 @@ struct Space {
     size_t knob;
   };
 
-  // The constants of `others` are worth trying too.
-  Space(const Kernel& kernel, const Variant& variant, const DeviceLimits& device, Purpose purpose,
+  // The constants of `others` are worth trying too, as those of its callees are.
+  Space(const Kernel& kernel, const Variant& variant, Callees callees, const DeviceLimits& device, Purpose purpose,
         std::span<const Variant* const> others = {});
 
   Case realize(const Point& point) const;
@@ -110,6 +111,7 @@ struct Space {
 
   const Kernel& kernel;
   const Variant& variant;
+  Callees callees;  // All that the kernel calls.
   const DeviceLimits& device;
   Purpose purpose;
   // The variant's own, followed by those that settings add.

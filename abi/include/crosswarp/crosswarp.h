@@ -77,7 +77,7 @@ const char* cw_package_name(const cw_package* package);
 const char* cw_package_version(const cw_package* package);
 const char* cw_package_digest(const cw_package* package);             /* "sha256:...", of the whole file. */
 const void* cw_package_data(const cw_package* package, size_t* size); /* The file's bytes. */
-size_t cw_package_kernel_count(const cw_package* package);
+size_t cw_package_kernel_count(const cw_package* package);            /* Operators count, and private kernels do not. */
 const char* cw_package_kernel_name(const cw_package* package, size_t index); /* Null past the end. */
 
 /* Kernels and calls that came from the package stay valid. Like every release, it accepts null. */
@@ -92,6 +92,7 @@ void cw_kernel_release(cw_kernel* kernel);
 
 const char* cw_kernel_name(const cw_kernel* kernel);
 const char* cw_kernel_signature(const cw_kernel* kernel); /* A line for each overload. */
+const char* cw_kernel_backward(const cw_kernel* kernel);  /* The name of the kernel that gives its gradients, or "". */
 
 /* Loads the code of every variant that can run on `device`, and fails if none can. Otherwise a variant's first launch
  * does that, which on a GPU waits for all the kernels that are running there. A zero device is a launch's default. */
@@ -181,7 +182,10 @@ typedef struct cw_tensor_type {
   const cw_dim* strides; /* In elements. Null is row-major. */
 } cw_tensor_type;
 
-enum { CW_ARG_FLAG_READ_ONLY = 1 }; /* The tensor binds only to an `in` parameter. */
+enum {
+  CW_ARG_FLAG_READ_ONLY = 1, /* The tensor binds only to an `in` parameter. */
+  CW_ARG_FLAG_ALLOCATE = 2   /* With CW_ARG_OMITTED: allocate this `out`, even if it defaults to None. */
+};
 
 typedef struct cw_arg {
   uint32_t kind;
@@ -199,6 +203,11 @@ typedef struct cw_arg {
 
 static inline cw_arg cw_arg_omitted(void) {
   cw_arg arg = {CW_ARG_OMITTED, 0, {0}};
+  return arg;
+}
+
+static inline cw_arg cw_arg_allocated(void) {
+  cw_arg arg = {CW_ARG_OMITTED, CW_ARG_FLAG_ALLOCATE, {0}};
   return arg;
 }
 
@@ -336,7 +345,7 @@ enum { CW_INFER_DEFER_CHECKS = 1 };
 typedef struct cw_infer_options {
   size_t struct_size;
   uint64_t flags;
-  DLDevice device; /* These two are needed only by a contract that reads device.sms. */
+  DLDevice device; /* These two are needed only by a contract that reads the device. */
   void* stream;
   cw_symbols symbols; /* Needed only if there are any. */
   void* symbols_context;
@@ -363,7 +372,7 @@ void cw_inference_release(cw_inference* inference);
 /* Row-major memory that a launch needs. The request is valid during the callback alone. */
 typedef struct cw_allocation {
   size_t struct_size;
-  size_t parameter; /* The omitted output's index, or CW_SCRATCH for bytes that only this launch uses. */
+  size_t parameter; /* The omitted output's index, or CW_SCRATCH for scratch and temporaries. */
   DLDevice device;
   DLDataType dtype;
   int32_t ndim;
@@ -397,7 +406,8 @@ typedef struct cw_launch_options {
 
 /* Checks the arguments and launches the first variant that accepts them, on the tensors' device.
  * Arguments go in the signature's order; those past `count` are omitted. `options` may be null.
- * Once a variant's code is loaded, a launch that succeeds on a GPU allocates no host memory, though the driver may. */
+ * Once a variant's code is loaded, a launch that succeeds on a GPU allocates no host memory, though the driver may.
+ * An operator does so when it plans a call whose shapes or scalars it has not seen lately. */
 cw_error* cw_launch(const cw_kernel* kernel, const cw_arg* args, size_t count, const cw_launch_options* options);
 
 /* A launch that is checked and loaded once, and run many times. It keeps its owned tensors alive, its views'

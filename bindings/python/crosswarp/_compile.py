@@ -39,10 +39,13 @@ def compile(source: object, /, *, language: str | None = None, **contract: Any) 
     """Compiles source text, a file, or a Triton, Numba or cuTile function into one kernel.
 
     The keywords are the keys of a contract. `language` is "cuda", "rust", "ptx" or "python", for text that does not
-    show which it is.
+    show which it is. With `steps`, it makes an operator, and `source` is the kernels that those call: a list, or a
+    package. `backward` is a kernel.
     """
     if "source" in contract:
         raise BuildError("source: it is the first argument of compile, and no keyword")
+    if "steps" in contract:
+        return _build(None, contract, callees=_listed(source, "with `steps`, compile"))
     if not isinstance(source, (str, os.PathLike)):
         return _compile_function(source, language, contract)
     text = os.fsdecode(source)
@@ -63,24 +66,35 @@ def save(
     """Writes compiled or loaded kernels as one package, in one step. `name` defaults to the file's, without `.cwk`."""
     import tempfile
 
-    if isinstance(kernels, Package):
-        kernels = [kernels[name] for name in kernels]
     chosen: dict[str, Kernel] = {}
-    for kernel in [kernels] if isinstance(kernels, Kernel) else kernels:
-        if not isinstance(kernel, Kernel):
-            raise TypeError(f"save takes kernels, from compile or from a package, but got {kernel!r}")
+    for kernel in _listed(kernels, "save"):
         if chosen.setdefault(kernel.__name__, kernel) is not kernel:
             raise PackageError(f"cannot write {os.fspath(path)}: two of the kernels are named {kernel.__name__}")
     if not chosen:
         raise PackageError(f"cannot write {os.fspath(path)}: a package needs at least one kernel")
     words = [Path(path).stem if name is None else name, version, str(Path(path).absolute())]
     with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
-        for kernel in chosen.values():
-            file = Path(folder, f"{id(kernel._package)}.cwk")
-            if not file.exists():
-                file.write_bytes(kernel._package.data())
-            words += [str(file), kernel.__name__]
-        _run(["_merge"], words, PackageError)
+        _run(["_merge"], words + _files_and_names(chosen.values(), folder), PackageError)
+
+
+def _listed(kernels: Any, taker: str) -> list[Kernel]:
+    if isinstance(kernels, Package):
+        return [kernels[name] for name in kernels]
+    listed = list(kernels) if isinstance(kernels, Iterable) and not isinstance(kernels, str) else [kernels]
+    for kernel in listed:
+        if not isinstance(kernel, Kernel):
+            raise TypeError(f"{taker} takes kernels, from compile or from a package, but got {kernel!r}")
+    return listed
+
+
+def _files_and_names(kernels: Iterable[Kernel], folder: str) -> list[str]:
+    words = []
+    for kernel in kernels:
+        file = Path(folder, f"{id(kernel._package)}.cwk")
+        if not file.exists():
+            file.write_bytes(kernel._package.data())
+        words += [str(file), kernel.__name__]
+    return words
 
 
 def _compile_function(function: object, language: str | None, contract: dict[str, Any]) -> Kernel:
@@ -136,24 +150,33 @@ def _stored(text: str, extension: str) -> Path:
     return path
 
 
-def _build(source: Path, contract: dict[str, Any], reworded: Callable[[str], str] = str) -> Kernel:
+def _build(
+    source: Path | None, contract: dict[str, Any], reworded: Callable[[str], str] = str, callees: Iterable[Kernel] = ()
+) -> Kernel:
+    """Without a source, it is an operator."""
     import tempfile
 
-    # A package holds this name, and so holds no absolute path.
-    shown = source.name if source.is_absolute() else source
-    keywords = {"source": shown, **with_dtypes_as_types({k: v for k, v in contract.items() if v is not None})}
+    keywords = with_dtypes_as_types({key: value for key, value in contract.items() if value is not None})
+    if source is not None:
+        # A package holds this name, and so holds no absolute path.
+        keywords = {"source": source.name if source.is_absolute() else source, **keywords}
+    backward = _listed(keywords["backward"], "`backward`")[:1] if "backward" in keywords else []
+    keywords.update(("backward", kernel.__name__) for kernel in backward)
     with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
         project, output = Path(folder, "crosswarp.toml"), Path(folder, "compiled.cwk")
         project.write_text(project_text(keywords), encoding="utf-8", errors="replace")
-        words = [str(project), str(source.absolute()), str(output)]
+        words = [str(project), str((source or project).absolute()), str(output), str(keywords.get("backward", "-"))]
+        words += _files_and_names([*callees, *backward], folder)
         notes = _run(["_compile"], words, BuildError, lambda message: reworded(with_keywords_named(message, keywords)))
         package = load(output.read_bytes())
-    first, *others = package
-    if others:
-        raise BuildError(f"{shown} has contracts for {', '.join(package)}; choose one kernel with `signature`")
+    names = list(package)
+    if len(names) > 1 and not backward:
+        raise BuildError(
+            f"{keywords['source']} has contracts for {', '.join(names)}; choose one kernel with `signature`"
+        )
     if notes:
         warnings.warn(notes, stacklevel=3 if reworded is str else 4)
-    return package[first]
+    return package[names[-1]]
 
 
 def _run(command: list[str], words: list[str], failure: type[Error], reworded: Callable[[str], str] = str) -> str:

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from crosswarp._dtypes import LIBRARY_NAMES, NAMES
 from crosswarp._errors import BuildError
 
-_MAX_DEPTH = 16
-_HEADER = ["[package]", 'name = "compiled"', 'version = "0.0.0"', "[[kernel]]"]
+_MAX_DEPTH = 24
+_HEADER = ["[package]", 'name = "compiled"', 'version = "0.0.0"']
 # As NumPy, PyTorch and Triton spell them.
 _DTYPES = {
     **{LIBRARY_NAMES[dlpack]: name for dlpack, name in NAMES.items()},
@@ -26,11 +26,12 @@ _DTYPES = {
 
 def project_text(keywords: Mapping[str, object]) -> str:
     """Each keyword has one line."""
-    return "\n".join([*_HEADER, *(f"{_string(key)} = {_value(value, key, 0)}" for key, value in keywords.items())])
+    lines = (f"{_string(key)} = {_value(value, key, 0)}" for key, value in keywords.items())
+    return "\n".join([*_HEADER, "[[kernel]]" if "source" in keywords else "[[operator]]", *lines])
 
 
 def with_keywords_named(message: str, keywords: Mapping[str, object]) -> str:
-    names = dict(enumerate(keywords, len(_HEADER) + 1))
+    names = dict(enumerate(keywords, len(_HEADER) + 2))
     message = message.replace("this [[kernel]] needs", "the call needs")
     return re.sub(r"crosswarp\.toml:(\d+)(:\d+)?", lambda place: names.get(int(place[1]), "compile"), message)
 

@@ -58,21 +58,30 @@ def consume(capsule: object, stream: int, /) -> Tensor: ...
 def describe(kernel: Kernel, /) -> list[tuple[str, int, bool, Any, list[tuple[tuple[int, int, int], bool, bool]]]]: ...
 
 # An argument is an ellipsis if it is omitted, None, a number, a symbol, or a tensor's dtype, shape and strides.
-# `answers` has a function for each CW_SYMBOL_ question. It gives the omitted outputs' dtypes and shapes.
+# `answers` has a function for each CW_SYMBOL_ question. It gives the results' dtypes and shapes.
 def infer(
-    kernel: Kernel, arguments: list[Any], gpu: int | None, answers: Sequence[Callable[[Any, Any], Any]], /
+    kernel: Kernel,
+    arguments: list[Any],
+    results: list[int],
+    device: tuple[int, int],
+    answers: Sequence[Callable[[Any, Any], Any]],
+    /,
 ) -> list[tuple[tuple[int, int, int], list[Any]]]: ...
+def backward(kernel: Kernel, /) -> str: ...
 def outputs_may_vary(kernel: Kernel, /) -> bool: ...
 def preload(kernel: Kernel, device: tuple[int, int], /) -> None: ...
 
 # A function that calls the kernel as an operator if the call is plain, and else calls `fallback`. For each argument,
 # `schema` has its parameter's index, its name, its type and whether it is required. `results` are parameters' indexes.
+# `contiguous` and `dtypes` are as in call.h.
 # With `is_dispatched` it is for the dispatcher to call, with `skipped` arguments of its own before the operator's.
 def shortcut(
     kernel: Kernel,
     schema: list[tuple[int, str, str, bool]],
     results: list[int],
     outputs_may_vary: bool,
+    contiguous: int,
+    dtypes: list[tuple[tuple[int, int, int], ...]],
     is_dispatched: bool,
     skipped: int,
     fallback: Callable[..., Any],

@@ -13,9 +13,9 @@ import torch
 
 from crosswarp import _torch_private as private
 from crosswarp._errors import refusal
-from crosswarp._torch_backward import Backward
+from crosswarp._torch_backward import Backward, unpacked
 from crosswarp._torch_objections import tangent_objection
-from crosswarp._torch_operator import Operator
+from crosswarp._torch_operator import Operator, packed
 
 
 class NoSecondDerivative:
@@ -25,21 +25,26 @@ class NoSecondDerivative:
     it is refused only when they do.
     """
 
-    def __init__(self, operator: Operator) -> None:
-        self._title = operator.title
+    def __init__(self, operator: Operator, operators: Any) -> None:
+        self._operator = operator
+        self._operators = operators
 
-    def save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        pass
+    def overload(self) -> Any:
+        return getattr(self._operators, self._operator.name).default
+
+    def save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> tuple[Any, ...]:
+        return *unpacked(output), *(inputs[place] for place in self._operator.written)
 
     def run(self, ctx: Any, *gradients: torch.Tensor) -> NoReturn:
-        raise refusal(self._title, "a second derivative needs its gradient, but it has no backward; register one")
+        raise refusal(
+            self._operator.title, "a second derivative needs its gradient, but it has no backward; register one"
+        )
 
 
 class Autograd:
     def __init__(self, operator: Operator, overload: Any, formula: Backward | NoSecondDerivative | None) -> None:
         self._operator = operator
         self._overload = overload
-        self._mutated = [operator.inputs.index(index) for index in operator.mutated]
         self._function = None if formula is None else self._function_for(formula)
 
     def __call__(self, keys: torch.DispatchKeySet, *arguments: Any) -> Any:
@@ -50,11 +55,10 @@ class Autograd:
             if isinstance(value, torch.Tensor):
                 self._check(name, value)
         if needs_gradient and self._function is not None:
-            with private.allow_single_level_function():
-                return self._function.apply(keys, *self._operator.with_defaults(arguments))
-        results = self._redispatch(keys, arguments)
+            return self._differentiably(self._function, keys, self._operator.with_defaults(arguments))
+        results = _redispatch(self._overload, keys, arguments)
         # The launch sees only what is inside a wrapper, but autograd has saved the wrapper.
-        for place in self._mutated:
+        for place in self._operator.written:
             if place < len(arguments) and arguments[place] is not None:
                 torch.autograd.graph.increment_version(arguments[place])
         return results
@@ -66,20 +70,31 @@ class Autograd:
         if objection is not None:
             raise refusal(self._operator.title, f"{name} {objection}", name)
 
-    def _redispatch(self, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]) -> Any:
-        with private.below_autograd():
-            return self._overload.redispatch(keys & private.KEYS_AFTER_AUTOGRAD, *arguments)
+    def _differentiably(self, function: Any, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]) -> Any:
+        """The function writes copies. So autograd's own `copy_` decides what may be overwritten, before anything is."""
+        with private.allow_single_level_function():
+            outputs = function.apply(keys, *arguments)
+        count = len(self._operator.results)
+        for place, written in zip(self._operator.written, outputs[count:]):
+            if written is not None:
+                arguments[place].copy_(written)
+        return packed(list(outputs[:count]))
 
     def _function_for(self, formula: Backward | NoSecondDerivative) -> Any:
         def forward(ctx: Any, keys: torch.DispatchKeySet, *arguments: Any) -> Any:
+            arguments = tuple(
+                it.clone(memory_format=torch.contiguous_format)
+                if place in self._operator.written and it is not None
+                else it
+                for place, it in enumerate(arguments)
+            )
             if private.are_transforms_active():
                 # A Function turns both off, but the transforms outside this one still have to see the operator.
                 with torch.enable_grad(), private.set_forward_grad_enabled(True):
-                    results = self._redispatch(keys, arguments)
+                    results = _redispatch(formula.overload(), keys, arguments)
             else:
-                results = self._redispatch(keys, arguments)
-            formula.save(ctx, arguments, results)
-            return results
+                results = _redispatch(formula.overload(), keys, arguments)
+            return formula.save(ctx, arguments, results)
 
         def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
             return None, *formula.run(ctx, *gradients)
@@ -88,6 +103,11 @@ class Autograd:
         base = private.SingleLevelFunction
         members = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         return type(self._operator.name, (base,), members)
+
+
+def _redispatch(overload: Any, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]) -> Any:
+    with private.below_autograd():
+        return overload.redispatch(keys & private.KEYS_AFTER_AUTOGRAD, *arguments)
 
 
 @functools.cache

@@ -7,76 +7,113 @@ from typing import Any, NoReturn
 import torch
 
 from crosswarp._errors import ContractError
-from crosswarp._torch_operator import Operator
+from crosswarp._torch_operator import TORCH_DTYPES, Operator
+
+
+def statistics_of(forward: Operator, backward: Operator) -> list[str]:
+    """The forward's outputs that default to None, and that its backward takes."""
+    return [
+        parameter.name
+        for index, parameter in enumerate(forward.parameters)
+        if forward.is_output(index) and parameter.default is None and parameter.name in backward.input_names
+    ]
 
 
 class Backward:
-    def __init__(self, forward: Operator, backward: Operator, operators: Any) -> None:
-        self._forward = forward
+    """`forward` is the operator that has the statistics among its results. `outputs` are what autograd sees of it: the
+    other results, and then each tensor that it mutates."""
+
+    def __init__(self, forward: Operator, statistics: list[str], backward: Operator, operators: Any) -> None:
+        self.forward = forward
         self._backward = backward
         self._operators = operators
-        self._result_names = forward.names(forward.results)
-        self._check()
-        # Autograd chooses the gradients' strides, and a forward may accept more layouts than its backward.
-        self._contiguous = {
-            name
-            for index, name in zip(backward.inputs, backward.input_names)
-            if backward.is_tensor(index) and not backward.parameters[index].takes_any_strides
+        self._results = forward.names(forward.results)
+        self._outputs = [name for name in self._results if name not in statistics] + forward.names(forward.mutated)
+        tensors = [name for index, name in zip(forward.inputs, forward.input_names) if forward.is_tensor(index)]
+        self._outgoing = {f"grad_{name}": name for name in tensors}
+        self._incoming = [f"grad_{name}" for name in self._outputs]
+        # A gradient that the backward writes into a tensor that it is given, and that does not come in through that.
+        self._started = {
+            name: index
+            for index, name in zip(backward.mutated, backward.names(backward.mutated))
+            if name in self._outgoing and (name not in self._incoming or backward.is_output(index))
         }
+        self._taken = set(backward.input_names) - self._started.keys()
+        self._check()
 
-    def save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        results = dict(zip(self._result_names, _unpacked(output)))
-        taken = self._backward.input_names
-        values = {**dict(zip(self._forward.input_names, inputs)), **results}
-        kept = {name: value for name, value in values.items() if name in taken}
+    def overload(self) -> Any:
+        return getattr(self._operators, self.forward.name).default
+
+    def save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> tuple[Any, ...]:
+        """Gives the outputs."""
+        values = {**dict(zip(self.forward.input_names, inputs)), **dict(zip(self._results, unpacked(output)))}
+        kept = {name: value for name, value in values.items() if name in self._taken}
         ctx.tensor_names = [name for name, value in kept.items() if isinstance(value, torch.Tensor)]
         ctx.save_for_backward(*(kept.pop(name) for name in ctx.tensor_names))
         ctx.others = kept
-        ctx.mark_non_differentiable(*(result for name, result in results.items() if f"grad_{name}" not in taken))
+        like = {name: values[self._outgoing[name]] for name in self._started}
+        ctx.like = {name: (it.shape, it.dtype, it.device) for name, it in like.items() if it is not None}
+        constant = (values[name] for name in self._outputs if f"grad_{name}" not in self._taken)
+        ctx.mark_non_differentiable(*(tensor for tensor in constant if tensor is not None))
+        return tuple(values[name] for name in self._outputs)
 
     def run(self, ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        backward = self._backward
+        needs = dict(zip(self.forward.input_names, ctx.needs_input_grad[1:]))  # After the dispatch keys.
         values = {
-            **{name: self._backward.default(i) for i, name in zip(self._backward.inputs, self._backward.input_names)},
-            **{f"grad_{name}": gradient for name, gradient in zip(self._result_names, gradients)},
+            **{name: backward.default(i) for i, name in zip(backward.inputs, backward.input_names)},
+            **dict(zip(self._incoming, gradients)),
             **dict(zip(ctx.tensor_names, ctx.saved_tensors)),
             **ctx.others,
         }
-        for name in self._contiguous:
-            if values[name] is not None:
-                values[name] = values[name].contiguous()
-        output = getattr(self._operators, self._backward.name)(*(values[name] for name in self._backward.input_names))
-        found = dict(zip(self._backward.names(self._backward.results), _unpacked(output)))
-        needs = dict(zip(self._forward.input_names, ctx.needs_input_grad[1:]))  # After the dispatch keys.
+        for name in backward.names(backward.mutated):
+            if name in self._started:
+                is_wanted = needs[self._outgoing[name]] or not backward.parameters[self._started[name]].optional
+                values[name] = self._zeros(name, *ctx.like[name]) if is_wanted and name in ctx.like else None
+            elif values[name] is not None:  # Autograd and the program may still want it.
+                values[name] = values[name].clone(memory_format=torch.contiguous_format)
+        output = getattr(self._operators, backward.name)(*(values[name] for name in backward.input_names))
+        found = {name: values[name] for name in backward.names(backward.mutated)}
+        found.update(zip(backward.names(backward.results), unpacked(output)))
+        # What an `out` tensor held before has no effect.
+        found.update(
+            {f"grad_{self.forward.parameters[i].name}": None for i in self.forward.mutated if self.forward.is_output(i)}
+        )
         for name, needed in needs.items():
             if needed and f"grad_{name}" not in found:
                 self._refuse(f"{name} requires grad, but it has no output grad_{name}")
         return tuple(found[f"grad_{name}"] if needed else None for name, needed in needs.items())
 
+    def _zeros(self, name: str, shape: torch.Size, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+        taken = [TORCH_DTYPES[wanted] for wanted, *_ in self._backward.parameters[self._started[name]].wanted]
+        return torch.zeros(shape, dtype=dtype if dtype in taken else taken[0], device=device)
+
     def _check(self) -> None:
-        forward, backward = self._forward, self._backward
-        for operator in (forward, backward):
-            for name in operator.names(operator.mutated):
-                self._refuse(f"{operator.name} writes {name} in place, but both may write only results")
-        incoming = [f"grad_{name}" for name in self._result_names]
+        forward, backward = self.forward, self._backward
+        for index, name in zip(forward.results, self._results):
+            if not forward.can_allocate(index):
+                self._refuse(f"it takes {name}, which cannot be allocated from the inputs of the forward")
         is_tensor = {parameter.name: forward.is_tensor(i) for i, parameter in enumerate(forward.parameters)}
-        outgoing = [f"grad_{name}" for name in forward.input_names if is_tensor[name]]
-        is_tensor.update(dict.fromkeys(incoming, True))
+        is_tensor.update(dict.fromkeys(self._incoming, True))
         for index, name in zip(backward.inputs, backward.input_names):
-            if name not in is_tensor and backward.default(index) is ...:
+            if name not in is_tensor and name not in self._started and backward.default(index) is ...:
                 self._refuse(f"its input {name} must have a default, or be one of {', '.join(is_tensor)}")
             if name in is_tensor and is_tensor[name] != backward.is_tensor(index):
                 self._refuse(f"its input {name} must be a {'tensor' if is_tensor[name] else 'scalar'}")
+        outgoing = ", ".join(self._outgoing)
         for name in backward.names(backward.results):
-            if name not in outgoing:
-                self._refuse(f"its output {name} must be one of {', '.join(outgoing)}")
-        if not backward.results or not set(incoming) & set(backward.input_names):
-            self._refuse(f"it must take one of {', '.join(incoming)}, and give one of {', '.join(outgoing)}")
+            if name not in self._outgoing:
+                self._refuse(f"its output {name} must be one of {outgoing}")
+        gives = self._outgoing.keys() & backward.names(backward.results + backward.mutated)
+        if not gives or not self._taken & set(self._incoming):
+            self._refuse(f"it must take one of {', '.join(self._incoming)}, and give one of {outgoing}")
 
     def _refuse(self, reason: str) -> NoReturn:
-        error = ContractError(f"{self._backward.title}, as the backward of {self._forward.name}: {reason}")
+        forward = self.forward.title.rpartition(".")[2]
+        error = ContractError(f"{self._backward.title}, as the backward of {forward}: {reason}")
         error.kernel = self._backward.title
         raise error
 
 
-def _unpacked(output: Any) -> tuple[torch.Tensor, ...]:
-    return (output,) if isinstance(output, torch.Tensor) else tuple(output)
+def unpacked(output: Any) -> tuple[torch.Tensor, ...]:
+    return (output,) if isinstance(output, torch.Tensor) else tuple(output or ())

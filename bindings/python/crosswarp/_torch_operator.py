@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +14,11 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from crosswarp import _native
 from crosswarp._dtypes import LIBRARY_NAMES, NAMES, DLDataType
 from crosswarp._errors import ContractError, refusal
+from crosswarp._torch_fitting import call_fitted
 
 _SCALAR, _IN, _OUT = range(3)  # The first of the C header's modes.
-_TORCH_DTYPES = {dlpack: getattr(torch, name) for dlpack, name in LIBRARY_NAMES.items() if hasattr(torch, name)}
-_DLPACK_DTYPES = {dtype: dlpack for dlpack, dtype in _TORCH_DTYPES.items()}
+TORCH_DTYPES = {dlpack: getattr(torch, name) for dlpack, name in LIBRARY_NAMES.items() if hasattr(torch, name)}
+_DLPACK_DTYPES = {dtype: dlpack for dlpack, dtype in TORCH_DTYPES.items()}
 
 # To the C header's CW_SYMBOL_ questions, in order. Making a bool or an int of a SymInt is what guards it.
 _ANSWERS = (
@@ -35,32 +36,47 @@ class Parameter:
     mode: int
     optional: bool
     default: Any  # An ellipsis if there is none.
-    wanted: list[tuple[DLDataType, bool, bool]]  # By each variant: the dtype, whether `strided`, whether inferable.
+    wanted: list[tuple[DLDataType, bool, bool]]  # By each variant: the dtype, whether contiguous, whether inferable.
 
     @property
-    def takes_any_strides(self) -> bool:
-        return all(is_strided for _, is_strided, _ in self.wanted)
+    def is_contiguous(self) -> bool:
+        return self.mode != _SCALAR and all(is_contiguous for _, is_contiguous, _ in self.wanted)
 
 
 class Operator:
-    """`inputs` and `results` are the kernel's parameters, by index, in the schema's order."""
+    """`inputs` and `results` are the kernel's parameters, by index, in the schema's order.
 
-    def __init__(self, package_name: str, kernel: _native.Kernel) -> None:
-        self.name = kernel.__name__
-        self.title = f"{package_name}.{self.name}"
+    `statistics` are outputs that only the backward wants. They are results if it `saves`, and else are left out.
+    """
+
+    def __init__(
+        self, package_name: str, kernel: _native.Kernel, statistics: Collection[str] = (), *, saves: bool = False
+    ) -> None:
+        self.name = kernel.__name__ + "_for_backward" * saves
+        self.title = f"{package_name}.{kernel.__name__}"
         self.parameters = [Parameter(*described) for described in _native.describe(kernel)]
         self._kernel = kernel
         self.inputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode != _OUT]
         self.results: list[int] = []
         outputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode == _OUT]
         for index in outputs:
-            (self.results if self._can_allocate(index) else self.inputs).append(index)
+            parameter = self.parameters[index]
+            if parameter.name not in statistics:
+                is_result = parameter.default is not None and self.can_allocate(index)
+                (self.results if is_result else self.inputs).append(index)
+            elif saves:
+                self.results.append(index)
         self.mutated = [index for index in self.inputs if self.parameters[index].mode not in (_SCALAR, _IN)]
         self.input_names = self.names(self.inputs)
         self._defaults = [self.default(index) for index in self.inputs]
         # In a schema, no required argument may follow one with a default.
         self._last_required = max((place for place, default in enumerate(self._defaults) if default is ...), default=-1)
         self._returned = [outputs.index(index) for index in self.results]
+        self._contiguous = [place for place, index in enumerate(self.inputs) if self.parameters[index].is_contiguous]
+        self.written = [self.inputs.index(index) for index in self.mutated]  # By their places in the schema.
+        self.dtype_rows = list(
+            dict.fromkeys(zip(*([it[0] for it in parameter.wanted] for parameter in self.parameters)))
+        )
         self._has_one_output = len(outputs) == 1
         # A graph may have been traced in another process, so every launch must give the results that tracing would.
         self._outputs_may_vary = _native.outputs_may_vary(kernel)
@@ -70,6 +86,9 @@ class Operator:
 
     def is_tensor(self, index: int) -> bool:
         return self.parameters[index].mode != _SCALAR
+
+    def is_output(self, index: int) -> bool:
+        return self.parameters[index].mode == _OUT
 
     def default(self, index: int) -> Any:
         """An ellipsis if there is none."""
@@ -87,22 +106,38 @@ class Operator:
         returns = ", ".join(f"Tensor {_spelled(name)}" for name in self.names(self.results))
         return f"({', '.join(arguments)}) -> ({returns})"
 
-    def shortcut(self, fallback: Callable[..., Any], *, is_dispatched: bool, skipped: int = 0) -> Callable[..., Any]:
+    def shortcut(
+        self, fallback: Callable[..., Any], *, is_dispatched: bool, skipped: int = 0, casts: bool = False
+    ) -> Callable[..., Any]:
         """A native function that launches a call which PyTorch would add nothing to, and gives others to `fallback`."""
         schema = [
             (index, _spelled(self.input_names[place]), self._type(index), place <= self._last_required)
             for place, index in enumerate(self.inputs)
         ]
+        contiguous = sum(1 << self.inputs[place] for place in self._contiguous)
+        dtypes = self.dtype_rows if casts else []
         return _native.shortcut(
-            self._kernel, schema, self.results, self._outputs_may_vary, is_dispatched, skipped, fallback
+            self._kernel,
+            schema,
+            self.results,
+            self._outputs_may_vary,
+            contiguous,
+            dtypes,
+            is_dispatched,
+            skipped,
+            fallback,
         )
 
     def launch(self, *arguments: Any) -> Any:
-        outputs = self._kernel(**dict(zip(self.input_names, arguments)))
+        return call_fitted(self._launch, arguments, self._contiguous, self.written)
+
+    def _launch(self, arguments: tuple[Any, ...]) -> Any:
+        wanted = dict.fromkeys(self.names(self.results), ...)
+        outputs = self._kernel(**dict(zip(self.input_names, arguments)), **wanted)
         results = [outputs if self._has_one_output else outputs[place] for place in self._returned]
         if self._outputs_may_vary:
             self._check_as_traced(arguments, results)
-        return _packed(results)
+        return packed(results)
 
     def with_defaults(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The dispatcher leaves out last arguments that have their defaults."""
@@ -110,12 +145,12 @@ class Operator:
 
     def fake(self, *arguments: Any) -> Any:
         like: Any = next((value for value in arguments if isinstance(value, torch.Tensor)), None)
-        return _packed([like.new_empty(shape, dtype=dtype) for dtype, shape in self._infer(arguments)])
+        return packed([like.new_empty(shape, dtype=dtype) for dtype, shape in self._infer(arguments)])
 
     def _infer(self, arguments: tuple[Any, ...]) -> list[tuple[torch.dtype, list[Any]]]:
         """Each result's dtype and shape."""
         described: list[Any] = [...] * len(self.parameters)
-        gpu = None
+        device = 0, 0  # As DLPack has it.
         for index, name, value in zip(self.inputs, self.input_names, arguments):
             described[index] = float(value) if isinstance(value, torch.SymFloat) else value
             if isinstance(value, torch.SymBool):
@@ -124,9 +159,9 @@ class Operator:
                 if value.dtype not in _DLPACK_DTYPES:
                     raise refusal(self.title, f"{name} has dtype {value.dtype}, which no kernel takes", name)
                 described[index] = _DLPACK_DTYPES[value.dtype], tuple(value.shape), value.stride()
-                gpu = value.device.index if value.is_cuda else None
-        results = _native.infer(self._kernel, described, gpu, _ANSWERS)
-        return [(_TORCH_DTYPES[dtype], shape) for dtype, shape in results]
+                device = (2, value.device.index) if value.is_cuda else (int(value.is_cpu), 0)
+        results = _native.infer(self._kernel, described, self.results, device, _ANSWERS)
+        return [(TORCH_DTYPES[dtype], shape) for dtype, shape in results]
 
     def _check_as_traced(self, arguments: tuple[Any, ...], results: list[torch.Tensor]) -> None:
         try:
@@ -142,10 +177,10 @@ class Operator:
                     name,
                 )
 
-    def _can_allocate(self, output: int) -> bool:
+    def can_allocate(self, output: int) -> bool:
         parameter = self.parameters[output]
         has_device = any(self.is_tensor(index) and not self.parameters[index].optional for index in self.inputs)
-        return has_device and parameter.default is not None and all(inferable for *_, inferable in parameter.wanted)
+        return has_device and all(inferable for *_, inferable in parameter.wanted)
 
     def _type(self, index: int) -> str:
         parameter = self.parameters[index]
@@ -161,5 +196,5 @@ def _spelled(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name == "self" else name
 
 
-def _packed(results: list[torch.Tensor]) -> Any:
+def packed(results: list[torch.Tensor]) -> Any:
     return tuple(results) if len(results) > 1 else results[0] if results else None

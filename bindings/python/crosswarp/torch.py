@@ -1,12 +1,13 @@
 """A package's kernels as PyTorch operators, for autograd and `torch.compile`.
 
-ops = crosswarp.torch.register(package, backward={"layernorm": "layernorm_backward"})
+ops = crosswarp.torch.register(package)
 """
 
 from __future__ import annotations
 
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -18,8 +19,9 @@ from crosswarp import _native
 from crosswarp import _torch_private as private
 from crosswarp._errors import Error
 from crosswarp._package import Package, info
+from crosswarp._torch_autocast import KEYS, Autocast
 from crosswarp._torch_autograd import Autograd, NoSecondDerivative
-from crosswarp._torch_backward import Backward
+from crosswarp._torch_backward import Backward, statistics_of
 from crosswarp._torch_operator import Operator
 from crosswarp._torch_scalars import guard_scalars
 
@@ -32,7 +34,8 @@ _libraries: list[torch.library.Library] = []
 def register(package: Package, *, namespace: str | None = None, backward: Mapping[str, str] | None = None) -> Any:
     """Defines `torch.ops.NAMESPACE.KERNEL` for each kernel, and returns `torch.ops.NAMESPACE`.
 
-    `namespace` defaults to the package's name. `backward` maps a kernel's name to that of its backward kernel.
+    `namespace` defaults to the package's name. `backward` maps a kernel's name to that of its backward, in place of
+    what the package says.
     """
     if not isinstance(package, Package):
         raise TypeError(f"register takes a package, from crosswarp.load, but got {package!r}")
@@ -40,23 +43,34 @@ def register(package: Package, *, namespace: str | None = None, backward: Mappin
     namespace = re.sub(r"\W", "_", described.name) if namespace is None else namespace
     defined = _namespace(namespace)
     operators = {name: Operator(described.name, package[name]) for name in described.kernels}
-    for name in operators:
-        if hasattr(defined, name):
-            raise Error(f"torch.ops.{namespace}.{name} exists already; pass another namespace")
-    formulas: dict[str, Backward | NoSecondDerivative] = {}
-    for forward_name, backward_name in (backward or {}).items():
+    backward = {name: its for name in operators if (its := _native.backward(package[name]))} | dict(backward or {})
+    statistics: dict[str, list[str]] = {}
+    for forward_name, backward_name in backward.items():
         for name in (forward_name, backward_name):
             if name not in operators:
                 raise Error(f"backward: {described.name} has no kernel {name!r}; it has {', '.join(operators)}")
-        formulas[forward_name] = Backward(operators[forward_name], operators[backward_name], defined)
-        formulas.setdefault(backward_name, NoSecondDerivative(operators[backward_name]))
+        statistics[forward_name] = statistics_of(operators[forward_name], operators[backward_name])
+    operators |= {name: Operator(described.name, package[name], its) for name, its in statistics.items() if its}
+    saving = {name: Operator(described.name, package[name], its, saves=True) for name, its in statistics.items() if its}
+    names = [operator.name for operator in (*operators.values(), *saving.values())]
+    for name in names:
+        if hasattr(defined, name) or names.count(name) > 1:
+            raise Error(f"torch.ops.{namespace}.{name} exists already; pass another namespace")
+    formulas: dict[str, Backward | NoSecondDerivative] = {}
+    for name, its in backward.items():
+        formulas[name] = Backward(saving.get(name, operators[name]), statistics[name], operators[its], defined)
+        formulas.setdefault(its, NoSecondDerivative(operators[its], defined))
 
-    registration = [_native.VERSION, described.digest, namespace, sorted((backward or {}).items())]
+    # On the CPU device, a shape may depend on the number of cores.
+    cores = len(os.sched_getaffinity(0))
+    registration = [cores, _native.VERSION, described.digest, namespace, sorted(backward.items())]
     stamp = f"+crosswarp:{hashlib.sha256(repr(registration).encode()).hexdigest()[:32]}"
     _stamp_caches(stamp)
     library = torch.library.Library(namespace, "FRAGMENT")  # type: ignore[no-untyped-call]
     for name, operator in operators.items():
         _define(library, operator, formulas.get(name), stamp)
+    for name, operator in saving.items():
+        _define(library, operator, NoSecondDerivative(operator, defined), stamp)
     _libraries.append(library)
     return defined
 
@@ -97,3 +111,6 @@ def _define(
     implement(operator.name, launch, "CompositeExplicitAutograd")
     autograd = operator.shortcut(Autograd(operator, packet.default, formula), is_dispatched=True, skipped=1)
     implement(operator.name, autograd, "Autograd", with_keyset=True)
+    for device, key in KEYS.items():
+        autocast = Autocast(operator, packet.default, device)
+        implement(operator.name, operator.shortcut(autocast, is_dispatched=True, casts=True), key)

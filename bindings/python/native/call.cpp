@@ -22,6 +22,14 @@ py::object helper(const char* name) { return py::module_::import("crosswarp._pro
 
 std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
 
+bool is_contiguous(const DLTensor& tensor) {
+  int64_t stride = 1;
+  for (int32_t axis = tensor.ndim; tensor.strides != nullptr && axis-- > 0; stride *= tensor.shape[axis]) {
+    if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride) return false;
+  }
+  return true;
+}
+
 // Lives on the stack, so its arrays are initialised only as far as they are used.
 class Call {
  public:
@@ -46,14 +54,18 @@ class Call {
   py::object run_if_plain(const OperatorCall& call) {
     if (recorder() != nullptr) return {};
     std::ranges::copy(call.arguments, objects_.begin());
+    for (const size_t i : call.results) objects_[i] = Py_Ellipsis;
     for (size_t i = 0; i < count_; ++i) {
-      if (objects_[i] == nullptr || objects_[i] == Py_None || kernel_.parameters[i].mode == CW_MODE_SCALAR) {
+      const bool is_given = objects_[i] != nullptr && objects_[i] != Py_None && !is_wanted(i);
+      if (!is_given || kernel_.parameters[i].mode == CW_MODE_SCALAR) {
         read(i);
-      } else if (!read_if_plain(i)) {
+      } else if (!read_if_plain(i) || (((call.contiguous >> i) & 1) != 0 && !is_contiguous(tensors_[i]))) {
         return {};
       }
     }
     if (first_tensor_ == kNobody || (!call.is_dispatched && producers_[first_tensor_]->torch->is_observed())) return {};
+    if (!call.dtypes.empty() && std::ranges::none_of(call.dtypes, [&](const auto& row) { return has_dtypes(row); }))
+      return {};
     if (call.outputs_may_vary && !has_final_outputs()) return {};
     launch();
     return results(call.results);
@@ -70,6 +82,20 @@ class Call {
     first_tensor_ = std::min(first_tensor_, index);
     take_view(index);
     return tensors_[index].device.device_type == kDLCPU || tensors_[index].device.device_type == kDLCUDA;
+  }
+
+  bool has_dtypes(std::span<const DLDataType> wanted) const {
+    for (size_t i = 0; i < count_; ++i) {
+      if (args_[i].kind == CW_ARG_VIEW &&
+          std::bit_cast<uint32_t>(tensors_[i].dtype) != std::bit_cast<uint32_t>(wanted[i]))
+        return false;
+    }
+    return true;
+  }
+
+  // An ellipsis asks for an output that would default to None.
+  bool is_wanted(size_t index) const {
+    return objects_[index] == Py_Ellipsis && kernel_.parameters[index].mode == CW_MODE_OUT;
   }
 
   // Whether the outputs are those that tracing would give, whichever variant runs.
@@ -167,6 +193,8 @@ class Call {
     producers_[index] = nullptr;
     if (object == nullptr) {
       args_[index] = cw::omitted;
+    } else if (is_wanted(index)) {
+      args_[index] = cw::allocated;
     } else if (object == Py_None) {
       // As in NumPy, `out=None` asks for a new array.
       const cw_parameter& parameter = kernel_.parameters[index];

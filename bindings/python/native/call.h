@@ -20,10 +20,13 @@ struct OperatorCall {
   std::span<const size_t> results;       // The outputs that the operator returns.
   bool is_dispatched;                    // The dispatcher has had the call already.
   bool outputs_may_vary;
+  uint64_t contiguous;  // Bit i says that parameter i must be.
+  // Unless it is empty, the tensors must have the dtypes of one row, which has one for each parameter.
+  std::span<const std::vector<DLDataType>> dtypes;
 };
 
 // Launches it if the dispatcher would do nothing else: no gradient, tracer, transform, mode, subclass or observer is
-// involved. Otherwise it does nothing, and gives null.
+// involved, and no tensor is seen to need a copy or a cast. Otherwise it does nothing, and gives null.
 py::object call_if_plain(const Kernel& kernel, const OperatorCall& call);
 
 }  // namespace crosswarp::python

@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include <array>
+#include <bit>
 #include <deque>
 
 #include "bindings/python/native/kernel.h"
@@ -20,7 +22,7 @@ py::list describe_parameters(const Kernel& kernel) {
     for (size_t variant = 0; variant < cw_kernel_variant_count(kernel.handle.get()); ++variant) {
       cw_wanted wanted{sizeof wanted};
       cw::throw_if_error(cw_kernel_wanted(kernel.handle.get(), variant, parameters.size(), &wanted));
-      variants.append(py::make_tuple(fields_of(wanted.dtype), wanted.layout == CW_LAYOUT_STRIDED,
+      variants.append(py::make_tuple(fields_of(wanted.dtype), wanted.layout == CW_LAYOUT_CONTIGUOUS,
                                      (wanted.flags & CW_WANTED_INFERABLE) != 0));
     }
     parameters.append(py::make_tuple(parameter.name, parameter.mode, (parameter.flags & CW_PARAMETER_OPTIONAL) != 0,
@@ -34,12 +36,14 @@ class Inferring {
  public:
   explicit Inferring(const py::sequence& answers) : answers_(answers) {}
 
-  py::list run(const Kernel& kernel, const py::list& arguments, std::optional<int32_t> gpu) {
+  py::list run(const Kernel& kernel, const py::list& arguments, const std::vector<size_t>& results,
+               std::pair<int32_t, int32_t> device) {
     std::vector<cw_arg> args;
     for (const py::handle argument : arguments) args.push_back(read(argument));
+    for (const size_t result : results) args.at(result) = cw::allocated;
     const cw_infer_options options{.struct_size = sizeof options,
                                    .flags = CW_INFER_DEFER_CHECKS,
-                                   .device = gpu ? cw::cuda(*gpu) : DLDevice{},
+                                   .device = std::bit_cast<DLDevice>(std::array{device.first, device.second}),
                                    .symbols = answer,
                                    .symbols_context = this};
     cw_inference* made = nullptr;
@@ -119,10 +123,12 @@ void bind_inference(py::module_& module, py::handle kernel_type) {
   };
   module.def("outputs_may_vary",
              [=](py::handle kernel) { return cw_kernel_outputs_may_vary(unwrap(kernel).handle.get()) != 0; });
+  module.def("backward", [=](py::handle kernel) { return unwrap(kernel).handle.backward(); });
   module.def("describe", [=](py::handle kernel) { return describe_parameters(unwrap(kernel)); });
-  module.def("infer",
-             [=](py::handle kernel, const py::list& arguments, std::optional<int32_t> gpu,
-                 const py::sequence& answers) { return Inferring(answers).run(unwrap(kernel), arguments, gpu); });
+  module.def("infer", [=](py::handle kernel, const py::list& arguments, const std::vector<size_t>& results,
+                          std::pair<int32_t, int32_t> device, const py::sequence& answers) {
+    return Inferring(answers).run(unwrap(kernel), arguments, results, device);
+  });
 }
 
 }  // namespace crosswarp::python

@@ -40,13 +40,15 @@ struct Shortcut {
   std::vector<SchemaArgument> schema;
   std::vector<size_t> results;
   bool outputs_may_vary;
+  uint64_t contiguous;
+  std::vector<std::vector<DLDataType>> dtypes;
   bool is_dispatched;
   size_t skipped;  // Leading arguments that are the dispatcher's own.
   py::object fallback;
   std::string name;
   PyMethodDef definition;
 
-  // Null if the call is not plain.
+  // Null if the call is not plain, or is refused.
   py::object try_call(std::span<PyObject* const> given, PyObject* keywords) const {
     const Kernel& callee = kernel_of(kernel.ptr());
     std::array<PyObject*, kMaxParameters> arguments;
@@ -61,8 +63,14 @@ struct Shortcut {
     }
     if (!std::ranges::all_of(schema, [&](const SchemaArgument& it) { return it.takes(arguments[it.parameter]); }))
       return {};
-    return call_if_plain(
-        callee, {std::span(arguments).first(callee.parameters.size()), results, is_dispatched, outputs_may_vary});
+    try {
+      return call_if_plain(callee, {std::span(arguments).first(callee.parameters.size()), results, is_dispatched,
+                                    outputs_may_vary, contiguous, dtypes});
+    } catch (const py::error_already_set& error) {
+      // The fallback can make a tensor fit.
+      if (!error.matches(py::module_::import("crosswarp").attr("ContractError"))) throw;
+      return {};
+    }
   }
 };
 
@@ -93,13 +101,21 @@ SchemaArgument read_argument(const Described& described) {
 
 void bind_shortcuts(py::module_& module, py::handle kernel_type) {
   module.def("shortcut", [kernel_type](const py::object& kernel, const std::vector<Described>& schema,
-                                       const std::vector<size_t>& results, bool outputs_may_vary, bool is_dispatched,
-                                       size_t skipped, const py::object& fallback) {
+                                       const std::vector<size_t>& results, bool outputs_may_vary, uint64_t contiguous,
+                                       const std::vector<std::vector<std::tuple<uint8_t, uint8_t, uint16_t>>>& dtypes,
+                                       bool is_dispatched, size_t skipped, const py::object& fallback) {
     if (!py::isinstance(kernel, kernel_type)) throw py::type_error("a crosswarp.Kernel is wanted");
     // Never freed, as an operator lasts as long as the process.
-    auto& made = *new Shortcut{kernel,        {},      results,  outputs_may_vary,
-                               is_dispatched, skipped, fallback, kernel_of(kernel.ptr()).handle.name()};
+    auto& made = *new Shortcut{kernel,        {},
+                               results,       outputs_may_vary,
+                               contiguous,    {},
+                               is_dispatched, skipped,
+                               fallback,      kernel_of(kernel.ptr()).handle.name()};
     std::ranges::transform(schema, std::back_inserter(made.schema), read_argument);
+    for (const auto& row : dtypes) {
+      std::vector<DLDataType>& made_row = made.dtypes.emplace_back();
+      for (const auto& [code, bits, lanes] : row) made_row.push_back({code, bits, lanes});
+    }
     // A built-in function, as PyTorch's own is. CPython tells its signature from the flags.
     made.definition = {made.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_shortcut)),
                        METH_FASTCALL | METH_KEYWORDS};

@@ -70,7 +70,7 @@ def probe(request: Request, bound: dict[str, Passed], compile_as: Callable[[type
             raise
         passed, what = watcher.finding
         if passed.optional:
-            raise none_test_refusal(request, passed, what, place)
+            raise none_test_refusal(request, passed, what, place) from None
         name = next(name for name in marked if marked[name] is passed)
         request.refuse(
             f"`{passed.text}` is a pointer to bytes, so {request.function} would cut {what} values to uint8: annotate "

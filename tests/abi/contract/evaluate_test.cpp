@@ -63,7 +63,7 @@ TEST(Evaluate, ReadsAxesFromEitherEnd) {
   const std::array program{Node(-1, 0, 0, 0, Op::Shape), Node(0, 0, 0, 0, Op::Stride), Node(1, 0, 0, 0, Op::Stride),
                            Node(-4, 0, 0, 0, Op::Shape), Node(0, 1, 0, 0, Op::Shape),  Node(0, 0, 1, 0, Op::Add)};
   std::array<Outcome, program.size()> outcomes{};
-  evaluate(program, {operands}, 1, outcomes.data());
+  evaluate(program, {operands}, {}, outcomes.data());
   EXPECT_EQ(outcomes[2].value, 5) << "a size-1 axis has its row-major stride";
   EXPECT_EQ(outcomes[3].fault, Fault::kNoSuchAxis);
   EXPECT_TRUE(outcomes[4].ok() && outcomes[4].value == 0) << "an absent tensor gives 0";

@@ -22,7 +22,7 @@ Overload overload_of(const std::string& signature, const std::string& targets,
   const Contract contract =
       contract_of(formatted("signature = '{}'\nentry = 'k()'\nblock = 1\ngrid = 1\ntargets = {}", signature, targets));
   const Row& row = contract.rows.front();
-  return {contract.signature, {}, Linker("k.src").link(contract, row, make_request(contract, row), entries)};
+  return {contract.signature, false, "", {}, Linker("k.src").link(contract, row, make_request(contract, row), entries)};
 }
 
 // The images of each variant.

@@ -62,7 +62,7 @@ Variant lowered(const std::string& keys, const CompiledEntry& entry) {
 
 Outcome outcome_of(const Variant& variant, NodeId node, const std::vector<Operand>& operands, int64_t batch) {
   std::vector<Outcome> outcomes(variant.program.size());
-  evaluate(variant.program, {operands, std::span<const int64_t>(&batch, 1)}, 100, outcomes.data());
+  evaluate(variant.program, {operands, std::span<const int64_t>(&batch, 1)}, {100, 90, 1 << 16}, outcomes.data());
   return outcomes.at(node);
 }
 

@@ -26,7 +26,7 @@ class IndexedKernel {
   std::pair<std::vector<size_t>, size_t> accepting(std::span<const cw_arg> args, const VariantIndex* index) const {
     Arguments arguments(kernel_, args, {});
     Launch launch;
-    Planner planner(kernel_, arguments, 100, launch);
+    Planner planner(kernel_, arguments, {100}, launch);
     std::optional<VariantIndex::Search> search;
     if (index != nullptr) search.emplace(*index, arguments);
     std::vector<size_t> found;

@@ -209,6 +209,7 @@ class Tensor {
 // For an optional tensor, and for a parameter that takes its default or is allocated.
 inline constexpr cw_arg none{CW_ARG_NONE, 0, {0}};
 inline constexpr cw_arg omitted{CW_ARG_OMITTED, 0, {0}};
+inline constexpr cw_arg allocated{CW_ARG_OMITTED, CW_ARG_FLAG_ALLOCATE, {0}};
 
 // What a kernel can be passed. The result refers to a view, which must outlive it.
 inline cw_arg arg(cw_arg value) { return value; }
@@ -277,6 +278,7 @@ class Kernel {
 
   std::string name() const { return cw_kernel_name(get()); }
   std::string signature() const { return cw_kernel_signature(get()); }
+  std::string backward() const { return cw_kernel_backward(get()); }
 
   std::vector<cw_parameter> parameters() const {
     std::vector<cw_parameter> all(cw_kernel_parameter_count(get()));

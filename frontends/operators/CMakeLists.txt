@@ -1,0 +1,2 @@
+crosswarp_library(crosswarp_operators *.cpp)
+target_link_libraries(crosswarp_operators PUBLIC crosswarp_contract)
