@@ -52,7 +52,7 @@ class Benchmark {
   // Every node's parameters change in each call, as they do between a model's layers.
   void operators() {
     std::vector<Path> paths{{"cuLaunchKernel", bare(fixed(kElements))}};
-    for (const auto& [name, sum] : {std::pair("four_steps", 7.0f), std::pair("eight_steps", 25.0f)}) {
+    for (const auto& [name, sum] : {std::pair("four_steps", 7.0f), std::pair("eight_steps", 13.0f)}) {
       for (const cw::LaunchOptions* options : {&allocating_, &options_}) {
         const auto launch = [=, this, kernel = package_[name], turn = 0]() mutable {
           int64_t size = kElements;

@@ -29,6 +29,7 @@ def bundle() -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
     for name in COPIED:
         shutil.copytree(ROOT / name, BUNDLE / name, ignore=shutil.ignore_patterns("__pycache__", "target"))
+    run("strip", *(path for path in (BUNDLE / "build/bin").iterdir() if path.suffix != ".fatbin"))
     shutil.copy(ROOT / "pyproject.toml", BUNDLE)
     shutil.copy(TOOLS / "run-bundle", BUNDLE / "run")
     write_wheel(BUNDLE / "wheels")

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/base/limits.h"
+#include "frontends/contract/project.h"
 #include "frontends/operators/backward.h"
 #include "registry/package.h"
 #include "registry/package_writer.h"
@@ -126,7 +127,7 @@ void Packer::check_backward(const Kernel& kernel) const {
 
 std::string Packer::finish() const {
   if (std::ranges::all_of(manifest_.kernels, &Kernel::is_private))
-    fail_at(kernels_.begin()->second.signature.where, "every kernel is private, so nothing could be called");
+    fail_at({std::string(kProjectFile)}, "every kernel is private, so nothing could be called");
   Manifest manifest = manifest_;
   for (Kernel& kernel : manifest.kernels) {
     if (!kernels_.contains(kernel.name)) continue;

@@ -113,7 +113,7 @@ def test_modes_and_the_profiler_see_the_call(ops):
     assert "shortcut::add" in [event.name for event in profile.events()]
 
 
-def test_a_users_autocast_rule_is_followed(ops):
-    torch.library.register_autocast("shortcut::add_batch", "cpu", torch.float32)
+def test_autocast_sees_a_call_that_needs_a_cast(ops):
     with torch.autocast("cpu"):
+        assert ops.add_inplace(torch.ones(2)) is None
         assert ops.add_batch(torch.ones(2, dtype=torch.bfloat16)).dtype == torch.float32

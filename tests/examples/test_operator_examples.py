@@ -34,7 +34,7 @@ def with_gradients(function, *arguments):
     return result, *torch.autograd.grad(result, [it for it in arguments if it.requires_grad], weights)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (5, 300), (3, 101, 1000), (0, 8)])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 300), (5, 320), (3, 101, 1024), (0, 8)])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 2e-2)])
 def test_rmsnorm_and_its_gradients(ops, device, shape, dtype, tolerance):
     x, weight = torch.randn(shape, dtype=dtype), torch.randn(shape[-1], dtype=dtype)

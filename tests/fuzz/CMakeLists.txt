@@ -6,7 +6,7 @@ target_link_libraries(fuzzed_cpu_ptx PUBLIC crosswarp_abi)
 
 # What -fsanitize=fuzzer-no-link adds, in a form that lets these share precompiled headers with the other libraries.
 set(coverage -fsanitize-coverage=inline-8bit-counters,indirect-calls,trace-cmp,pc-table)
-set(fuzzed crosswarp_abi crosswarp_registry crosswarp_support crosswarp_contract crosswarp_passes fuzzed_cpu_ptx)
+set(fuzzed crosswarp_abi crosswarp_registry crosswarp_support crosswarp_calls crosswarp_contract crosswarp_operators crosswarp_passes fuzzed_cpu_ptx)
 foreach(library IN LISTS fuzzed)
   target_compile_options(${library} PRIVATE ${coverage})
 endforeach()

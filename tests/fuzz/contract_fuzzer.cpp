@@ -1,10 +1,12 @@
 // Parses its input as a crosswarp.toml, and lowers each contract for an entry that takes whatever it passes.
 #include "abi/base/dtype.h"
 #include "abi/contract/features.h"
+#include "abi/contract/steps/validate_steps.h"
 #include "abi/contract/validate.h"
 #include "frontends/contract/lower.h"
 #include "frontends/contract/project.h"
 #include "frontends/contract/request.h"
+#include "frontends/operators/lowering.h"
 
 namespace crosswarp {
 namespace {
@@ -46,14 +48,25 @@ void lower_row(const Contract& contract, const Row& row) {
   validate({.name = "fuzz", .version = "1.0.0", .kernels = {kernel}, .images = {{.target = "sm_90"}}});
 }
 
+// Its callees are the built-in steps, and itself.
+void lower_steps(const Contract& contract) {
+  const std::vector<Declaration>& declared = contract.signature.parameters;
+  const Kernel kernel{.name = contract.signature.name, .parameters = {declared.begin(), declared.end()}};
+  std::set<BuiltIn> built_ins;
+  validate_steps(kernel,
+                 lower_operator(contract, contract.rows.back(), {{kernel.name, kernel.parameters}}, built_ins).variant);
+}
+
 }  // namespace
 }  // namespace crosswarp
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   try {
-    for (const crosswarp::Listing& listing : crosswarp::parse_project({data, size}).listings) {
+    const crosswarp::Project project = crosswarp::parse_project({data, size});
+    for (const crosswarp::Listing& listing : project.listings) {
       if (listing.contract) crosswarp::lower_row(*listing.contract, listing.contract->rows.back());
     }
+    for (const crosswarp::Contract& contract : project.operators) crosswarp::lower_steps(contract);
   } catch (const crosswarp::BuildError&) {
     return 0;
   }

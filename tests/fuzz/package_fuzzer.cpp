@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "abi/base/error.h"
+#include "abi/contract/calls/dry_run.h"
 #include "registry/package.h"
 #include "registry/package_header.h"
 #include "registry/package_writer.h"
@@ -34,11 +35,36 @@ std::string sealed(std::string bytes) {
   return bytes;
 }
 
+// Takes each operator's steps, for a call whose sizes and scalars are all 2.
+void expand_operators(const Manifest& manifest) {
+  std::array<int64_t, kMaxRank> shape;
+  shape.fill(2);
+  const DeviceLimits gpu{"a GPU", {INT32_MAX, 65535, 65535}, {1024, 1024, 64}, 1024, 1 << 16, 4, 90};
+  const Callees kernels = kernels_by_name(manifest);
+  for (const Kernel& kernel : manifest.kernels) {
+    const Variant& variant = kernel.variants.front();
+    if (!is_operator(variant)) continue;
+    std::vector<DLTensor> views(kernel.parameters.size());
+    std::vector<cw_arg> args;
+    for (size_t i = 0; i < views.size(); ++i) {
+      const Argument& wanted = variant.arguments[i];
+      views[i] = {reinterpret_cast<void*>((i + 1) << 40),
+                  {kDLCPU, 0},
+                  static_cast<int32_t>(wanted.dims.size()),
+                  info(wanted.dtype).dlpack,
+                  shape.data()};
+      args.push_back(is_tensor(kernel.parameters[i]) ? cw_arg_view(&views[i]) : cw_arg_int(2));
+    }
+    calls::dry_run(kernel, std::array{&variant}, kernels, args, gpu, gpu.sms, true);
+  }
+}
+
 void open(std::string bytes) {
   std::string copy;
   try {
     const Package package(std::move(bytes), "input");
     package.verify();
+    expand_operators(package.manifest());
     std::vector<std::string> images;
     for (size_t i = 0; i < package.manifest().images.size(); ++i) images.emplace_back(package.image(i));
     copy = write_package(package.manifest(), images);

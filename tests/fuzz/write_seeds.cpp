@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "abi/base/format.h"
+#include "abi/contract/steps/callees.h"
 #include "abi/ptx/edit.h"
 #include "abi/ptx/parser.h"
 #include "abi/ptx/writer.h"
@@ -25,22 +26,29 @@ void write_seed(const fs::path& folder, std::string_view bytes) {
   if (bytes.size() <= kMostBytes) write_file_atomically(folder / hex(sha256({bytes})), bytes);
 }
 
-// With its first variant alone, and an entry without code.
-std::string package_of(Kernel kernel) {
-  kernel.variants.resize(1);
-  Variant& variant = kernel.variants.front();
-  variant.entry = "k";
-  variant.images = {0, 1};
-  const std::string parameters = joined(variant.entry_parameters, ",", [](const Span& span) {
-    return formatted(".param .align {} .b8 p[{}]", 1U << std::countr_zero(span.offset() | 64U), span.size());
-  });
-  const std::vector<std::string> images{formatted("{}.entry k({}) {{}}", kHead, parameters), "cubin"};
+// With its first variant alone and those of its callees, and entries without code.
+std::string package_of(const Kernel& kernel, const Callees& all) {
+  std::vector<Kernel> kernels{kernel};
+  for (const auto& [name, callee] : callees_of(kernel, all)) kernels.push_back(*callee);
+  std::string ptx(kHead);
+  for (Kernel& each : kernels) {
+    each.backward.clear();
+    each.variants.resize(1);
+    Variant& variant = each.variants.front();
+    if (is_operator(variant)) continue;
+    variant.entry = formatted("k{}", ptx.size());
+    variant.images = {0, 1};
+    const std::string parameters = joined(variant.entry_parameters, ",", [](const Span& span) {
+      return formatted(".param .align {} .b8 p[{}]", 1U << std::countr_zero(span.offset() | 64U), span.size());
+    });
+    ptx += formatted(".entry {}({}) {{}}", variant.entry, parameters);
+  }
   return write_package({.name = "seed",
                         .version = "1.0.0-rc.1",
-                        .kernels = {kernel},
+                        .kernels = kernels,
                         .images = {{.kind = ImageKind::Ptx, .target = "sm_80", .version = 80},
                                    {.kind = ImageKind::Cubin, .target = "sm_90a", .version = 130}}},
-                       images);
+                       std::vector<std::string>{ptx, "cubin"});
 }
 
 // Each piece has the variables that come before its function.
@@ -64,7 +72,8 @@ int main(int count, char** arguments) {
   const fs::path folder = arguments[1];
   for (const char* path : std::span(arguments, count).subspan(2)) {
     const Package package = Package::read(path);
-    for (const Kernel& kernel : package.manifest().kernels) write_seed(folder / "package", package_of(kernel));
+    const Callees kernels = kernels_by_name(package.manifest());
+    for (const Kernel& kernel : package.manifest().kernels) write_seed(folder / "package", package_of(kernel, kernels));
     for (size_t i = 0; i < package.manifest().images.size(); ++i) {
       if (package.manifest().images[i].kind == ImageKind::Ptx) write_functions(folder / "ptx", package.image(i));
     }

@@ -47,7 +47,12 @@ std::optional<LibTorch> LibTorch::find(pybind11::handle some_tensor) {
   add_dtypes(kDLInt, "int", {8, 16, 32, 64});
   add_dtypes(kDLUInt, "uint", {8});
   add_dtypes(kDLBool, "bool", {8});
-  return is_whole ? std::optional(table) : std::nullopt;
+  if (!is_whole) return std::nullopt;
+  find(table.current_gpu, "aoti_torch_get_current_device_index");
+  find(table.raw_alloc, "aoti_torch_cuda_caching_allocator_raw_alloc");
+  find(table.raw_delete, "aoti_torch_cuda_caching_allocator_raw_delete");
+  if (!is_whole) table.raw_alloc = nullptr;
+  return table;
 }
 
 }  // namespace crosswarp::python

@@ -33,6 +33,10 @@ struct LibTorch {
                            int32_t device_type, int32_t device_index, void** tensor);
   int32_t (*delete_tensor_object)(void* tensor);
   std::vector<std::pair<DLDataType, int32_t>> dtypes;  // The common ones.
+  // `raw_alloc` is null unless there are all three. Its memory is for the current GPU, and that one's current stream.
+  int32_t (*current_gpu)(int32_t* index);
+  int32_t (*raw_alloc)(uint64_t bytes, void** data);
+  int32_t (*raw_delete)(void* data);
 
   // Private: the stable interface has none of these, as of PyTorch 2.13.
   bool (*requires_grad)(const void* impl);

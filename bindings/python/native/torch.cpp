@@ -95,6 +95,11 @@ bool Torch::fits_storage(PyObject* tensor, const DLTensor& view) const {
 
 Torch::Fresh Torch::allocate(const cw_allocation& request, void** data) const {
   const bool on_gpu = request.device.device_type == kDLCUDA;
+  // Bytes take half as long as a tensor.
+  if (int32_t gpu = -1; on_gpu && request.parameter == CW_SCRATCH && direct_->raw_alloc != nullptr &&
+                        direct_->current_gpu(&gpu) == 0 && gpu == request.device.device_id) {
+    return {direct_->raw_alloc(request.bytes, data) == 0 ? *data : nullptr, direct_->raw_delete};
+  }
   const size_t promised_alignment = on_gpu ? 512 : 64;
   const auto bits_of = [](DLDataType dtype) { return std::bit_cast<uint32_t>(dtype); };
   const auto dtype =

@@ -45,7 +45,7 @@ class Torch {
   // It needs a plain class.
   bool is_observed() const;
 
-  // A tensor that has no Python object yet.
+  // A tensor that has no Python object yet, or the bytes of scratch.
   using Fresh = std::unique_ptr<void, int32_t (*)(void*)>;
 
   // Whether `allocate` gives what this class's `new_empty` would.

@@ -36,6 +36,16 @@ TEST(Expressions, EvaluateAsWritten) {
            {"x.shape[0] * 100 + x.stride[-2]", 205},
            {"block.x * block.y + block.z + grid.x + grid.y", 67},
            {"device.sms", 100},
+           {"device.capability + device.shared", 90 + 65536},
+           {"1 << n + 1", 64},
+           {"s >> 1 | 8 << m", -4},
+           {"(s >> m) + (s >> 20 * n)", -2},
+           {"(s & 7) + 10 * (s & n) + 100 * (m | n) + 1000 * (n ^ m)", 1511},
+           {"m | 1 == n", 1},
+           {"m ^ n & 3 | 2", 7},
+           {"ilog2(n) + 10 * ilog2(1) + 100 * ilog2(1 << 62)", 6202},
+           {"n // (m - 4) if m != 4 else 7 if s < 0 else 8", 7},
+           {"floor(10 * (0.5 if present(x) else n))", 5},
            {"twice", 10},
        }) {
     const Variant variant = lowered(keys_for("k(x: T[..., m, n], s: i32, o: f32[1]?)",
@@ -44,6 +54,20 @@ TEST(Expressions, EvaluateAsWritten) {
                                                  expression + "'"));
     const Outcome outcome = outcome_of(variant, variant.shared, {tensor(shape), integer(-7), kAbsent}, 6);
     EXPECT_EQ(std::pair(outcome.fault, outcome.value), std::pair(Fault::kNone, value)) << expression;
+  }
+}
+
+TEST(Expressions, OnBitsHaveNoValueOutOfRange) {
+  for (const auto& [expression, fault] : std::vector<std::pair<std::string, Fault>>{
+           {"1 << s", Fault::kUndefined},
+           {"1 >> s", Fault::kUndefined},
+           {"ilog2(s + 7)", Fault::kUndefined},
+           {"1 << -9 * s", Fault::kOverflow},
+           {"s << -10 * s", Fault::kOverflow},
+           {"s << 61", Fault::kOverflow},
+       }) {
+    const Variant variant = lowered(keys_for("k(s: i32)", "block = 1\ngrid = '" + expression + "'"));
+    EXPECT_EQ(outcome_of(variant, variant.grid.x(), {integer(-7)}, 0).fault, fault) << expression;
   }
 }
 

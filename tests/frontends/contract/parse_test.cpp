@@ -231,7 +231,7 @@ TEST(Project, RefusesWhatIsMalformed) {
            {"[[[a]]]", "crosswarp.toml:1:3:"},
            {"a = 1 é", "crosswarp.toml:1:7:"},
            {"a = " + repeated("[", 100000), "nested"},
-           {repeated("a.", 100) + "a = 1", "nested more than 16 deep"},
+           {repeated("a.", 100) + "a = 1", "nested more than 32 deep"},
            {repeated("a.", 500000) + "a = 1", "more than 1024 dots"},
        }) {
     EXPECT_THAT(refusal_of([&] { parse_project(text); }), HasSubstr(reason));
