@@ -321,6 +321,13 @@ Kernel without_inferred_limits(Kernel kernel) {
   return kernel;
 }
 
+// A framework hides such an output from its callers, and saves it for the backward.
+bool is_statistic(const Manifest& manifest, const Kernel& kernel, const Parameter& parameter) {
+  if (kernel.backward.empty() || parameter.mode != Mode::Out || parameter.default_kind != Default::None) return false;
+  const Kernel& backward = *std::ranges::find(manifest.kernels, kernel.backward, &Kernel::name);
+  return std::ranges::count(backward.parameters, parameter.name, &Parameter::name) > 0;
+}
+
 }  // namespace
 
 Findings compare(const Package& earlier, const Package& later) {
@@ -337,6 +344,11 @@ Findings compare(const Package& earlier, const Package& later) {
     } else if (const auto reason = missing_features(missing_features(was) ? was : *now)) {
       findings.breaks.push_back(formatted("{}: it cannot be compared: {}", was.name, *reason));
     } else {
+      for (const Parameter& parameter : was.parameters) {
+        if (is_statistic(newer, *now, parameter) && !is_statistic(older, was, parameter))
+          findings.breaks.push_back(formatted("{}: its backward now takes {}, so PyTorch's callers cannot pass that",
+                                              was.name, parameter.name));
+      }
       const Kernel declared = without_inferred_limits(*now);
       KernelComparison comparison(was, declared);
       comparison.compare_parameters();

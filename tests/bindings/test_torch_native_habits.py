@@ -74,11 +74,44 @@ def test_forward_that_writes_in_place(ops, device, prepare):
     assert_close((found, *torch.autograd.grad(found, x)), (wanted, *torch.autograd.grad(wanted, x)))
 
 
+def test_written_tensors_may_share_a_buffer_but_no_element(ops, device):
+    for needs_gradient in (False, True):
+        m = torch.ones(3, 2, requires_grad=needs_gradient) * 1
+        ops.grow(m[:, 0], m[:, 1])
+        with pytest.raises(cw.ContractError, match="overlaps|has strides"):
+            ops.grow(m[:2, 0], m[1:, 0])
+        assert m.tolist() == [[2, 3]] * 3
+
+
+def test_gradient_that_the_backward_does_not_take_is_refused(ops, device):
+    w, buffer = torch.ones(2, requires_grad=True), torch.ones(2)
+    ops.grow(a := w * 1, buffer)
+    assert (buffer.requires_grad, torch.autograd.grad(a.sum(), w)[0].tolist()) == (False, [2, 2])
+    ops.grow(torch.ones(2), b := w * 1)
+    with pytest.raises(cw.ContractError, match="a gradient has reached b as the forward wrote it"):
+        b.sum().backward()
+
+
+def test_second_derivative_through_a_statistic_is_refused(ops):
+    x = torch.ones(2, requires_grad=True)
+    (first,) = torch.autograd.grad(ops.square(x).sum(), x, create_graph=True)
+    with pytest.raises(cw.ContractError, match="a gradient has reached twice"):
+        torch.autograd.grad(first.sum() + x.sum(), x)
+    with pytest.raises(cw.ContractError, match="a gradient has reached twice"):
+        torch.func.grad(lambda x: torch.func.grad(lambda x: ops.square(x).sum())(x).sum())(x)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_gradient_that_starts_from_zeros_has_its_variants_dtype(ops, device, dtype):
+    x = torch.ones(2, dtype=dtype, requires_grad=True)
+    assert torch.autograd.grad(ops.halve(x).sum(), x)[0].tolist() == [0.5, 0.5]
+
+
 def test_leaf_is_refused_before_it_is_written(ops):
-    x = torch.zeros(2, requires_grad=True)
+    x = torch.ones(2, requires_grad=True)
     with pytest.raises(RuntimeError, match="a leaf Variable that requires grad"):
-        ops.exp_in_place(x)
-    assert x.tolist() == [0, 0]
+        ops.grow(other := torch.ones(2), x)
+    assert x.tolist() == other.tolist() == [1, 1]
 
 
 @each_way

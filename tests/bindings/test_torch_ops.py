@@ -185,7 +185,7 @@ def test_contract_is_checked_when_traced_and_when_launched(device):
     ("backward", "message"),
     [
         ({"add": "subtract"}, "cases has no kernel 'subtract'; it has echo"),
-        ({"reverse": "add"}, "reverse writes values in place"),
+        ({"reverse": "add"}, "its input x must have a default, or be one of values, grad_values"),
         ({"add": "split"}, "cases.split, as the backward of add: its input n must have a default, or be one of x, y"),
         ({"add": "copy"}, "its output y must be one of grad_x"),
     ],

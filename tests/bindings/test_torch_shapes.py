@@ -106,7 +106,7 @@ def test_launch_meta_and_symbolic_tracing_agree(ops, name, arguments, size):
     [
         ("sums", 300, r"(?s)requires n <= 16, but n = 300.*requires n <= 256"),
         ("aligned_sums", 13, "layout or alignment"),
-        ("per_sm", 1, "depends on device.sms"),
+        ("per_sm", 1, "depends on a property of the device"),
     ],
 )
 def test_refuses_what_tracing_cannot_decide(ops, name, size, message):

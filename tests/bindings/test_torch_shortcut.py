@@ -115,5 +115,4 @@ def test_modes_and_the_profiler_see_the_call(ops):
 
 def test_autocast_sees_a_call_that_needs_a_cast(ops):
     with torch.autocast("cpu"):
-        assert ops.add_inplace(torch.ones(2)) is None
         assert ops.add_batch(torch.ones(2, dtype=torch.bfloat16)).dtype == torch.float32

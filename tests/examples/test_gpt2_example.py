@@ -76,7 +76,7 @@ def test_comparison_fails_if_a_kernel_is_wrong(small, tmp_path):
     [
         ({}, "140", "139"),
         ({"activation_function": "relu"}, "1", "activation_function is .relu., but must be .gelu_new."),
-        ({"n_head": 4}, "1", "gpt2.attention: "),
+        ({"n_head": 4}, "1", "gpt2.block: keys "),
         ({"n_layer": 3}, "1", "the model has no 'h.2."),
         ({"n_head": 0}, "1", "n_head is 0, but must be from 1"),
         ({"n_positions": "140"}, "1", 'n_positions is "140", but must be from 1'),

@@ -14,6 +14,7 @@ import torch
 from crosswarp import _torch_private as private
 from crosswarp._errors import refusal
 from crosswarp._torch_backward import Backward, unpacked
+from crosswarp._torch_fitting import can_copy_back
 from crosswarp._torch_objections import tangent_objection
 from crosswarp._torch_operator import Operator, packed
 
@@ -26,18 +27,19 @@ class NoSecondDerivative:
     """
 
     def __init__(self, operator: Operator, operators: Any) -> None:
-        self._operator = operator
+        self.forward = operator
+        self.constant: set[str] = set()
         self._operators = operators
 
     def overload(self) -> Any:
-        return getattr(self._operators, self._operator.name).default
+        return getattr(self._operators, self.forward.name).default
 
     def save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> tuple[Any, ...]:
-        return *unpacked(output), *(inputs[place] for place in self._operator.written)
+        return *unpacked(output), *(inputs[place] for place in self.forward.written)
 
     def run(self, ctx: Any, *gradients: torch.Tensor) -> NoReturn:
         raise refusal(
-            self._operator.title, "a second derivative needs its gradient, but it has no backward; register one"
+            self.forward.title, "a second derivative needs its gradient, but it has no backward; register one"
         )
 
 
@@ -45,7 +47,8 @@ class Autograd:
     def __init__(self, operator: Operator, overload: Any, formula: Backward | NoSecondDerivative | None) -> None:
         self._operator = operator
         self._overload = overload
-        self._function = None if formula is None else self._function_for(formula)
+        self._formula = formula
+        self._function: Any = None if formula is None else self._function_for(formula)
 
     def __call__(self, keys: torch.DispatchKeySet, *arguments: Any) -> Any:
         needs_gradient = torch.is_grad_enabled() and private.any_requires_grad(*arguments)
@@ -54,8 +57,8 @@ class Autograd:
         for name, value in zip(self._operator.input_names, arguments):
             if isinstance(value, torch.Tensor):
                 self._check(name, value)
-        if needs_gradient and self._function is not None:
-            return self._differentiably(self._function, keys, self._operator.with_defaults(arguments))
+        if needs_gradient and self._formula is not None:
+            return self._differentiably(self._formula, keys, self._operator.with_defaults(arguments))
         results = _redispatch(self._overload, keys, arguments)
         # The launch sees only what is inside a wrapper, but autograd has saved the wrapper.
         for place in self._operator.written:
@@ -70,15 +73,25 @@ class Autograd:
         if objection is not None:
             raise refusal(self._operator.title, f"{name} {objection}", name)
 
-    def _differentiably(self, function: Any, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]) -> Any:
+    def _differentiably(
+        self, formula: Backward | NoSecondDerivative, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]
+    ) -> Any:
         """The function writes copies. So autograd's own `copy_` decides what may be overwritten, before anything is."""
+        operator = self._operator
+        written = {operator.input_names[place]: place for place in operator.written if arguments[place] is not None}
+        for name, place in written.items():
+            if not can_copy_back(arguments, place, operator.written):
+                problem = "overlaps itself or another tensor that is written, which is not allowed with a gradient"
+                raise refusal(operator.title, f"{name} {problem}", name)
         with private.allow_single_level_function():
-            outputs = function.apply(keys, *arguments)
-        count = len(self._operator.results)
-        for place, written in zip(self._operator.written, outputs[count:]):
-            if written is not None:
-                arguments[place].copy_(written)
-        return packed(list(outputs[:count]))
+            values = self._function.apply(keys, *arguments)
+        outputs = dict(zip(formula.forward.names(formula.forward.results + formula.forward.mutated), values))
+        # A leaf goes first, since that copy is refused.
+        for name, place in sorted(written.items(), key=lambda it: not _is_leaf(arguments[it[1]])):
+            is_constant = name in formula.constant and not arguments[place].requires_grad
+            arguments[place].copy_(outputs[name].detach() if is_constant else outputs[name])
+        names = operator.names(operator.results)
+        return packed([outputs[name].detach() if name in formula.constant else outputs[name] for name in names])
 
     def _function_for(self, formula: Backward | NoSecondDerivative) -> Any:
         def forward(ctx: Any, keys: torch.DispatchKeySet, *arguments: Any) -> Any:
@@ -103,6 +116,11 @@ class Autograd:
         base = private.SingleLevelFunction
         members = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         return type(self._operator.name, (base,), members)
+
+
+def _is_leaf(tensor: torch.Tensor) -> bool:
+    base = private.base_of(tensor)
+    return bool(tensor.requires_grad and (tensor if base is None else base).is_leaf)
 
 
 def _redispatch(overload: Any, keys: torch.DispatchKeySet, arguments: tuple[Any, ...]) -> Any:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 
 from crosswarp._errors import ContractError
 from crosswarp._torch_operator import TORCH_DTYPES, Operator
+
+
+class _Like(NamedTuple):
+    shape: torch.Size
+    dtype: torch.dtype
+    device: torch.device
 
 
 def statistics_of(forward: Operator, backward: Operator) -> list[str]:
@@ -20,15 +26,15 @@ def statistics_of(forward: Operator, backward: Operator) -> list[str]:
 
 
 class Backward:
-    """`forward` is the operator that has the statistics among its results. `outputs` are what autograd sees of it: the
-    other results, and then each tensor that it mutates."""
+    """`forward` is the operator that has the statistics among its results. Autograd sees all its outputs: the results,
+    and then each tensor that it mutates. So a gradient that reaches one which the backward does not take is noticed."""
 
     def __init__(self, forward: Operator, statistics: list[str], backward: Operator, operators: Any) -> None:
         self.forward = forward
         self._backward = backward
         self._operators = operators
         self._results = forward.names(forward.results)
-        self._outputs = [name for name in self._results if name not in statistics] + forward.names(forward.mutated)
+        self._outputs = self._results + forward.names(forward.mutated)
         tensors = [name for index, name in zip(forward.inputs, forward.input_names) if forward.is_tensor(index)]
         self._outgoing = {f"grad_{name}": name for name in tensors}
         self._incoming = [f"grad_{name}" for name in self._outputs]
@@ -39,6 +45,7 @@ class Backward:
             if name in self._outgoing and (name not in self._incoming or backward.is_output(index))
         }
         self._taken = set(backward.input_names) - self._started.keys()
+        self.constant = {name for name in self._outputs if f"grad_{name}" not in self._taken} - set(statistics)
         self._check()
 
     def overload(self) -> Any:
@@ -51,25 +58,24 @@ class Backward:
         ctx.tensor_names = [name for name, value in kept.items() if isinstance(value, torch.Tensor)]
         ctx.save_for_backward(*(kept.pop(name) for name in ctx.tensor_names))
         ctx.others = kept
-        like = {name: values[self._outgoing[name]] for name in self._started}
-        ctx.like = {name: (it.shape, it.dtype, it.device) for name, it in like.items() if it is not None}
-        constant = (values[name] for name in self._outputs if f"grad_{name}" not in self._taken)
-        ctx.mark_non_differentiable(*(tensor for tensor in constant if tensor is not None))
+        tensors = {f"grad_{name}": value for name, value in values.items() if isinstance(value, torch.Tensor)}
+        ctx.like = {name: _Like(it.shape, it.dtype, it.device) for name, it in tensors.items()}
+        ctx.set_materialize_grads(False)
         return tuple(values[name] for name in self._outputs)
 
-    def run(self, ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def run(self, ctx: Any, *gradients: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         backward = self._backward
         needs = dict(zip(self.forward.input_names, ctx.needs_input_grad[1:]))  # After the dispatch keys.
         values = {
             **{name: backward.default(i) for i, name in zip(backward.inputs, backward.input_names)},
-            **dict(zip(self._incoming, gradients)),
+            **{name: self._arrived(ctx, name, gradient) for name, gradient in zip(self._incoming, gradients)},
             **dict(zip(ctx.tensor_names, ctx.saved_tensors)),
             **ctx.others,
         }
         for name in backward.names(backward.mutated):
             if name in self._started:
                 is_wanted = needs[self._outgoing[name]] or not backward.parameters[self._started[name]].optional
-                values[name] = self._zeros(name, *ctx.like[name]) if is_wanted and name in ctx.like else None
+                values[name] = self._zeros(name, ctx.like[name], values) if is_wanted and name in ctx.like else None
             elif values[name] is not None:  # Autograd and the program may still want it.
                 values[name] = values[name].clone(memory_format=torch.contiguous_format)
         output = getattr(self._operators, backward.name)(*(values[name] for name in backward.input_names))
@@ -84,9 +90,21 @@ class Backward:
                 self._refuse(f"{name} requires grad, but it has no output grad_{name}")
         return tuple(found[f"grad_{name}"] if needed else None for name, needed in needs.items())
 
-    def _zeros(self, name: str, shape: torch.Size, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
-        taken = [TORCH_DTYPES[wanted] for wanted, *_ in self._backward.parameters[self._started[name]].wanted]
-        return torch.zeros(shape, dtype=dtype if dtype in taken else taken[0], device=device)
+    def _arrived(self, ctx: Any, name: str, gradient: torch.Tensor | None) -> torch.Tensor | None:
+        if gradient is not None and name not in self._taken:
+            self._refuse(f"a gradient has reached {name[5:]} as the forward wrote it, but it has no input {name}")
+        if gradient is not None or name not in self._taken or name not in ctx.like:
+            return gradient
+        return torch.zeros(ctx.like[name].shape, dtype=ctx.like[name].dtype, device=ctx.like[name].device)
+
+    def _zeros(self, name: str, like: _Like, values: dict[str, Any]) -> torch.Tensor:
+        """It has its input's dtype, unless the variants that take the other tensors want another."""
+        backward = self._backward
+        others = [(i, values[it]) for i, it in zip(backward.inputs, backward.input_names) if it in self._taken]
+        given = [(i, value.dtype) for i, value in others if isinstance(value, torch.Tensor)]
+        rows = [row for row in backward.dtype_rows if all(TORCH_DTYPES.get(row[i]) == dtype for i, dtype in given)]
+        taken = [TORCH_DTYPES[row[self._started[name]]] for row in rows] or [like.dtype]
+        return torch.zeros(like.shape, dtype=like.dtype if like.dtype in taken else taken[0], device=like.device)
 
     def _check(self) -> None:
         forward, backward = self.forward, self._backward

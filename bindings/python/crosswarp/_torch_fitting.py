@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from crosswarp import _native
+from crosswarp import _torch_private as private
 from crosswarp._errors import ContractError
 
 _NEW_ALIGNMENT = {"cpu": 64, "cuda": 512}  # Of a tensor that PyTorch allocates.
@@ -36,7 +38,7 @@ def _call_on_copies(
     copies = {
         place: arguments[place].clone(memory_format=torch.contiguous_format)
         for place in places
-        if _can_copy(arguments[place]) and (place not in written or _can_copy_back(arguments, place, written))
+        if _can_copy(arguments[place]) and (place not in written or can_copy_back(arguments, place, written))
     }
     results = launch(tuple(copies.get(place, value) for place, value in enumerate(arguments)))
     for place in copies.keys() & written:
@@ -60,13 +62,39 @@ def _can_copy(tensor: torch.Tensor) -> bool:
     return bool((last + 1) * tensor.element_size() <= tensor.untyped_storage().nbytes())
 
 
-def _can_copy_back(arguments: tuple[Any, ...], place: int, written: list[int]) -> bool:
+def can_copy_back(arguments: tuple[Any, ...], place: int, written: list[int]) -> bool:
     """If it overlapped itself or another that is written, some of the writes would be lost."""
     tensor = arguments[place]
-    reach = 0
-    for stride, size in sorted(zip(tensor.stride(), tensor.shape)):
-        if size > 1 and stride <= reach:
-            return False
-        reach += (size - 1) * stride
-    others = (arguments[other] for other in written if other != place and _is_dense(arguments, other))
-    return all(other.untyped_storage().data_ptr() != tensor.untyped_storage().data_ptr() for other in others)
+    if not tensor.is_contiguous():
+        reach = 0
+        for stride, size in sorted(zip(tensor.stride(), tensor.shape)):
+            if size > 1 and stride <= reach:
+                return False
+            reach += (size - 1) * stride
+    others = (value for other, value in enumerate(arguments) if other != place and other in written)
+    return not any(_overlap(tensor, other) for other in others if other is not None)
+
+
+def _overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
+    while private.is_transform_wrapper(a):
+        a = private.unwrapped(a)
+    while private.is_transform_wrapper(b):
+        b = private.unwrapped(b)
+    if not private.is_alias_of(a, b):
+        return False
+    import numpy as np
+
+    return bool(np.shares_memory(*(np.asarray(_laid_out_as(it)) for it in (a, b))))
+
+
+def _laid_out_as(tensor: torch.Tensor) -> Any:
+    """An array whose address is its offset. It must not be read."""
+    size = tensor.element_size()
+    interface = {
+        "version": 3,
+        "typestr": f"|V{size}",
+        "data": (4096 + size * int(tensor.storage_offset()), True),
+        "shape": tuple(map(int, tensor.shape)),
+        "strides": tuple(size * int(stride) for stride in tensor.stride()),
+    }
+    return SimpleNamespace(__array_interface__=interface)

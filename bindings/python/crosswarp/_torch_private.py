@@ -49,6 +49,8 @@ is_grad_tracking_wrapper = _find("torch._C:_functorch.is_gradtrackingtensor")
 is_functional_wrapper = _find("torch:_is_functional_tensor")
 is_zero_tensor = _find("torch:Tensor._is_zerotensor")
 base_of = _find("torch:Tensor._base.__get__")
+is_alias_of = _find("torch._C:_is_alias_of")
+unwrapped = _find("torch._C:_functorch.get_unwrapped")
 any_requires_grad = _find("torch._C:_any_requires_grad")
 tree_leaves = _find("torch.utils._pytree:tree_leaves")
 

@@ -70,7 +70,7 @@ def register(package: Package, *, namespace: str | None = None, backward: Mappin
     for name, operator in operators.items():
         _define(library, operator, formulas.get(name), stamp)
     for name, operator in saving.items():
-        _define(library, operator, NoSecondDerivative(operator, defined), stamp)
+        _define(library, operator, formulas[name], stamp)
     _libraries.append(library)
     return defined
 

@@ -5,7 +5,14 @@ from support.projects import build, crosswarp
 STEP = operator("move(x, y=y)")
 PUBLIC = move("f(x: f32[n], y: out f32[n])", "")
 BACKWARD = operator("copy(grad_y, y=grad_x)", signature="g(grad_y: f32[n], grad_x: out f32[n])")
+SAVING = operator(
+    "copy(x, y=y)",
+    {"if": "present(s)", "steps": ["copy(x, y=s)"]},
+    signature="f(x: f32[n], y: out f32[n], s: out f32[n]? = None)",
+)
+TAKING = operator("copy(s, y=grad_x)", signature="g(grad_y: f32[n], s: f32[n], grad_x: out f32[n])")
 CHANGES = {
+    "output_becomes_a_statistic": ([SAVING], [SAVING + 'backward = "g"\n', TAKING], "its backward now takes s"),
     "nothing": ([move(), STEP], [move(), STEP], None),
     "operator_becomes_a_kernel": ([move(), STEP], [PUBLIC], None),
     "callee_is_narrowed": (
