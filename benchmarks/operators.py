@@ -41,11 +41,8 @@ def wrapper(
 def main() -> None:
     operators = cw.load(BUILD / "packages/operators.cwk")
     print(f"{'RMSNorm backward, bf16':36}{'operator us':>12}{'wrapper us':>12}{'ratio':>8}")
-    for title, measure, shape in [
-        ("host", functools.partial(host_microseconds, batch=100), (16, 512)),
-        ("device", device_microseconds, (16384, 4096)),
-        ("device", device_microseconds, (65536, 4096)),
-    ]:
+    for title, shape in [("host", (16, 512)), ("device", (16384, 4096)), ("device", (65536, 4096))]:
+        measure = host_microseconds if title == "host" else device_microseconds
         grad_y, x = torch.randn(2, *shape, dtype=torch.bfloat16, device="cuda")
         weight = torch.randn_like(x[0])
         arguments = grad_y, x, weight, operators.rmsnorm(x, weight, rstd=...)[1]

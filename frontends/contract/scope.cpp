@@ -342,13 +342,13 @@ void Scope::refuse_unbound(const Expression& expression) const {
     refuse(expression.where, "{0} is a tensor, but an integer is wanted, such as {0}.size", expression.name);
   if (expression.name == "occupancy") refuse(expression.where, "`occupancy` is a kernel's, and an operator has none");
   std::vector<std::string_view> known;
-  for (const Declaration& tensor : contract_.temporaries) known.push_back(tensor.name);
   for (const Declaration& declared : parameters_) {
     known.push_back(declared.name);
     for (const Expression& dim : declared.dims) {
       if (dim.kind == Kind::kName) known.push_back(dim.name);
     }
   }
+  for (const Declaration& tensor : contract_.temporaries) known.push_back(tensor.name);
   for (const Let& let : contract_.lets) known.push_back(let.name);
   for (const NamedConstant& constant : row_) known.push_back(constant.name);
   refuse(expression.where, "unknown name `{}`: it is no parameter, bare dim, `let` or constant{}", expression.name,

@@ -21,8 +21,8 @@ std::string stem_of(const BuiltIn& step) {
 }
 
 std::string sizes(size_t rank, std::optional<size_t> summed = std::nullopt) {
-  std::vector<std::string> names;
-  for (size_t axis = 0; axis < rank; ++axis) names.push_back(formatted("n{}", axis));
+  std::vector<std::string> names(rank);
+  for (size_t axis = 0; axis < rank; ++axis) names[axis] = formatted("n{}", axis);
   if (summed) names.insert(names.begin() + static_cast<ptrdiff_t>(*summed), "k");
   return joined(names);
 }

@@ -41,6 +41,7 @@ bool can_take(const Variant& variant, size_t index, const Known& given) {
 
 void check_types(const LoweredOperator::Source& source, const Kernel& callee) {
   std::vector<const Variant*> left;
+  left.reserve(callee.variants.size());
   for (const Variant& variant : callee.variants) left.push_back(&variant);
   for (size_t i = 0; i < source.arguments.size(); ++i) {
     const Known& given = source.arguments[i];

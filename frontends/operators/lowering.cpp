@@ -182,6 +182,7 @@ class OperatorLowering {
     Program& program = scope_.program();
     const NodeId one = program.constant(1);
     std::vector<NodeId> nodes;
+    nodes.reserve(view.operands.size());
     for (const std::optional<Expression>& operand : view.operands) nodes.push_back(operand ? lower(*operand) : one);
     if (view.kind != ViewKind::Slice) return nodes;
     if (program.value_of(nodes[2]) == 0) refuse(view.where, "a slice's step may not be 0");

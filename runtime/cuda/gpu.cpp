@@ -77,7 +77,7 @@ CUmemoryPool Gpu::scratch_pool() {
     const Driver& cu = driver();
     const RelaxedCapture relaxed(cu);
     const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                    .location = {CU_MEM_LOCATION_TYPE_DEVICE, {place().device_id}}};
+                                    .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = place().device_id}};
     cu.check(cu.MemPoolCreate(&scratch_pool_, &properties), "make a pool for scratch");
     cuuint64_t kept = kKeptScratchBytes;
     cu.check(cu.MemPoolSetAttribute(scratch_pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept), "keep scratch");

@@ -78,7 +78,7 @@ def test_written_tensors_may_share_a_buffer_but_no_element(ops, device):
     for needs_gradient in (False, True):
         m = torch.ones(3, 2, requires_grad=needs_gradient) * 1
         ops.grow(m[:, 0], m[:, 1])
-        with pytest.raises(cw.ContractError, match="overlaps|has strides"):
+        with pytest.raises(cw.ContractError, match=r"overlaps|has strides"):
             ops.grow(m[:2, 0], m[1:, 0])
         assert m.tolist() == [[2, 3]] * 3
 

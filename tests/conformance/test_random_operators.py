@@ -41,7 +41,8 @@ def one_by_one(package, number, a, b, k, y):
             elif "if" in step:
                 take(step["steps"] * bool(eval(step["if"], names)))
             else:
-                for names[step["for"][0]] in range(eval(step["for"].partition("..")[2], names)):
+                for value in range(eval(step["for"].partition("..")[2], names)):
+                    names[step["for"][0]] = value
                     take(step["steps"])
 
     take(steps_of(number))

@@ -84,7 +84,7 @@ def _overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
         return False
     import numpy as np
 
-    return bool(np.shares_memory(*(np.asarray(_laid_out_as(it)) for it in (a, b))))
+    return bool(np.shares_memory(np.asarray(_laid_out_as(a)), np.asarray(_laid_out_as(b))))
 
 
 def _laid_out_as(tensor: torch.Tensor) -> Any:

@@ -104,8 +104,8 @@ def _none_tests(request: Request, bound: dict[str, Passed], compile_with: _Compi
             without = compile_with(name, lambda _: types.none)
         except Refusal:
             continue
-        test = f"whether parameter {name} of {request.function} is None"
-        yield SameCode(ptx, without, str(none_test_refusal(request, passed, test)))
+        tested = f"whether parameter {name} of {request.function} is None"
+        yield SameCode(ptx, without, str(none_test_refusal(request, passed, tested)))
 
 
 def _argument_types(request: Request, kernel: Any, bound: dict[str, Passed]) -> dict[str, Any]:

@@ -53,8 +53,8 @@ class VariantIndexTest : public testing::Test {
     const auto* term = pick({"n", "n", "s", "n % 4", "8 // s", "x.size", "y.size", "min(n, s)", "device.sms - 97"});
     const auto* relation = pick({"==", "<", "<=", ">", ">=", "!="});
     const int bound = pick({0, 1, 2, 3, 4, 8});
-    const std::string test = pick({true, false}) ? formatted("{} {} {}", term, relation, bound)
-                                                 : formatted("{} {} {}", bound, relation, term);
+    std::string test = pick({true, false}) ? formatted("{} {} {}", term, relation, bound)
+                                           : formatted("{} {} {}", bound, relation, term);
     switch (random_() % 8) {
       case 0: return formatted("({}) and ({})", test, condition());
       case 1: return formatted("({}) or ({})", test, condition());
