@@ -88,7 +88,8 @@ TEST_F(KeptGraphs, MoveToAnotherStreamOnlyOnceTheirLaunchesHaveFinished) {
   alone([&] {
     ::setenv("CROSSWARP_GRAPH_MIB", "1", 1);
     for (uintptr_t turn = 0; turn < 8; ++turn) EXPECT_NE(repeat(20, 4, stream(turn)), 0);
-    EXPECT_EQ(repeat(3000, 4, stream(8)), 0);
+    // Too few for any graph to count as idle, however slowly they go.
+    EXPECT_EQ(repeat(1800, 4, stream(8)), 0);
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     driver.busy = true;
     for (uintptr_t turn = 9; turn < 32; ++turn) EXPECT_EQ(repeat(30, 4, stream(turn)), 0);

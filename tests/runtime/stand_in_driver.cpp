@@ -75,6 +75,7 @@ CUresult create_stream(CUstream* stream, CUcontext context) {
 }
 
 CUresult capture_status(CUstream stream, CUstreamCaptureStatus* status) {
+  const std::scoped_lock lock(mutex);
   const bool active = own_streams.contains(stream) ? recording_streams.contains(stream) : state().capturing;
   return give(status, active ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }

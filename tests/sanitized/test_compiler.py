@@ -9,7 +9,7 @@ import re
 
 import pytest
 from support.built import kernel, project
-from support.layout import PACKAGES, ROOT
+from support.layout import BUILD, PACKAGES, ROOT
 from support.projects import build_error, crosswarp
 
 PROJECTS = {
@@ -18,7 +18,7 @@ PROJECTS = {
     for name, folder in re.findall(
         r"crosswarp_develop_package\((\w+) (\S+)\)", (ROOT / top / "CMakeLists.txt").read_text()
     )
-}
+} | {"random_operators": BUILD / "tests/random"}
 PTX = ".version 7.0\n.target sm_70\n.address_size 64\n.entry k(.param .u64 x) {{\n{}\n}}\n"
 RUST = "#![no_std]\nuse crosswarp::*;\n#[kernel]\nfn k(x: &[f32]) {{\n{}\n}}\n"
 TRITON = "import triton\nimport triton.language as tl\n@triton.jit\ndef k(x):\n    {}\n"
