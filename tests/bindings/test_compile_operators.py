@@ -38,7 +38,20 @@ def test_backward_travels_with_its_kernel(tmp_path):
     assert x.grad.tolist() == [7, 7]
 
 
+def test_tracing_refuses_one_tensor_for_two_that_are_written(tmp_path):
+    steps = ["scale(a, 2, y=a)", "scale(b, 3, y=b)"]
+    cw.save(tmp_path / "two.cwk", cw.compile([], signature="two(a: inout f32[n], b: inout f32[n])", steps=steps))
+    two = crosswarp.torch.register(cw.load(tmp_path / "two.cwk"), namespace="written_twice").two
+    x = torch.ones(4)
+    torch.compile(lambda it: two(it[:2], it[2:]), fullgraph=True, backend="aot_eager")(x)
+    with pytest.raises(RuntimeError, match="b is the same tensor as a, but traced code writes both"):
+        torch.compile(lambda it: two(it, it), fullgraph=True)(x)
+    assert x.tolist() == [2, 2, 3, 3]
+
+
 def test_mistakes():
+    with pytest.raises(TypeError, match="`backward` takes one kernel, but got part, part"):
+        cw.compile(PTX, signature="move(x: f32[n], y: out f32[n])", block=1, grid="n", backward=[times(2), times(3)])
     with pytest.raises(cw.BuildError, match=r"steps: f: `part` is no kernel"):
         cw.compile([], signature="f(x: f32[n], y: out f32[n])", steps=["part(x, y=y)"])
     with pytest.raises(cw.BuildError, match="one of the kernels that it is made of has that name too"):

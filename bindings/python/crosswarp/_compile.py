@@ -160,7 +160,9 @@ def _build(
     if source is not None:
         # A package holds this name, and so holds no absolute path.
         keywords = {"source": source.name if source.is_absolute() else source, **keywords}
-    backward = _listed(keywords["backward"], "`backward`")[:1] if "backward" in keywords else []
+    backward = _listed(keywords["backward"], "`backward`") if "backward" in keywords else []
+    if len(backward) > 1:
+        raise TypeError(f"`backward` takes one kernel, but got {', '.join(it.__name__ for it in backward)}")
     keywords.update(("backward", kernel.__name__) for kernel in backward)
     with tempfile.TemporaryDirectory(prefix="crosswarp-") as folder:
         project, output = Path(folder, "crosswarp.toml"), Path(folder, "compiled.cwk")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import operator
 from collections.abc import Callable, Collection
@@ -144,6 +145,12 @@ class Operator:
         return *arguments, *self._defaults[len(arguments) :]
 
     def fake(self, *arguments: Any) -> Any:
+        # Inductor would give each its own copy, and lose what is written through one.
+        written = [place for place in self.written if place < len(arguments) and arguments[place] is not None]
+        for first, second in itertools.combinations(written, 2):
+            if arguments[first] is arguments[second]:
+                name, other = self.input_names[second], self.input_names[first]
+                raise refusal(self.title, f"{name} is the same tensor as {other}, but traced code writes both", name)
         like: Any = next((value for value in arguments if isinstance(value, torch.Tensor)), None)
         return packed([like.new_empty(shape, dtype=dtype) for dtype, shape in self._infer(arguments)])
 
