@@ -1,6 +1,5 @@
 #include "cli/array.h"
 
-#include <bit>
 #include <cstring>
 
 #include "abi/base/format.h"
@@ -34,8 +33,8 @@ std::string show(DType dtype, const char* bytes) {
     case DType::U16: return std::to_string(load<uint16_t>(bytes));
     case DType::U32: return std::to_string(load<uint32_t>(bytes));
     case DType::U64: return std::to_string(load<uint64_t>(bytes));
-    case DType::F16: return formatted("{:.5g}", static_cast<float>(load<_Float16>(bytes)));
-    case DType::BF16: return formatted("{:.4g}", std::bit_cast<float>(uint32_t{load<uint16_t>(bytes)} << 16));
+    case DType::F16: return formatted("{:.5g}", decode_float(bytes, dtype));
+    case DType::BF16: return formatted("{:.4g}", decode_float(bytes, dtype));
     case DType::F32: return formatted("{}", load<float>(bytes));
     case DType::F64: return formatted("{}", load<double>(bytes));
     case DType::C64: return show_complex<float>(bytes);

@@ -47,6 +47,19 @@ struct RunRequest {
 std::optional<DLDevice> parse_device(std::string_view text);
 void run_kernel(const RunRequest& request);
 
+struct TuneRequest {
+  fs::path file;
+  std::string kernel;                                         // Or empty.
+  std::vector<std::pair<std::string, std::string>> settings;  // Names and values.
+  DLDevice device;
+  fs::path output;
+  std::optional<std::string> version;
+};
+
+void tune(const TuneRequest& request);
+
+// So that a result is not computed only to be lost.
+void check_writable(const fs::path& file);
 // Prints it to standard error.
 void warn(const std::string& text);
 // Prints "OUTCOME NAME VERSION DIGEST".

@@ -46,6 +46,11 @@ void print_kernel(const Manifest& manifest, const Kernel& kernel) {
     if (i == 0 || variant.signature != kernel.variants[i - 1].signature) print_line("  {}", variant.signature);
     print_variant(kernel, i);
   }
+  for (const Tuning& tuning : kernel.tunings) {
+    print_line("  tuned for {}", tuning.gpu);
+    for (const Timing& it : tuning.timings)
+      print_line("    {}: variant {}, {:.1f} us", describe_sizes(tuning, it), it.ranking.front(), it.microseconds);
+  }
 }
 
 void print_package(const Package& package) {

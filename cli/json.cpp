@@ -48,6 +48,13 @@ Json summarise_variant(const Kernel& kernel, const Variant& variant) {
   return json;
 }
 
+Json summarise_tuning(const Tuning& tuning) {
+  const auto summarise = [](const Timing& it) -> Json {
+    return {{"sizes", it.sizes}, {"ranking", it.ranking}, {"microseconds", it.microseconds}};
+  };
+  return {{"gpu", tuning.gpu}, {"names", tuning.names}, {"timings", list_of(tuning.timings, summarise)}};
+}
+
 Json summarise_kernel(const Kernel& kernel) {
   Json json{{"name", kernel.name},
             {"required_features", kernel.required_features},
@@ -56,6 +63,7 @@ Json summarise_kernel(const Kernel& kernel) {
   if (!kernel.backward.empty()) json["backward"] = kernel.backward;
   // The rest has not been validated, and may mean something else.
   if (missing_features(kernel)) return json;
+  if (!kernel.tunings.empty()) json["tunings"] = list_of(kernel.tunings, summarise_tuning);
   json["parameters"] = list_of(kernel.parameters, summarise_parameter);
   json["variants"] =
       list_of(kernel.variants, [&](const Variant& variant) { return summarise_variant(kernel, variant); });
@@ -102,6 +110,7 @@ class JsonBuilder final : public flatbuffers::IterationVisitor {
   void UInt(uint32_t value, const char*) override { *next_ = value; }
   void Long(int64_t value) override { *next_ = value; }
   void ULong(uint64_t value) override { *next_ = value; }
+  void Float(float value) override { *next_ = value; }
   void Double(double value) override { *next_ = value; }
   void String(const flatbuffers::String* value) override { *next_ = value->str(); }
 
@@ -175,6 +184,12 @@ std::vector<std::string> describe_steps(const Variant& variant) {
     ends.push_back(lines.size() + step.body);
   }
   return lines;
+}
+
+std::string describe_sizes(const Tuning& tuning, const Timing& timing) {
+  std::vector<std::string> sizes(timing.sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = formatted("{}={}", tuning.names[i], timing.sizes[i]);
+  return joined(sizes, " ");
 }
 
 std::string summary_json(const Package& package) {

@@ -14,6 +14,9 @@ std::vector<std::string> describe_extras(const Kernel& kernel, const Variant& va
 // A line for each, indented under its `if` or `for`.
 std::vector<std::string> describe_steps(const Variant& variant);
 
+// "m=512 n=64"
+std::string describe_sizes(const Tuning& tuning, const Timing& timing);
+
 // What `inspect` shows.
 std::string summary_json(const Package& package);
 

@@ -26,6 +26,7 @@ struct Arguments {
   std::string kernel;
   std::vector<std::string> assignments;
   std::optional<std::string> device;
+  std::optional<std::string> version;
   std::vector<std::string> words;
   std::optional<std::string> reference;
   std::optional<std::string> lock_file;
@@ -46,13 +47,23 @@ std::vector<std::pair<std::string, std::string>> split_assignments(std::span<con
   return pairs;
 }
 
+DLDevice read_device(const std::string& text) {
+  const std::optional<DLDevice> device = cli::parse_device(text);
+  if (!device) throw CLI::ValidationError(text, "--device must be cpu, cuda or cuda:N");
+  return *device;
+}
+
+// The kernel's name may be left out before them.
+std::vector<std::pair<std::string, std::string>> read_settings(std::string& kernel,
+                                                               std::vector<std::string> assignments) {
+  if (kernel.find('=') != std::string::npos) assignments.insert(assignments.begin(), std::exchange(kernel, ""));
+  return split_assignments(assignments);
+}
+
 cli::RunRequest run_request(const Arguments& arguments) {
   cli::RunRequest request{.kernel = arguments.kernel, .folder = arguments.output};
   request.arguments = split_assignments(arguments.assignments);
-  if (arguments.device) {
-    request.device = cli::parse_device(*arguments.device);
-    if (!request.device) throw CLI::ValidationError(*arguments.device, "--device must be cpu, cuda or cuda:N");
-  }
+  if (arguments.device) request.device = read_device(*arguments.device);
   request.file = arguments.package();
   return request;
 }
@@ -118,10 +129,7 @@ void add_transfer_commands(CLI::App& app, Arguments& arguments) {
 void run_check(Arguments& arguments) {
   crosswarp::checking::Request& request = arguments.check;
   const std::filesystem::path file = arguments.package();
-  if (request.kernel.find('=') != std::string::npos) {
-    arguments.assignments.insert(arguments.assignments.begin(), std::exchange(request.kernel, ""));
-  }
-  request.settings = split_assignments(arguments.assignments);
+  request.settings = read_settings(request.kernel, arguments.assignments);
   if (!cli::check(file, request, arguments.for_python)) throw CLI::RuntimeError(kRefused);
 }
 
@@ -142,6 +150,23 @@ void add_check_command(CLI::App& app, Arguments& arguments) {
   check->add_flag("--_messages", arguments.for_python)->group("");
   check->add_flag("--_compare", request.compares)->group("");
   check->callback([&] { run_check(arguments); });
+}
+
+void add_tune_command(CLI::App& app, Arguments& arguments) {
+  CLI::App* tune =
+      add_package_command(app, "tune", "Time a package's variants on this GPU, and record the fastest", arguments);
+  add_positional(tune, "KERNEL", arguments.kernel, "One kernel's name; by default, all");
+  add_positional(tune, "SIZES", arguments.assignments, "Such as m=512,4096 n=1024 or T=f16");
+  tune->add_option("-o,--output", arguments.output, "The package to write, which may be FILE")
+      ->type_name("FILE")
+      ->required();
+  tune->add_option("--version", arguments.version, "A new version for it")->type_name("VERSION");
+  tune->add_option("--device", arguments.device, "cuda, cuda:N or cpu; by default, cuda")->type_name("DEVICE");
+  tune->callback([&] {
+    const auto settings = read_settings(arguments.kernel, arguments.assignments);
+    const DLDevice device = read_device(arguments.device.value_or("cuda"));
+    cli::tune({arguments.package(), arguments.kernel, settings, device, arguments.output, arguments.version});
+  });
 }
 
 // Hidden: only the Python package of the same release runs them.
@@ -199,6 +224,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run->callback([&] { cli::run_kernel(run_request(arguments)); });
 
   add_check_command(app, arguments);
+  add_tune_command(app, arguments);
 
   app.add_subcommand("doctor", "Show the driver, devices and compilers, and what to do about missing ones")
       ->callback(cli::doctor);

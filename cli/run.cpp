@@ -43,16 +43,6 @@ DLDevice default_device() {
   return cw::cpu();
 }
 
-// So that a result is not computed only to be lost.
-void check_writable(const fs::path& file) {
-  if (fs::exists(file) && !fs::is_regular_file(file)) {
-    fail(Code::kUsage, "cannot write {}: it is not a regular file", file.native());
-  }
-  if (::access(file.c_str(), W_OK) != 0 && ::access((followed(file).parent_path() / ".").c_str(), W_OK) != 0) {
-    fail(Code::kUsage, "cannot write {}: {}", file.native(), std::generic_category().message(errno));
-  }
-}
-
 // An array's copy on a device, in its own order. Launches on the view must block.
 class DeviceArray {
  public:
@@ -262,6 +252,15 @@ class Run {
 };
 
 }  // namespace
+
+void check_writable(const fs::path& file) {
+  if (fs::exists(file) && !fs::is_regular_file(file)) {
+    fail(Code::kUsage, "cannot write {}: it is not a regular file", file.native());
+  }
+  if (::access(file.c_str(), W_OK) != 0 && ::access((followed(file).parent_path() / ".").c_str(), W_OK) != 0) {
+    fail(Code::kUsage, "cannot write {}: {}", file.native(), std::generic_category().message(errno));
+  }
+}
 
 std::optional<DLDevice> parse_device(std::string_view text) {
   if (text == "cpu") return cw::cpu();

@@ -1,5 +1,6 @@
 crosswarp_develop_package(trio trio/kernels)
 crosswarp_develop_package(cuda_examples cuda)
+crosswarp_develop_package(cute cute)
 crosswarp_develop_package(gates cargo)
 crosswarp_develop_package(rust rust)
 crosswarp_develop_package(tile tile)

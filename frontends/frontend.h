@@ -38,6 +38,7 @@ struct Passed {
     kScratch,    // The address of untyped memory. It suits a kTensor parameter that has only a kAddress.
     kTensorMap,  // Described as its tensor is, with `box` and `swizzle`.
     kStruct,
+    kGlobal,  // `::name`, in a Python kernel: that object of the source's.
   };
 
   Kind kind = Kind::kInteger;
@@ -46,6 +47,8 @@ struct Passed {
   Location where;
   DType dtype = DType::I64;  // Of a tensor's elements, or of a scalar.
   Constant constant;
+  // Of an integer that is no constant, but has only one value in the calls that the contract accepts.
+  std::optional<int64_t> fixed;
   // A power of two that the contract guarantees to divide the address (in bytes) or the integer.
   uint32_t divisor = 1;
 
@@ -78,6 +81,14 @@ struct Link {
   Location where;
 };
 
+// A value that the contract takes from its source, such as `Traits<T>::kThreads`.
+struct Question {
+  std::string text;        // As written.
+  std::string expression;  // In C++, with the row's constants filled in. A dtype has the contract's name for it.
+  Location where;
+  std::string complaint;  // For a bare name, what to say if the source does not know it either.
+};
+
 // One variant to compile.
 struct Request {
   std::string kernel;  // The signature's name, for messages.
@@ -93,6 +104,12 @@ struct Request {
   // As written, except that a string which names a constant has been replaced by its value.
   // The front end refuses keys that it does not know.
   Value::Table options;
+  // Each option that is a string, read as an expression: its value, or else the BuildError's text.
+  std::map<std::string, std::variant<int64_t, std::string>, std::less<>> computed_options;
+  std::vector<std::string> assembler_options;  // The option `ptxas`, which the build takes for itself.
+  bool ships_ptx = true;
+  bool is_configured = false;  // Its constants include one of the source's configurations.
+  std::vector<Question> questions;
   std::vector<std::string> globals;  // The variables that the contract fills: "ns::weights".
   std::vector<Link> links;
 };
@@ -128,7 +145,7 @@ struct SourceParameter {
     kHidden,       // Added by the compiler; the contract passes nothing for it, and it is zero or scratch.
     kUnsupported,  // Nothing that a contract can pass.
     kTensorMap,    // Takes `tensormap(..)`. Its words are the map, those of the map's tensor, or both.
-    kStruct,       // Or an array: takes `{..}`. Its one word says where it begins.
+    kStruct,       // Or an array: takes `{..}`. Its one word says where it begins, but a tuple has its members'.
     kBytes,        // Takes `{..}` or `tensormap(..)`, laid out by their own types. Its one word says where it begins.
   };
 
@@ -151,8 +168,9 @@ struct SourceParameter {
   bool contiguous = false;  // It is read as one run of kSize elements.
   bool forwards = false;    // No stride is negative.
   bool nullable = true;
-  uint32_t lanes = 1;      // Elements in each unit that it points to: 4 for float4.
-  uint32_t alignment = 1;  // In bytes.
+  uint32_t lanes = 1;       // Elements in each unit that it points to: 4 for float4.
+  uint32_t alignment = 1;   // In bytes.
+  std::optional<int> rank;  // Where its type fixes one.
   // Its words have two axes. `...` counts as one, and a tensor with only one axis is a single column.
   bool matrix = false;
   std::vector<int64_t> tile;  // Unless empty, the shape that `partition` must give it. A missing axis has size 1.
@@ -164,6 +182,8 @@ struct SourceParameter {
 
   // Of a hidden parameter. Unless it is 0, the one word is the address of this much scratch for each block.
   int64_t scratch_per_block = 0;
+  // Or else, unless it is empty, the word is the value of this expression, as a contract would write it.
+  std::string computed;
 
   std::vector<SourceParameter> members;  // Of a struct.
   uint32_t bytes = 0;                    // Of kStruct and kBytes, whose `alignment` is their own.
@@ -171,10 +191,12 @@ struct SourceParameter {
   bool elides_braces = false;            // As in C, the braces around a member's own members may be left out.
 };
 
-// PTX for one target. The build assembles it, unless its compiler has done that already.
+// The code for one target: PTX, which the build assembles, or else a cubin.
 struct Module {
-  Target target;    // May be the `a` form of the one that was asked for.
-  std::string ptx;  // Empty if its compiler gives only a cubin.
+  Target target;  // May be the `a` form of the one that was asked for.
+  std::string ptx;
+  std::filesystem::path assembler;  // Empty, unless its compiler brings a ptxas of its own.
+  std::vector<std::string> assembler_options;
   std::string cubin;
   int cubin_toolkit = 0;  // With a cubin: the CUDA version of its assembler, 130 for 13.0.
 };
@@ -205,6 +227,8 @@ struct CompiledEntry {
   // Whether the language leaves it to the host to fill a variable that has no initialiser.
   bool host_fills_variables = false;
   std::vector<Assumption> assumptions;
+  std::vector<Constant> answers;  // One for each of the request's questions.
+  std::string obstacle;           // Why a request that `is_configured` did not compile. It has no module then.
 };
 
 // A parameter or the result of a function that is called from another source.
@@ -233,6 +257,16 @@ struct Linkage {
   bool host_fills_variables = false;
 };
 
+// One of the configurations that a source lists for a function, to be chosen among by timing.
+using Configuration = std::vector<std::pair<std::string, Constant>>;
+
+// Thrown by Frontend::compile for requests that leave a choice among configurations open.
+struct OpenChoices : std::exception {
+  explicit OpenChoices(std::vector<size_t> requests) : requests(std::move(requests)) {}
+
+  std::vector<size_t> requests;
+};
+
 // The compiler driver for one source file, which lives for one build. Failures are thrown as BuildErrors.
 class Frontend {
  public:
@@ -241,6 +275,11 @@ class Frontend {
   // The contracts written in the source itself, each a table with the keys of a [[kernel]] but `source`. `listed` are
   // the requests that crosswarp.toml's own contracts make of this source.
   virtual std::vector<Value> contracts(std::span<const Request> /*listed*/) { return {}; }
+
+  // Each function's configurations, in the source's order. It is asked before any request that `is_configured`.
+  virtual std::map<std::string, std::vector<Configuration>> configurations(const std::set<std::string>& /*functions*/) {
+    return {};
+  }
 
   // All of the source's requests come in one call, so that it is compiled no more often than
   // targets and options demand. The result has an entry for each request, for each of its targets.

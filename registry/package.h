@@ -25,6 +25,10 @@ class Package {
   static Package read(const std::filesystem::path& path);
 
   const Manifest& manifest() const { return manifest_; }
+  // For the tuner, which tries records on launchers that it makes afterwards. It leaves `bytes` as they were.
+  std::vector<Tuning>& tunings_of(const Kernel& kernel) {
+    return manifest_.kernels.at(&kernel - manifest_.kernels.data()).tunings;
+  }
   // Those that callers may ask for, in order.
   std::span<const Kernel* const> public_kernels() const { return public_kernels_; }
   std::string_view bytes() const { return bytes_; }

@@ -21,4 +21,5 @@ endif()
 
 if(CROSSWARP_CLI)
   add_subdirectory(check)
+  add_subdirectory(tune)
 endif()

@@ -1,6 +1,7 @@
 #include "abi/base/dtype.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "abi/base/format.h"
 
@@ -56,6 +57,22 @@ std::optional<uint64_t> encode_float(double value, DType dtype) {
   }
   if (dtype == DType::F64) return std::bit_cast<uint64_t>(value);
   return encode_16_bits(value, dtype == DType::F16 ? 10 : 7);
+}
+
+double decode_float(const char* bytes, DType dtype) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, bytes, size_of(dtype));
+  const auto half = [](uint64_t word) {
+    return static_cast<double>(std::bit_cast<_Float16>(static_cast<uint16_t>(word)));
+  };
+  switch (dtype) {
+    case DType::F64: return std::bit_cast<double>(bits);
+    case DType::F32: return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    case DType::BF16: return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
+    case DType::F16: return half(bits);
+    case DType::F8E5M2: return half(bits << 8);
+    default: return half((bits & 0x7F) == 0x7F ? 0x7FFF : ((bits & 0x80) << 8) | ((bits & 0x7F) << 7)) * 256;
+  }
 }
 
 }  // namespace crosswarp

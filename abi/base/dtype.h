@@ -99,4 +99,12 @@ std::string describe(DLDataType dlpack);
 // finite value would overflow.
 std::optional<uint64_t> encode_float(double value, DType dtype);
 
+// A complex number is two of these.
+inline DType part_of(DType dtype) {
+  return dtype == DType::C64 ? DType::F32 : dtype == DType::C128 ? DType::F64 : dtype;
+}
+
+// For a float dtype, f8e4m3 or f8e5m2.
+double decode_float(const char* bytes, DType dtype);
+
 }  // namespace crosswarp

@@ -24,6 +24,10 @@ inline constexpr size_t kMaxTensorMapRank = 5;
 inline constexpr size_t kTensorMapBytes = 128;
 inline constexpr size_t kTensorMapAlignment = 64;
 
+// Of one Tuning.
+inline constexpr size_t kMaxMeasures = 64;
+inline constexpr size_t kMaxTimings = 1024;
+
 // Of one operator.
 inline constexpr size_t kMaxSteps = 1024;
 inline constexpr size_t kMaxStepNesting = 8;  // Of `if` and `for`.

@@ -38,6 +38,8 @@ using Scratch = fb::ScratchT;
 using StepArgument = fb::StepArgumentT;
 using Temporary = fb::TemporaryT;
 using TensorMap = fb::TensorMapT;
+using Timing = fb::TimingT;
+using Tuning = fb::TuningT;
 using Variant = fb::VariantT;
 using ViewOp = fb::ViewOpT;
 

@@ -12,6 +12,7 @@
 #include "abi/contract/features.h"
 #include "abi/contract/require.h"
 #include "abi/contract/steps/validate_steps.h"
+#include "abi/contract/tunings.h"
 
 namespace crosswarp {
 namespace {
@@ -220,6 +221,7 @@ void validate_kernel(const Manifest& manifest, const Kernel& kernel) {
   });
   each("variants", kernel.variants,
        [&](const Variant& variant, size_t) { VariantValidator(manifest, kernel, variant).run(); });
+  each("tunings", kernel.tunings, [&](const Tuning& tuning, size_t) { validate_tuning(kernel, tuning); });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "abi/base/error.h"
@@ -18,6 +19,8 @@ struct Attribute {
 
 constexpr uint8_t kSized = 4;
 constexpr uint8_t kRequiredBlock = 0x10;  // EIATTR_REQNTID
+constexpr uint8_t kFrameSize = 0x11;      // EIATTR_FRAME_SIZE
+constexpr uint8_t kRegisters = 0x2f;      // EIATTR_REGCOUNT
 constexpr uint8_t kParameter = 0x17;      // EIATTR_KPARAM_INFO
 constexpr uint8_t kParameterV2 = 0x45;    // EIATTR_KPARAM_INFO_V2
 
@@ -53,16 +56,27 @@ void read_attribute(uint8_t kind, std::string_view value, ptx::Entry& entry) {
   }
 }
 
-ptx::Entry read_entry(std::string_view name, std::string_view attributes) {
-  ptx::Entry entry{.name = std::string(name)};
+void for_each_attribute(std::string_view attributes, auto visit) {
   for (size_t at = 0; at < attributes.size();) {
     const auto attribute = read_at<Attribute>(attributes, at);
     at += sizeof attribute;
     if (attribute.format != kSized) continue;
-    read_attribute(attribute.kind, part_of(attributes, at, attribute.size), entry);
+    visit(attribute.kind, part_of(attributes, at, attribute.size));
     at += attribute.size;
   }
+}
+
+ptx::Entry read_entry(std::string_view name, std::string_view attributes) {
+  ptx::Entry entry{.name = std::string(name)};
+  for_each_attribute(attributes, [&](uint8_t kind, std::string_view value) { read_attribute(kind, value, entry); });
   return entry;
+}
+
+template <class Record>
+void change_at(std::string& bytes, uint64_t offset, auto change) {
+  auto record = read_at<Record>(bytes, offset);
+  change(record);
+  std::memcpy(&bytes[offset], &record, sizeof record);
 }
 
 class Sections {
@@ -98,6 +112,49 @@ std::vector<ptx::Entry> read_cubin_entries(std::string_view cubin) {
     if (name.starts_with(kPrefix)) entries.push_back(read_entry(name.substr(kPrefix.size()), sections.contents(i)));
   }
   return entries;
+}
+
+CubinResources read_cubin_resources(std::string_view cubin) {
+  const Sections sections(cubin);
+  CubinResources resources;
+  for (size_t i = 0; i < sections.count(); ++i) {
+    const std::string_view name = sections.name(i);
+    if (name.starts_with(".nv.shared.")) resources.shared_bytes += sections.at(i).sh_size;
+    if (name != ".nv.info") continue;
+    // Each of these is a symbol's index, and a number.
+    for_each_attribute(sections.contents(i), [&](uint8_t kind, std::string_view value) {
+      uint32_t& most = kind == kRegisters ? resources.registers : resources.stack_bytes;
+      if (kind == kRegisters || kind == kFrameSize) most = std::max(most, read_at<uint32_t>(value, sizeof(uint32_t)));
+    });
+  }
+  return resources;
+}
+
+std::string without_ptx_text(std::string cubin) {
+  const Sections sections(cubin);
+  std::optional<Elf64_Shdr> text;
+  uint64_t alignment = alignof(Elf64_Shdr);
+  for (size_t i = 0; i < sections.count(); ++i) {
+    if (sections.name(i).starts_with(".nv_debug_ptx_txt")) text = sections.at(i);
+    if (sections.at(i).sh_type != SHT_NOBITS) alignment = std::max(alignment, sections.at(i).sh_addralign);
+  }
+  if (!text) return cubin;
+  const uint64_t begin = text->sh_offset;
+  const uint64_t size = part_of(cubin, begin, text->sh_size).size();
+  const uint64_t cut = size - (size % alignment);
+  const auto move = [&](uint64_t& offset) { offset -= offset >= begin + size ? cut : 0; };
+  const auto header = read_at<Elf64_Ehdr>(cubin);
+  for (size_t i = 0; i < header.e_shnum; ++i) {
+    change_at<Elf64_Shdr>(cubin, header.e_shoff + (i * sizeof(Elf64_Shdr)), [&](Elf64_Shdr& section) {
+      // From sm_100 on, two sections are these same bytes.
+      if (section.sh_offset == begin && section.sh_size == size && section.sh_type != SHT_NOBITS) section.sh_size = 0;
+      move(section.sh_offset);
+    });
+  }
+  for (size_t i = 0; i < header.e_phnum; ++i)
+    change_at<Elf64_Phdr>(cubin, header.e_phoff + (i * sizeof(Elf64_Phdr)), [&](Elf64_Phdr& it) { move(it.p_offset); });
+  change_at<Elf64_Ehdr>(cubin, 0, [&](Elf64_Ehdr& it) { move(it.e_shoff), move(it.e_phoff); });
+  return cubin.replace(begin, size, size - cut, '\0');
 }
 
 bool has_cubin_symbol(std::string_view cubin, std::string_view name) {

@@ -55,4 +55,11 @@ std::map<std::string_view, const Function*> functions_by_name(const Module& modu
   return functions;
 }
 
+std::string_view Statement::declared_name() const {
+  if (const auto* function = as<Function>()) return function->name;
+  if (is_directive(".alias")) return as<Directive>()->arguments[0];
+  const auto* declaration = as<Declaration>();
+  return declaration != nullptr && !declaration->variables.empty() ? declaration->variables[0].name : "";
+}
+
 }  // namespace crosswarp::ptx

@@ -176,6 +176,8 @@ struct Statement {
 
   // The names that it refers to, as operands or in initialisers. If it is not understood, every name in it.
   std::vector<std::string_view> names_used() const;
+  // The function, alias or first variable that it declares. Empty for any other statement.
+  std::string_view declared_name() const;
 };
 
 // Each name gives its definition, or else its declaration. An alias gives the definition that it leads to, if there is

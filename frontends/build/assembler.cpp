@@ -1,8 +1,11 @@
 #include "frontends/build/assembler.h"
 
+#include <algorithm>
+#include <ranges>
 #include <sstream>
 
 #include "abi/base/limits.h"
+#include "abi/ptx/cubin.h"
 #include "frontends/support/build_cache.h"
 #include "frontends/support/diagnostic.h"
 #include "frontends/support/toolchain.h"
@@ -26,28 +29,44 @@ int read_toolkit(const std::filesystem::path& ptxas) {
   return (major * 10) + minor;
 }
 
+std::string complaints_in(std::string_view output) {
+  std::string text;
+  for (const auto& part : std::views::split(output, '\n')) {
+    const std::string line(part.begin(), part.end());
+    if (!line.empty() && !line.starts_with("ptxas info") && !line.ends_with("spill loads")) text += "\n" + line;
+  }
+  return text;
+}
+
 }  // namespace
 
-Assembler::Assembler() : program_(require_tool(Tool::kPtxas, "assemble PTX")), toolkit_(read_toolkit(program_)) {}
+Assembler::Assembler(const std::filesystem::path& program)
+    : program_(program.empty() ? require_tool(Tool::kPtxas, "assemble PTX") : program),
+      toolkit_(read_toolkit(program_)) {}
 
-std::optional<std::string> Assembler::assemble(std::string_view ptx, Target target, const std::string& entries,
-                                               std::string_view origin) const {
-  const BuildStep step{std::string(origin), {program_, stamp_of(program_), name_of(target), entries, std::string(ptx)}};
+std::optional<Assembled> Assembler::assemble(std::string_view ptx, Target target, const std::string& entries,
+                                             std::span<const std::string> options, std::string_view origin) const {
+  // Relative names keep the folder out of the cubin.
+  std::vector<std::string> arguments{"--gpu-name", name_of(target),        "--output-file", "module.cubin",
+                                     "module.ptx", "--generate-line-info", "--verbose"};
+  if (!entries.empty()) arguments.push_back("--entry=" + entries);
+  std::ranges::copy_if(options, std::back_inserter(arguments), [](const std::string& it) {
+    return it != "-v" && it != "--verbose" && it != "-lineinfo" && it != "--generate-line-info";
+  });
+  const BuildStep step{std::string(origin), {program_, stamp_of(program_), joined(arguments, " "), std::string(ptx)}};
   StepOutputs outputs = cached(step, [&](StepInputs& inputs) -> StepOutputs {
     inputs.read(program_);
-    // Relative names keep the folder out of the cubin.
     const WorkFolder folder;
     write_file_atomically(folder.path() / "module.ptx", ptx);
-    std::vector<std::string> arguments{"--gpu-name", name_of(target), "--output-file", "module.cubin", "module.ptx"};
-    if (!entries.empty()) arguments.push_back("--entry=" + entries);
     const Finished finished = run({program_, arguments, folder.path()});
-    if (finished.status == 0) return {{"cubin", read_file(folder.path() / "module.cubin", kMaxPackageBytes)}};
+    if (finished.status == 0)
+      return {{"cubin", read_file(folder.path() / "module.cubin", kMaxPackageBytes)}, {"report", finished.output}};
     if (finished.output.find("is not defined for option 'gpu-name'") != std::string::npos) return {};
-    throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:\n{}", origin, name_of(target),
-                               finished.output.substr(0, finished.output.find_last_not_of('\n') + 1)));
+    throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:{}", origin, name_of(target),
+                               complaints_in(finished.output)));
   });
   if (outputs.empty()) return std::nullopt;
-  return std::move(outputs.at("cubin"));
+  return Assembled{without_ptx_text(std::move(outputs.at("cubin"))), std::move(outputs.at("report"))};
 }
 
 }  // namespace crosswarp

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,16 +11,22 @@
 
 namespace crosswarp {
 
+struct Assembled {
+  std::string cubin;   // It has a table of source lines, for profilers, but no PTX.
+  std::string report;  // What ptxas says of each entry's resources.
+};
+
 class Assembler {
  public:
-  Assembler();
+  // An empty path stands for the toolkit's ptxas.
+  explicit Assembler(const std::filesystem::path& program);
 
   int toolkit() const { return toolkit_; }  // 130 is CUDA 13.0.
 
-  // The cubin, or nothing if this ptxas does not know `target`. `entries` are names between commas, or empty for all.
-  // `origin` is what errors call the PTX.
-  std::optional<std::string> assemble(std::string_view ptx, Target target, const std::string& entries,
-                                      std::string_view origin) const;
+  // Nothing if this ptxas does not know `target`. `entries` are names between commas, or empty for all. `origin` is
+  // what errors call the PTX.
+  std::optional<Assembled> assemble(std::string_view ptx, Target target, const std::string& entries,
+                                    std::span<const std::string> options, std::string_view origin) const;
 
  private:
   std::filesystem::path program_;

@@ -45,7 +45,7 @@ BuiltPackage build(const fs::path& project_file, const fs::path& folder, const s
   check_shared_variables(variable_uses);
   // Overloads are tried in written order, whether they are kernels or operators.
   std::multimap<int, std::vector<Overload>> by_line;
-  for (size_t i = 0; i < results.size(); ++i) by_line.emplace(project.listings[i].where.line, std::move(results[i]));
+  for (size_t i = 0; i < results.size(); ++i) by_line.emplace(project.listings[i].table.line, std::move(results[i]));
   const Operators operators(project, gathered.manifest, by_line);
   Packer packer(project.name, project.version, std::move(gathered));
   for (const auto& [line, overloads] : by_line) {

@@ -30,7 +30,7 @@ struct Unit {
 
   void keep(std::string_view root) {
     if (const auto found = symbols.find(root); found != symbols.end())
-      part.kept.merge(reachable_from(found->first, symbols));
+      part.kept.merge(reachable_from({found->first}, symbols));
   }
 
   // The functions that the kept code calls but does not define.
@@ -214,7 +214,8 @@ std::vector<std::filesystem::path> resolve_calls(const SourceFile& source, const
     }
     const std::vector<LinkedSource*> sources = sources_of(*request, source.project, linked);
     std::string ptx = Group(*request, std::move(caller), module->target).link(frontend, sources);
-    const auto merged = std::make_shared<const Module>(Module{.target = module->target, .ptx = std::move(ptx)});
+    const auto merged = std::make_shared<Module>(*module);
+    merged->ptx = std::move(ptx);
     for (CompiledEntry* entry : entries) entry->module = merged;
   }
   const auto paths = std::views::keys(linked);

@@ -10,10 +10,11 @@ namespace fs = std::filesystem;
 
 constexpr std::array kLanguages{
     Language{"CUDA C++", ".cu", Typing::kDeclared, make_cuda_frontend, "declare it at global scope, without overloads",
-             "__device__ function at global scope", true},
+             "__device__ function at global scope", true, true},
     Language{"Rust", ".rs", Typing::kDeclared, make_rust_frontend, "mark its `extern \"C\"` block #[device]",
              "#[device] extern \"C\" fn"},
-    Language{"Python", ".py", Typing::kFromCall, make_python_frontend, "declare it with numba.cuda.declare_device"},
+    Language{"Python", ".py", Typing::kFromCall, make_python_frontend, "declare it with numba.cuda.declare_device", "",
+             false, false, true},
     Language{"PTX", ".ptx", Typing::kWidth, make_ptx_frontend, "PTX has no types for it"},
 };
 

@@ -24,6 +24,8 @@ struct Language {
   std::string_view declaration;
   std::string_view definition;
   bool tests_architecture = false;  // Its sources can leave code out for some targets.
+  bool answers_questions = false;   // A contract can read their constants.
+  bool has_configurations = false;
 };
 
 // The source at `path` in `project`, with no work folder yet. `written` is what `where` calls it.

@@ -9,10 +9,11 @@
 #include "abi/ptx/parser.h"
 #include "abi/ptx/writer.h"
 #include "frontends/build/number_use.h"
+#include "frontends/build/resources.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/lower.h"
+#include "frontends/contract/request.h"
 #include "frontends/passes/early_start.h"
-#include "frontends/passes/tidy.h"
 #include "frontends/support/parallel.h"
 
 namespace crosswarp {
@@ -46,28 +47,30 @@ bool has_state(const Symbols& symbols) {
 }  // namespace
 
 void Linker::assemble_ahead(std::span<const Request> requests, std::span<const std::vector<CompiledEntry>> compiled) {
-  std::vector<decltype(assembled_ahead_)::iterator> jobs;
+  std::vector<decltype(cubins_)::iterator> jobs;
   for (size_t i = 0; i < compiled.size(); ++i) {
     for (size_t k = 0; k < compiled[i].size(); ++k) {
       const CompiledEntry& entry = compiled[i][k];
       if (!entry.module || !entry.module->cubin.empty()) continue;
-      const auto [job, added] = assembled_ahead_.try_emplace(batch_of(entry, requests[i].targets.at(k)));
+      const auto [job, added] = cubins_.try_emplace(batch_of(entry, requests[i].targets.at(k)));
       if (added) jobs.push_back(job);
     }
   }
-  if (jobs.empty()) return;
   try {
-    const Assembler& assembler = assembler_.emplace();
-    in_parallel(jobs.size(), [&](size_t i) {
-      auto& [batch, cubin] = *jobs[i];
-      cubin = assembler.assemble(products_.at(batch.module).ptx_without_lines, batch.target, batch.entries, source_);
-    });
+    for (const auto& job : jobs) assembler_of(*job->first.module);
+    in_parallel(jobs.size(), [&](size_t i) { make(jobs[i]->first, jobs[i]->second); });
   } catch (const BuildError&) {  // NOLINT(bugprone-empty-catch): a mistake in the contract may explain it better.
   }
 }
 
 TargetCode Linker::examine(const Contract& contract, const Row& row, const Request& request,
                            const CompiledEntry& entry) {
+  if (!request.questions.empty()) {
+    Row answered = row;
+    for (size_t i = 0; i < request.questions.size(); ++i)
+      answered.push_back({request.questions[i].text, request.questions[i].where, entry.answers.at(i), true});
+    return examine(contract, answered, make_request(contract, answered), entry);
+  }
   const Products& products = products_of(entry.module);
   TargetCode code{.variant = lower(contract, row, request, entry, products.outline, products.symbols)};
   code.inputs = check_inputs(contract, row, products.code.get(), code.variant);
@@ -115,12 +118,19 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
     if (previous == nullptr || *previous != code.variant) variants.push_back({code.variant});
     previous = &code.variant;
     auto& [variant, images] = variants.back();
-    const auto cubin = cubin_of(batch_of(entry, code.target));
-    if (products.ptx && (!cubin || lowest_portable == targets.end() || &code == &*lowest_portable)) {
+    const Cubin& made = cubin_of(batch_of(entry, code.target));
+    const std::shared_ptr<const ImageFile>& cubin = made.file;
+    if (!cubin && !request.ships_ptx) {
+      fail_at(request.where, "{}: `ptx` is false, but ptxas does not know {}, so nothing would ship for it",
+              request.kernel, name_of(code.target));
+    }
+    if (products.ptx && request.ships_ptx &&
+        (!cubin || lowest_portable == targets.end() || &code == &*lowest_portable)) {
       images.push_back(products.ptx);
     }
     if (cubin) images.push_back(cubin);
     record_findings(contract, code, variant);
+    record_resources(contract, row, made, variant);
     // A load from a `__constant__` variable is not held back either.
     if (cubin && products.early_entries.contains(entry.name) && variant.globals.empty())
       variant.hints.push_back(early_hint(cubin->image));
@@ -143,9 +153,8 @@ const Linker::Products& Linker::products_of(const std::shared_ptr<const Module>&
     products.symbols = read_symbols(tree);
     products.code = std::make_unique<proof::Code>(tree);
     products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
-    remove_source_lines(tree);
-    products.early_entries = find_early_entries(tree, products.outline.target, *products.code, module->cubin.empty());
-    products.ptx_without_lines = ptx::write_module(tree);
+    products.early_entries = find_early_entries(tree, products.outline.target, *products.code);
+    products.ptx_to_assemble = ptx::write_module(tree);
   }
   Products& kept = products_[module] = std::move(products);
   for (const ptx::Entry& entry : kept.outline.entries) kept.symbols.try_emplace(entry.name, Symbol{.has_body = true});
@@ -163,18 +172,52 @@ Linker::Batch Linker::batch_of(const CompiledEntry& entry, Target wanted) {
   return batch;
 }
 
-std::shared_ptr<const ImageFile> Linker::cubin_of(const Batch& batch) {
-  if (const auto found = cubins_.find(batch); found != cubins_.end()) return found->second;
+const Assembler& Linker::assembler_of(const Module& module) {
+  return assemblers_.try_emplace(module.assembler, module.assembler).first->second;
+}
+
+void Linker::make(const Batch& batch, Cubin& cubin) const {
   const auto& [module, target, entries] = batch;
-  if (!module->cubin.empty())
-    return cubins_[batch] = image_file(ImageKind::Cubin, target, module->cubin_toolkit, module->cubin);
-  if (!assembler_) assembler_.emplace();
-  std::optional<std::string>& cubin = assembled_ahead_[batch];
-  if (!cubin) cubin = assembler_->assemble(products_of(module).ptx_without_lines, target, entries, source_);
-  if (cubin) return cubins_[batch] = image_file(ImageKind::Cubin, target, assembler_->toolkit(), std::move(*cubin));
-  notes_.insert(formatted("{}: ptxas {} does not know {}, so that target ships as PTX alone", source_,
-                          dotted(assembler_->toolkit()), name_of(target)));
-  return cubins_[batch] = nullptr;
+  int toolkit = module->cubin_toolkit;
+  if (module->cubin.empty()) {
+    const Assembler& assembler = assemblers_.at(module->assembler);
+    toolkit = assembler.toolkit();
+    cubin.assembled =
+        assembler.assemble(products_.at(module).ptx_to_assemble, target, entries, module->assembler_options, source_);
+  } else {
+    cubin.assembled = {.cubin = module->cubin};
+  }
+  if (cubin.assembled) cubin.file = image_file(ImageKind::Cubin, target, toolkit, cubin.assembled->cubin);
+  cubin.is_made = true;
+}
+
+const Linker::Cubin& Linker::cubin_of(const Batch& batch) {
+  Cubin& cubin = cubins_[batch];
+  const int toolkit = batch.module->cubin.empty() ? assembler_of(*batch.module).toolkit() : 0;
+  if (!cubin.is_made) make(batch, cubin);
+  if (!cubin.file) {
+    notes_.insert(formatted("{}: ptxas {} does not know {}, so that target ships as PTX alone", source_,
+                            dotted(toolkit), name_of(batch.target)));
+  }
+  return cubin;
+}
+
+void Linker::record_resources(const Contract& contract, const Row& row, const Cubin& cubin, Variant& variant) {
+  if (!cubin.assembled) return;
+  const Resources resources = resources_of(*cubin.assembled, variant.entry);
+  const Hint hint = resources_hint(resources, cubin.file->image, variant);
+  if (!has_hint(variant, hint)) variant.hints.push_back(hint);
+  const int64_t bytes = resources.spilled_bytes.value_or(0);
+  if (bytes == 0 || bytes <= spills_[contract.signature.name].bytes) return;
+  spills_[contract.signature.name] = {
+      bytes, formatted("{}: its code for {} has {} registers, and spills {} bytes to local memory",
+                       variant_name(contract, row), hint.key, resources.registers, bytes)};
+}
+
+std::set<std::string> Linker::notes() const {
+  std::set<std::string> notes = notes_;
+  for (const auto& [kernel, spill] : spills_) notes.insert(spill.note);
+  return notes;
 }
 
 }  // namespace crosswarp

@@ -50,7 +50,7 @@ class Linker {
   std::vector<LinkedVariant> link(const Contract& contract, const Row& row, const Request& request,
                                   const std::vector<CompiledEntry>& entries, const Probe& probe = {});
 
-  const std::set<std::string>& notes() const { return notes_; }
+  std::set<std::string> notes() const;
   // Of the rows that have been linked, and use any variable.
   const std::vector<VariableUse>& variable_uses() const { return variable_uses_; }
 
@@ -61,8 +61,8 @@ class Linker {
     Symbols symbols;
     std::unique_ptr<proof::Code> code;     // Null without PTX.
     std::shared_ptr<const ImageFile> ptx;  // Null if the module is only a cubin.
-    std::string ptx_without_lines;         // What ptxas is given.
-    std::set<std::string> early_entries;   // In its cubins.
+    std::string ptx_to_assemble;
+    std::set<std::string> early_entries;  // In its cubins.
   };
 
   // What one cubin is made of.
@@ -74,17 +74,33 @@ class Linker {
     auto operator<=>(const Batch&) const = default;
   };
 
+  struct Cubin {
+    std::optional<Assembled> assembled;     // Nothing where ptxas does not know the target.
+    std::shared_ptr<const ImageFile> file;  // Null then too.
+    bool is_made = false;
+  };
+
+  // The variant of a kernel that spills the most.
+  struct Spill {
+    int64_t bytes = 0;
+    std::string note;
+  };
+
   TargetCode examine(const Contract& contract, const Row& row, const Request& request, const CompiledEntry& entry);
   const Products& products_of(const std::shared_ptr<const Module>& module);
   Batch batch_of(const CompiledEntry& entry, Target wanted);
-  std::shared_ptr<const ImageFile> cubin_of(const Batch& batch);
+  const Assembler& assembler_of(const Module& module);
+  // Threads may make different cubins at once, if their products and assemblers exist.
+  void make(const Batch& batch, Cubin& cubin) const;
+  const Cubin& cubin_of(const Batch& batch);
+  void record_resources(const Contract& contract, const Row& row, const Cubin& cubin, Variant& variant);
 
   std::string source_;
   Typing typing_;
-  std::optional<Assembler> assembler_;
+  std::map<std::filesystem::path, Assembler> assemblers_;
   std::map<std::shared_ptr<const Module>, Products> products_;
-  std::map<Batch, std::optional<std::string>> assembled_ahead_;
-  std::map<Batch, std::shared_ptr<const ImageFile>> cubins_;  // Null where ptxas does not know the target.
+  std::map<Batch, Cubin> cubins_;
+  std::map<std::string, Spill> spills_;
   std::set<std::string> notes_;
   std::vector<VariableUse> variable_uses_;
 };

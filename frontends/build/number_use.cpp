@@ -40,7 +40,7 @@ void check_scalar(const Field& field, const Variant& variant, const Trace& trace
 void check_tensor(const Declaration& tensor, size_t index, DType dtype, const Trace& trace) {
   if (size_of(dtype) == 1) return;  // Bytes may hold anything.
   const TypeUses uses = type_uses_of_tensor(index, dtype, trace.flow, trace.values);
-  const DType part = dtype == DType::C64 ? DType::F32 : dtype == DType::C128 ? DType::F64 : dtype;
+  const DType part = part_of(dtype);
   const std::optional<std::string_view> taken = other_type_used(part, uses);
   // Integers also serve as plain words, each of which holds a float of some other width.
   const auto has_other_width = [&](DType used) { return size_of(used) != size_of(dtype); };

@@ -34,14 +34,14 @@ Operators::Operators(const Project& project, const Manifest& gathered,
   for (const auto& [line, listed] : overloads) {
     for (const Overload& overload : listed) declare(overload.signature);
   }
-  for (const Contract& contract : project.operators) declare(contract.signature);
+  for (const auto& [table, contract] : project.operators) declare(contract.signature);
 
   std::set<BuiltIn> built_ins;
-  for (const Contract& contract : project.operators) {
+  for (const auto& [table, contract] : project.operators) {
     Overload overload{contract.signature, contract.is_private, contract.backward};
     for (const Row& row : contract.rows)
       overload.variants.push_back({lowered_.emplace_back(lower_operator(contract, row, kernels, built_ins)).variant});
-    overloads.emplace(contract.signature.where.line, std::vector{std::move(overload)});
+    overloads.emplace(table.line, std::vector{std::move(overload)});
   }
   std::erase_if(built_ins, [&](const BuiltIn& it) { return kernels.contains(it.kernel_name()); });
   if (!built_ins.empty()) overloads.emplace(INT_MAX, compile_built_ins(built_ins, project.settings));

@@ -92,8 +92,10 @@ void Packer::add(const Overload& overload) {
   for (const Hint& hint : overload.hints) {
     if (std::ranges::count(kernel.hints, hint) == 0) kernel.hints.push_back(hint);
   }
+  const int number = kernel.variants.empty() ? 1 : kernel.variants.back().overload + 1;
   for (const LinkedVariant& linked : overload.variants) {
-    std::vector<uint32_t>& images = kernel.variants.emplace_back(linked.variant).images;
+    kernel.variants.emplace_back(linked.variant).overload = static_cast<uint16_t>(number);
+    std::vector<uint32_t>& images = kernel.variants.back().images;
     for (const auto& file : linked.images) {
       if (const uint32_t index = place(file); std::ranges::count(images, index) == 0) images.push_back(index);
     }

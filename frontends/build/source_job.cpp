@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "frontends/build/calls.h"
+#include "frontends/build/configurations.h"
+#include "frontends/build/pruning.h"
 #include "frontends/contract/request.h"
+#include "frontends/contract/scope.h"
 #include "registry/work_folder.h"
 
 namespace crosswarp {
@@ -26,24 +29,88 @@ SourceReport SourceJob::run() {
   source_.work = work.path();
   const std::unique_ptr<Frontend> frontend = language_->make_frontend(source_);
   if (!without_contract_.empty()) plan_own_contracts(frontend->contracts(requests_));
-  std::vector<std::vector<CompiledEntry>> compiled = frontend->compile(requests_);
+  std::vector<std::vector<CompiledEntry>> compiled = compile(*frontend);
   std::vector<std::filesystem::path> linked_paths = resolve_calls(source_, *language_, *frontend, requests_, compiled);
+  prune_modules(requests_, compiled);
 
   Linker linker(source_.shown, language_->typing);
   linker.assemble_ahead(requests_, compiled);
-  size_t request = 0;
-  for (const auto& [contract, results] : planned_) {
-    Overload& overload = results->emplace_back(contract.signature, contract.is_private, contract.backward);
+  size_t next = 0;
+  for (Planned& planned : planned_) {
+    const Contract& contract = planned.contract;
+    Overload& overload = planned.results->emplace_back(contract.signature, contract.is_private, contract.backward);
     overload.hints = {{.key = "source", .value = source_.shown},
                       {.key = "language", .value = std::string(language_->name)}};
-    for (const Row& row : contract.rows) {
-      const auto probe = [&] { return probed(request); };
-      std::ranges::move(linker.link(contract, row, requests_[request], compiled.at(request), probe),
-                        std::back_inserter(overload.variants));
-      ++request;
+    for (std::vector<Row>& rows : planned.choices) {
+      keep_those_that_build(rows, [&](const Row& row) {
+        const size_t request = next++;
+        if (const std::string& obstacle = compiled.at(request).front().obstacle; !obstacle.empty())
+          throw BuildError(obstacle);
+        const auto probe = [&] { return probed(request); };
+        std::ranges::move(linker.link(contract, row, requests_[request], compiled[request], probe),
+                          std::back_inserter(overload.variants));
+      });
     }
   }
-  return {linker.notes(), std::move(linked_paths), linker.variable_uses()};
+  notes_.merge(linker.notes());
+  return {notes_, std::move(linked_paths), linker.variable_uses()};
+}
+
+void SourceJob::keep_those_that_build(std::vector<Row>& rows, const std::function<void(const Row&)>& action) {
+  std::vector<Row> kept;
+  std::vector<std::pair<std::string, std::string>> failures;
+  for (const Row& row : rows) {
+    try {
+      action(row);
+      kept.push_back(row);
+    } catch (const BuildError& error) {
+      failures.emplace_back(label_of(row), error.what());
+    }
+  }
+  if (kept.empty()) throw BuildError(failures.front().second);
+  for (const auto& [label, reason] : failures)
+    notes_.insert(formatted("the config {} is left out: {}", label, reason.substr(0, reason.find('\n'))));
+  rows = std::move(kept);
+}
+
+std::vector<std::vector<CompiledEntry>> SourceJob::compile(Frontend& frontend) {
+  if (std::ranges::any_of(planned_, [](const Planned& it) { return it.failure != nullptr; })) configure(frontend, {});
+  try {
+    return frontend.compile(requests_);
+  } catch (const OpenChoices& open) {
+    configure(frontend, open.requests);
+    return frontend.compile(requests_);
+  }
+}
+
+// Crosses with its function's configurations each contract that has failed, or that has one of these requests.
+void SourceJob::configure(Frontend& frontend, const std::vector<size_t>& open_requests) {
+  std::set<std::string> functions;
+  for (const Planned& planned : planned_) functions.insert(planned.contract.entry.function);
+  auto configurations = frontend.configurations(functions);
+  requests_.clear();
+  for (Planned& planned : planned_) {
+    Contract& contract = planned.contract;
+    const std::vector<Configuration>& listed = configurations[contract.entry.function];
+    if (planned.failure && listed.empty()) std::rethrow_exception(planned.failure);
+    const auto is_own = [&](size_t request) { return request - planned.first_request < contract.rows.size(); };
+    if (!contract.is_configured && (planned.failure || std::ranges::any_of(open_requests, is_own))) {
+      contract.is_configured = true;
+      planned.failure = nullptr;
+      for (std::vector<Row>& rows : planned.choices) rows = configured_rows(contract, Row(rows.front()), listed);
+    }
+    add_requests(planned);
+  }
+}
+
+void SourceJob::add_requests(Planned& planned) {
+  planned.first_request = requests_.size();
+  const Contract& contract = planned.contract;
+  for (std::vector<Row>& rows : planned.choices) {
+    if (requests_.size() + rows.size() > kMaxRequests)
+      fail_at(contract.signature.where, "{} has more than {} variants", source_.shown, kMaxRequests);
+    keep_those_that_build(rows, [&](const Row& row) { requests_.push_back(make_request(contract, row)); });
+  }
 }
 
 // Code that ignores an output may have lost it to `#if __CUDA_ARCH__ >= 900`. Compiling for later GPUs tells.
@@ -68,11 +135,16 @@ std::vector<CompiledEntry> SourceJob::probed(size_t request) {
 }
 
 void SourceJob::plan(Contract contract, std::vector<Overload>& results) {
-  if (requests_.size() + contract.rows.size() > kMaxRequests) {
-    fail_at(contract.signature.where, "{} has more than {} variants", source_.shown, kMaxRequests);
+  contract.can_ask_source = language_->answers_questions;
+  Planned& planned = planned_.emplace_back(std::move(contract), &results);
+  for (const Row& row : planned.contract.rows) planned.choices.push_back({row});
+  try {
+    add_requests(planned);
+  } catch (const BuildError& error) {
+    if (!language_->has_configurations || std::string_view(error.what()).find(kUnknownName) == std::string_view::npos)
+      throw;
+    planned.failure = std::current_exception();
   }
-  for (const Row& row : contract.rows) requests_.push_back(make_request(contract, row));
-  planned_.emplace_back(std::move(contract), &results);
 }
 
 void SourceJob::plan_own_contracts(const std::vector<Value>& contracts) {

@@ -1,7 +1,9 @@
 // Everything that is built from one source. A job runs on one thread, and shares nothing with any other.
 #pragma once
 
+#include <exception>
 #include <filesystem>
+#include <functional>
 #include <set>
 
 #include "frontends/build/languages.h"
@@ -31,14 +33,31 @@ class SourceJob {
   SourceReport run();
 
  private:
+  // One contract, and its variants.
+  struct Planned {
+    Contract contract;
+    std::vector<Overload>* results;
+    // The rows that stand for each of the contract's: itself, or one for each configuration. One of them must build.
+    std::vector<std::vector<Row>> choices;
+    std::exception_ptr failure;  // Of its requests. A configuration's names may yet mend it.
+    size_t first_request = 0;
+  };
+
   std::vector<CompiledEntry> probed(size_t request);
   void plan(Contract contract, std::vector<Overload>& results);
   void plan_own_contracts(const std::vector<Value>& contracts);
+  void add_requests(Planned& planned);
+  void configure(Frontend& frontend, const std::vector<size_t>& open_requests);
+  std::vector<std::vector<CompiledEntry>> compile(Frontend& frontend);
+  // Runs `action` on each row, and drops those for which it throws a BuildError, with a note, unless that is all of
+  // them.
+  void keep_those_that_build(std::vector<Row>& rows, const std::function<void(const Row&)>& action);
 
   SourceFile source_;
   const Language* language_;
   std::vector<std::pair<const Listing*, std::vector<Overload>*>> without_contract_;
-  std::vector<std::pair<Contract, std::vector<Overload>*>> planned_;
+  std::vector<Planned> planned_;
+  std::set<std::string> notes_;
   std::vector<Request> requests_;                                // For each planned contract, for each of its rows.
   std::vector<std::vector<std::vector<CompiledEntry>>> probes_;  // What compiling gave for each further target.
 };

@@ -34,7 +34,7 @@ std::string qualified_name(const std::string& source, std::string_view symbol) {
 
 void add_variable_use(const std::string& source, const Variant& variant, const Symbols& symbols,
                       const std::set<std::string_view>& written, VariableUse& use) {
-  for (const std::string_view name : reachable_from(variant.entry, symbols)) {
+  for (const std::string_view name : reachable_from({variant.entry}, symbols)) {
     if (!symbols.at(name).is_variable()) continue;
     const std::string qualified = is_qualified(name) ? std::string(name) : qualified_name(source, name);
     if (std::ranges::count(variant.globals, name, &Global::symbol) == 0) use.kept.insert(qualified);

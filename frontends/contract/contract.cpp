@@ -19,9 +19,9 @@ void check_contract_keys(const Value::Table& table) {
     if (key == "source") refuse(where, "a contract that is written in its source has no `source`");
     if (key == "steps" || key == "temporaries") refuse(where, "`{}` belongs in an [[operator]]", key);
   }
-  check_keys(table, {"source",  "signature", "entry",       "let",      "block",   "grid",    "threads", "partition",
-                     "shared",  "cluster",   "cooperative", "requires", "inplace", "globals", "types",   "constants",
-                     "targets", "options",   "link",        "check",    "private", "backward"});
+  check_keys(table, {"source",  "signature", "entry",       "let",      "block",   "grid",     "threads", "partition",
+                     "shared",  "cluster",   "cooperative", "requires", "inplace", "globals",  "types",   "constants",
+                     "targets", "options",   "link",        "check",    "private", "backward", "ptx"});
 }
 
 // `noun` is what the key's value has `count` of.
@@ -171,7 +171,7 @@ void check_names(const Contract& contract) {
     if (checked != nullptr && std::ranges::equal(row, *checked, {}, &NamedConstant::name, &NamedConstant::name))
       continue;
     checked = &row;
-    for (const auto& [name, where, value] : row) {
+    for (const auto& [name, where, value, is_answer] : row) {
       define(name, where, std::holds_alternative<DType>(value) ? "a type" : "a constant");
     }
     for (const NamedConstant& constant : row) roles.erase(constant.name);
@@ -207,6 +207,7 @@ Settings parse_settings(const Value::Table& table, Settings inherited) {
     std::erase_if(inherited.options, [&](const Value::Member& option) { return find_key(own, option.key) != nullptr; });
     inherited.options.insert(inherited.options.end(), own.begin(), own.end());
   }
+  if (const Value* ships = find_key(table, "ptx")) inherited.ships_ptx = as_bool(*ships, "`ptx`");
   if (const Value* links = find_key(table, "link")) inherited.links = read_links(*links);
   return inherited;
 }

@@ -41,6 +41,7 @@ struct Settings {
   std::vector<Target> targets;
   Value::Table options;
   std::vector<Link> links;
+  bool ships_ptx = true;
   bool has_default_targets = false;  // Nobody wrote `targets`.
 };
 
@@ -63,6 +64,8 @@ struct Contract {
   Settings settings;
   bool is_private = false;
   std::string backward;
+  bool can_ask_source = false;  // What it does not define may be a constant of its source.
+  bool is_configured = false;   // Its rows have been crossed with its source's configurations.
   // An operator has these in place of an entry and a launch.
   std::vector<Declaration> temporaries;
   std::vector<WrittenStep> steps;
@@ -74,7 +77,7 @@ Contract parse_contract(const Value& value, const Settings& inherited);
 // `value` is an [[operator]] table.
 Contract parse_operator(const Value& value);
 
-// Returns `inherited`, overridden by the table's `targets`, `options` and `link`. Options are merged key by key.
+// Returns `inherited`, overridden by the table's `targets`, `ptx`, `options` and `link`. Options are merged key by key.
 Settings parse_settings(const Value::Table& table, Settings inherited);
 
 }  // namespace crosswarp

@@ -92,7 +92,8 @@ EntryCall parse_entry(const Value& value, const Signature& signature) {
   Scanner scanner(value, "`entry`");
   EntryCall call{.where = scanner.where()};
   call.function = read_qualified_name(scanner, "a function's name");
-  if (scanner.accept("<")) scanner.read_list(">", [&] { call.template_arguments.push_back(parse_sum(scanner)); });
+  if (scanner.accept("<"))
+    scanner.read_list(">", [&] { call.template_arguments.push_back(parse_template_argument(scanner)); });
   if (scanner.accept("(")) {
     scanner.read_list(")", [&] { call.arguments.push_back(read_argument(scanner, call.arguments)); });
   } else {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "abi/contract/evaluate.h"
+#include "frontends/contract/cpp_terms.h"
 #include "frontends/contract/keys.h"
 #include "frontends/contract/refusal.h"
 
@@ -57,7 +58,10 @@ class Parser {
     return combine(from, Op::Select, std::move(condition), std::move(chosen), nested(&Parser::choice));
   }
 
-  Expression sum() { return chain(kSums, &Parser::product); }
+  Expression template_argument() {
+    const Start from = start();
+    return accept_cpp_argument(scanner_) ? finish(from, {.kind = Kind::kSource}) : sum();
+  }
 
  private:
   using Rule = Expression (Parser::*)();
@@ -116,6 +120,7 @@ class Parser {
   Expression bit_xor() { return chain(kBitXor, &Parser::bit_and); }
   Expression bit_and() { return chain(kBitAnd, &Parser::shift); }
   Expression shift() { return chain(kShifts, &Parser::sum); }
+  Expression sum() { return chain(kSums, &Parser::product); }
   Expression product() { return chain(kProducts, &Parser::unary); }
 
   Expression negation() {
@@ -146,6 +151,11 @@ class Parser {
       scanner_.expect(")");
       return inner;
     }
+    if (scanner_.peek().kind == Scanner::Kind::kString) {
+      const std::string_view quoted = scanner_.take();
+      return finish(from, {.kind = Kind::kString, .name = std::string(quoted.substr(1, quoted.size() - 2))});
+    }
+    if (accept_cpp_name(scanner_)) return finish(from, {.kind = Kind::kSource});
     const std::string name = scanner_.expect_name("an expression");
     if (scanner_.accept("(")) return finish(from, call(from, name));
     if (scanner_.accept(".")) return finish(from, member(name));
@@ -212,7 +222,7 @@ class Parser {
 
 Expression parse_expression(Scanner& scanner) { return Parser(scanner).choice(); }
 
-Expression parse_sum(Scanner& scanner) { return Parser(scanner).sum(); }
+Expression parse_template_argument(Scanner& scanner) { return Parser(scanner).template_argument(); }
 
 Expression parse_expression(const Value& value, std::string_view what) {
   if (const auto* integer = std::get_if<int64_t>(&value.data)) {

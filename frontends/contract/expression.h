@@ -15,7 +15,9 @@ struct Expression {
   enum class Kind : uint8_t {
     kInteger,
     kFloat,
+    kString,  // Its value is in `name`.
     kName,
+    kSource,  // Its text is C++, which only the source's compiler can read.
     kSizeof,  // Of `name`.
     kTensor,  // `op` of tensor `name`, with the axis in `integer`.
     kTile,    // A size of that tensor's tile, with the axis in `integer`.
@@ -43,8 +45,8 @@ inline Expression bare_name(const std::string& name, const Location& where) {
 
 Expression parse_expression(Scanner& scanner);
 
-// Stops before a comparison, as a template argument must.
-Expression parse_sum(Scanner& scanner);
+// Stops before a comparison.
+Expression parse_template_argument(Scanner& scanner);
 
 // A string that is one expression, or a number.
 Expression parse_expression(const Value& value, std::string_view what);

@@ -262,7 +262,15 @@ void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Varia
   }
 }
 
-void add_hidden_scratch(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant) {
+void add_hidden_field(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant) {
+  if (!hidden.computed.empty()) {
+    const Word& word = hidden.words.at(0);
+    const Expression value = parse_expression(Value{hidden.computed, scope.contract().entry.where}, "an argument");
+    const Number number = scope.lower_number(value);
+    Field field = value_field(word.dtype, {.node = number.node, .text = hidden.computed});
+    if (number.is_float) field.source = Source::Real;
+    add_field(std::move(field), word, entry, variant);
+  }
   if (hidden.scratch_per_block == 0) return;
   NodeId bytes = scope.program().constant(hidden.scratch_per_block);
   for (size_t axis = 0; axis < 3; ++axis) bytes = scope.program().step(Op::Multiply, bytes, scope.grid(axis));

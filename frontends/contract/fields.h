@@ -14,7 +14,7 @@ void check_tiling(const std::vector<SourceParameter>& parameters, const ptx::Ent
 // Adds the fields that pass one argument, and the alignment and conditions that its parameter's type implies.
 void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Variant& variant);
 
-// Adds the per-block scratch buffer that a compiler's hidden parameter asks for, if any.
-void add_hidden_scratch(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant);
+// Adds what a compiler's hidden parameter asks for, if anything: scratch for each block, or an expression's value.
+void add_hidden_field(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant);
 
 }  // namespace crosswarp

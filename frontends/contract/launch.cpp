@@ -155,7 +155,8 @@ Variant describe_launch(Scope& scope) {
 }
 
 std::string variant_name(const Contract& contract, const Row& row) {
-  return row.empty() ? contract.signature.name : formatted("{} ({})", contract.signature.name, label_of(row));
+  const std::string label = label_of(row);
+  return label.empty() ? contract.signature.name : formatted("{} ({})", contract.signature.name, label);
 }
 
 }  // namespace crosswarp

@@ -123,7 +123,7 @@ Variant lower_for(const Contract& contract, const Row& row, const Request& reque
   }
   for (const Match& match : matches) check_tile(scope, match);
   for (const Match& match : matches) add_fields(scope, match, entry, variant);
-  for (const SourceParameter& hidden : compiled.parameters) add_hidden_scratch(scope, hidden, entry, variant);
+  for (const SourceParameter& hidden : compiled.parameters) add_hidden_field(scope, hidden, entry, variant);
   // This looks for strides among the program's nodes, so it must follow the fields that add them.
   for (const Match& match : matches) check_strides_are_read(scope, match);
   for (const Assumption& assumption : compiled.assumptions) add_assumption(scope, request, assumption, variant);

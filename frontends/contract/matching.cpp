@@ -62,6 +62,8 @@ void check_layout(const Match& match) {
     refuse(passed->where, "{} is `strided`, but {} takes {} neighbouring elements at a time", passed->text, name,
            parameter.lanes);
   }
+  if (parameter.rank && !passed->batch && parameter.rank != passed->rank)
+    refuse(passed->where, "{} has rank {}, but {} has rank {}", passed->text, passed->rank, name, *parameter.rank);
   if (parameter.matrix) {
     if (const int axes = passed->rank + (passed->batch ? 1 : 0); axes < 1 || axes > 2) {
       refuse(passed->where, "{} has {} axes, but {} takes 1 or 2, where `...` counts as one", passed->text, axes, name);
@@ -165,12 +167,16 @@ void check_scalar(const Match& match) {
 
 void check_types(const Match& match) {
   const auto& [parameter, name, passed, argument] = match;
+  if (passed->kind == Passed::Kind::kGlobal) {
+    if (parameter.kind == SourceParameter::Kind::kCompileTime) return;
+    refuse(passed->where, "`{}` names something in the source, which {} cannot take", passed->text, name);
+  }
   switch (parameter.kind) {
     case SourceParameter::Kind::kTensor: return check_tensor(match);
     case SourceParameter::Kind::kScalar: return check_scalar(match);
     case SourceParameter::Kind::kTensorMap: return check_tensor_map(match);
     case SourceParameter::Kind::kCompileTime:
-      if (passed->kind == Passed::Kind::kConstant || passed->kind == Passed::Kind::kNull) return;
+      if (passed->kind == Passed::Kind::kConstant || passed->kind == Passed::Kind::kNull || passed->fixed) return;
       refuse(passed->where, "`{}` is known only at launch, but {} takes a constant", passed->text, name);
     default:
       refuse(passed->where, "{} has a type that a contract cannot pass{}", name,

@@ -5,6 +5,7 @@
 
 #include "abi/base/limits.h"
 #include "abi/base/names.h"
+#include "frontends/contract/common_keys.h"
 #include "frontends/contract/keys.h"
 #include "frontends/contract/refusal.h"
 #include "frontends/contract/rows.h"
@@ -23,7 +24,7 @@ const Value& required_key(const Value& table, std::string_view what, std::string
 
 Settings read_package(const Value& package, Project& project) {
   const Value::Table& table = as_table(package, "[package]");
-  check_keys(table, {"name", "version", "targets"});
+  check_keys(table, {"name", "version", "targets", "ptx"});
   const Value& name = required_key(package, "[package]", "name");
   project.name = as_string(name, "`name`");
   if (!is_package_name(project.name)) {
@@ -38,10 +39,12 @@ Settings read_package(const Value& package, Project& project) {
 
 // A table with only `source` and settings has no contract of its own.
 Listing read_listing(const Value& kernel, const Settings& inherited) {
-  Listing listing;
+  Listing listing{.table = kernel.where};
   Value::Table keys = as_table(kernel, "[[kernel]]");
   std::erase_if(keys, [](const Value::Member& member) { return member.key == "source"; });
-  const auto is_setting = [](const std::string& key) { return key == "targets" || key == "options" || key == "link"; };
+  const auto is_setting = [](const std::string& key) {
+    return key == "targets" || key == "options" || key == "link" || key == "ptx";
+  };
   if (std::ranges::all_of(keys, is_setting, &Value::Member::key)) {
     listing.settings = parse_settings(keys, inherited);
   } else {
@@ -87,19 +90,22 @@ Project parse_project(std::string_view text) {
   const Location file{std::string(kProjectFile)};
   const Value document = parse_toml(text, file.file);
   const auto& table = std::get<Value::Table>(document.data);
-  check_keys(table, {"package", "kernel", "operator"});
+  check_keys(table, {"package", "common", "kernel", "operator"});
   const Value* package = find_key(table, "package");
   if (package == nullptr) refuse(file, "it needs a [package], with a `name` and a `version`");
   Project project;
   project.settings = read_package(*package, project);
-  const Value* kernels = find_key(table, "kernel");
-  const Value* operators = find_key(table, "operator");
+  const auto tables_of = [&](std::string_view key) {
+    const Value* tables = find_key(table, key);
+    return with_common_keys(tables != nullptr ? *tables : Value{Value::List()}, find_key(table, "common"));
+  };
+  const Value kernels = tables_of("kernel");
+  const Value operators = tables_of("operator");
   size_t total = 0;
-  if (kernels != nullptr) add_to_total(*kernels, "[[kernel]]", total);
-  if (operators != nullptr) add_to_total(*operators, "[[operator]]", total);
-  if (kernels != nullptr) project.listings = read_listings(*kernels, project.settings);
-  if (operators != nullptr)
-    std::ranges::transform(one_or_many(*operators), std::back_inserter(project.operators), parse_operator);
+  add_to_total(kernels, "[[kernel]]", total);
+  add_to_total(operators, "[[operator]]", total);
+  project.listings = read_listings(kernels, project.settings);
+  for (const Value& keys : one_or_many(operators)) project.operators.emplace_back(keys.where, parse_operator(keys));
   if (project.listings.empty() && project.operators.empty())
     refuse(file, "it needs at least one [[kernel]] or [[operator]]");
   return project;

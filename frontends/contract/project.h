@@ -16,6 +16,7 @@ inline constexpr size_t kMaxProjectBytes = size_t{1} << 20;
 
 // One [[kernel]] table.
 struct Listing {
+  Location table;
   std::string source;
   Location where;                    // Of `source`.
   std::optional<Contract> contract;  // Without one, it takes every contract that is written in the source.
@@ -26,8 +27,8 @@ struct Project {
   std::string name;
   std::string version;
   std::vector<Listing> listings;
-  std::vector<Contract> operators;
-  Settings settings;  // The package's own.
+  std::vector<std::pair<Location, Contract>> operators;  // Each with its table's place.
+  Settings settings;                                     // The package's own.
 };
 
 // `text` is that of a crosswarp.toml.

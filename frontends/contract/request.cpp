@@ -5,7 +5,10 @@
 
 #include "abi/base/dtype.h"
 #include "abi/base/limits.h"
+#include "frontends/contract/assembler_options.h"
+#include "frontends/contract/cpp_text.h"
 #include "frontends/contract/divisors.h"
+#include "frontends/contract/fixed.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/refusal.h"
 
@@ -52,6 +55,10 @@ void describe_memory(Scope& scope, uint16_t index, const Variant& variant, Passe
 
 // Classifies an expression as a parameter, null, a constant, a float or an integer, and finds what divides it.
 void describe_expression(Scope& scope, const Expression& value, const Variant& variant, Passed& passed) {
+  if (value.kind == Expression::Kind::kSource && !scope.contract().can_ask_source && value.text.starts_with("::")) {
+    passed.kind = Passed::Kind::kGlobal;
+    return;
+  }
   if (const auto index = scope.parameter(value)) {
     describe_parameter(scope, *index, passed);
     if (passed.kind == Passed::Kind::kTensor) return describe_memory(scope, *index, variant, passed);
@@ -68,7 +75,9 @@ void describe_expression(Scope& scope, const Expression& value, const Variant& v
     passed.dtype = DType::F64;
     return;
   }
-  passed.divisor = divisor_of(scope.lower(value), scope.program(), variant);
+  const NodeId node = scope.lower(value);
+  passed.divisor = divisor_of(node, scope.program(), variant);
+  passed.fixed = fixed_value(scope, variant, node);
 }
 
 void describe_scratch(Scope& scope, const Expression& bytes, Passed& passed) {
@@ -84,6 +93,7 @@ void describe_scratch(Scope& scope, const Expression& bytes, Passed& passed) {
 
 uint32_t read_swizzle(Scope& scope, const Expression& written) {
   const int64_t bytes = scope.program().value_of(scope.lower(written)).value_or(-1);
+  if (bytes < 0 && !scope.questions().empty()) return 0;  // The request is made again with the answers.
   if (bytes != 0 && bytes != 32 && bytes != 64 && bytes != 128) {
     refuse(written.where, "`swizzle` is {}, but it must be a constant: 0, 32, 64 or 128", written.text);
   }
@@ -127,34 +137,13 @@ Passed describe_passed(Scope& scope, const EntryArgument& argument, const Varian
   return passed;
 }
 
-// The value that `condition` forces `node` to have, if it does, as `n == 64`, `not flag` and a boolean `flag` do.
-std::optional<int64_t> fixed_by(const Program& program, NodeId condition, NodeId node, bool is_boolean) {
-  if (condition == node) return is_boolean ? std::optional<int64_t>(1) : std::nullopt;
-  const Node& step = program[condition];
-  if (step.op() == Op::And) {
-    const std::optional<int64_t> first = fixed_by(program, step.a(), node, is_boolean);
-    return first ? first : fixed_by(program, step.b(), node, is_boolean);
-  }
-  if (step.op() == Op::Not && step.a() == node) return 0;
-  if (step.op() != Op::Equal || (step.a() != node && step.b() != node)) return std::nullopt;
-  return program.value_of(step.a() == node ? step.b() : step.a());
-}
-
-// How a name of the contract would be passed. If `requires` fixes its value, it is a constant.
+// How a name of the contract would be passed. If the contract fixes its value, it is a constant.
 Passed describe_name(Scope& scope, const std::string& name, const Location& where, const Variant& variant) {
-  const Expression value = bare_name(name, where);
   Passed passed{.text = name, .where = where};
-  describe_expression(scope, value, variant, passed);
-  if ((passed.kind != Passed::Kind::kScalar && passed.kind != Passed::Kind::kInteger) || is_float(passed.dtype)) {
-    return passed;
-  }
-  const bool is_boolean = passed.dtype == DType::Bool;
-  for (const Expr& condition : variant.conditions) {
-    if (const auto fixed = fixed_by(scope.program(), condition.node, scope.lower(value), is_boolean)) {
-      passed.kind = Passed::Kind::kConstant;
-      passed.constant = is_boolean ? Constant(*fixed != 0) : Constant(*fixed);
-    }
-  }
+  describe_expression(scope, bare_name(name, where), variant, passed);
+  if (!passed.fixed) return passed;
+  passed.kind = Passed::Kind::kConstant;
+  passed.constant = passed.dtype == DType::Bool ? Constant(*passed.fixed != 0) : Constant(*passed.fixed);
   return passed;
 }
 
@@ -182,19 +171,54 @@ void substitute(Value& value, const Row& row) {
   }
 }
 
-void describe_call(Scope& scope, Request& request) {
-  const Contract& contract = scope.contract();
-  const Variant variant = describe_launch(scope);
-  for (const Let& let : contract.lets) scope.lower_number(bare_name(let.name, let.value.where));
-  for (const Expression& argument : contract.entry.template_arguments) {
-    std::optional<Constant> constant = scope.constant(argument);
-    if (!constant) refuse(argument.where, "the template argument `{}` is known only at launch", argument.text);
-    request.template_arguments.push_back(std::move(*constant));
+// A front end looks at these only for the options that take a number, so an error here is kept for it to throw.
+void compute_options(const Scope& scope, const Variant& variant, const std::string& name, Request& request) {
+  for (const auto& [key, where, value] : request.options) {
+    if (!std::holds_alternative<std::string>(value.data)) continue;
+    try {
+      request.computed_options[key] = in_kernel(name, [&] {
+        Scope apart = scope;
+        const Expression written = parse_expression(value, key);
+        const std::optional<int64_t> result = fixed_value(apart, variant, apart.lower(written));
+        if (!result) refuse(value.where, "option {} is `{}`, which is known only at launch", key, written.text);
+        return *result;
+      });
+    } catch (const BuildError& error) {
+      request.computed_options[key] = error.what();
+    }
   }
+}
+
+// What the contract cannot work out is left to the compiler, as C++.
+Constant describe_template_argument(Scope& scope, const Expression& argument, const Variant& variant) {
+  const bool can_ask = scope.contract().can_ask_source;
+  const bool is_foreign = can_ask && argument.kind == Expression::Kind::kName && !scope.knows(argument.name);
+  if (argument.kind != Expression::Kind::kSource && !is_foreign) {
+    if (std::optional<Constant> constant = scope.constant(argument)) return std::move(*constant);
+    if (const Number number = scope.lower_number(argument); !number.is_float) {
+      if (const std::optional<int64_t> value = fixed_value(scope, variant, number.node)) return *value;
+    }
+    if (scope.questions().empty())
+      refuse(argument.where, "the template argument `{}` is known only at launch", argument.text);
+  }
+  return cpp_text(scope, {argument.text, argument.where});
+}
+
+Variant describe_call(Scope& scope, Request& request) {
+  const Contract& contract = scope.contract();
+  Variant variant = describe_launch(scope);
+  for (const Let& let : contract.lets) scope.lower_number(bare_name(let.name, let.value.where));
+  for (const Expression& argument : contract.entry.template_arguments)
+    request.template_arguments.push_back(describe_template_argument(scope, argument, variant));
   for (const EntryArgument& argument : contract.entry.arguments) {
     request.arguments.push_back(describe_passed(scope, argument, variant));
   }
   describe_names(scope, variant, request);
+  while (request.questions.size() < scope.questions().size()) {
+    Question& question = request.questions.emplace_back(scope.questions()[request.questions.size()]);
+    question.expression = cpp_text(scope, {question.text, question.where});
+  }
+  return variant;
 }
 
 }  // namespace
@@ -205,12 +229,16 @@ Request make_request(const Contract& contract, const Row& row) {
                   .where = contract.entry.where,
                   .targets = contract.settings.targets,
                   .options = contract.settings.options,
+                  .ships_ptx = contract.settings.ships_ptx,
+                  .is_configured = contract.is_configured,
                   .links = contract.settings.links};
   for (const NamedConstant& constant : row) request.constants.emplace(constant.name, constant.value);
   for (Value::Member& option : request.options) substitute(option.value, row);
   for (const Filling& filling : contract.globals) request.globals.push_back(filling.variable);
   Scope scope(contract, row, std::nullopt);
-  in_kernel(variant_name(contract, row), [&] { describe_call(scope, request); });
+  const std::string name = variant_name(contract, row);
+  compute_options(scope, in_kernel(name, [&] { return describe_call(scope, request); }), name, request);
+  in_kernel(name, [&] { take_assembler_options(request); });
   return request;
 }
 

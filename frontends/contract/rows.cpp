@@ -137,7 +137,8 @@ Value as_written(const Constant& constant, const Location& where) {
 }
 
 std::string label_of(const Row& row) {
-  return joined(row, ", ", [](const NamedConstant& named) {
+  const std::span written(row.begin(), std::ranges::find(row, true, &NamedConstant::is_answer));
+  return joined(written, ", ", [](const NamedConstant& named) {
     return std::visit([&](const auto& it) { return formatted("{}={}", named.name, written_form(it)); }, named.value);
   });
 }

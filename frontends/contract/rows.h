@@ -13,6 +13,7 @@ struct NamedConstant {
   std::string name;
   Location where;
   Constant value;
+  bool is_answer = false;  // The source gave it, and `name` is the text of a Question.
 };
 
 using Row = std::vector<NamedConstant>;
@@ -29,7 +30,7 @@ const Constant* find_constant(const Row& row, std::string_view name);
 // The constant as a contract would write it, where a dtype is a string.
 Value as_written(const Constant& constant, const Location& where);
 
-// "T=f32, BLOCK=1024".
+// "T=f32, BLOCK=1024", without the answers.
 std::string label_of(const Row& row);
 
 }  // namespace crosswarp

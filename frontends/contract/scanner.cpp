@@ -29,6 +29,9 @@ Scanner::Token scan(std::string_view text) {
     });
   }
   if (is_word(text[0])) return take_while(Scanner::Kind::kName, is_word);
+  if (const size_t close = text.find(text[0], 1);
+      (text[0] == '"' || text[0] == '\'') && close != std::string_view::npos)
+    return {Scanner::Kind::kString, text.substr(0, close + 1)};
   for (const std::string_view symbol : {"...", "::", "<=", ">=", "==", "!=", "//", "<<", ">>", "&&", "||"}) {
     if (text.starts_with(symbol)) return {Scanner::Kind::kSymbol, symbol};
   }
@@ -91,9 +94,18 @@ std::string Scanner::expect_name(std::string_view wanted) {
   return std::string(take());
 }
 
+void Scanner::split_shift() {
+  if (peek().text != ">>") return;
+  tokens_[next_].text = ">";
+  Token second = peek();
+  second.after_blank = false;
+  tokens_.insert(tokens_.begin() + static_cast<ptrdiff_t>(next_) + 1, second);
+}
+
 std::variant<int64_t, double> Scanner::expect_number() {
   const Location start = where();
   const std::string sign = accept("-") ? "-" : "";
+  if (accept("inf")) return parse_number<double>(sign + "inf", start);
   if (peek().kind != Kind::kNumber) refuse_expecting("a number");
   const std::string text(take());
   if (text.starts_with("0x")) return parse_number<int64_t>(sign + text.substr(2), start, 16);

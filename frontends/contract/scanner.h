@@ -14,7 +14,7 @@ namespace crosswarp {
 
 class Scanner {
  public:
-  enum class Kind : uint8_t { kEnd, kName, kNumber, kSymbol };
+  enum class Kind : uint8_t { kEnd, kName, kNumber, kString, kSymbol };
 
   struct Token {
     Kind kind = Kind::kEnd;
@@ -38,7 +38,9 @@ class Scanner {
   void expect(std::string_view text);
   void expect_end() const;
   std::string expect_name(std::string_view wanted);
-  // These two take a minus sign as well.
+  // Makes two tokens of a `>>` that comes next, for it to close two lists of template arguments.
+  void split_shift();
+  // These two take a minus sign as well, and the first takes `inf`.
   std::variant<int64_t, double> expect_number();
   int64_t expect_integer();
 

@@ -1,6 +1,7 @@
 #include "frontends/contract/scope.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "abi/base/dtype.h"
@@ -63,8 +64,12 @@ Number Scope::lower_unchecked(const Expression& expression) {
   switch (expression.kind) {
     case Kind::kInteger: return {program_.constant(expression.integer)};
     case Kind::kFloat: return {program_.constant(to_bits(expression.real)), true};
+    case Kind::kString: refuse(expression.where, "{} is a string, but a number is wanted", expression.text);
     case Kind::kName: return lower_name(expression);
+    case Kind::kSource: return ask_source(expression);
     case Kind::kSizeof: {
+      const bool is_dtype = dtype_named(expression.name) || std::get_if<DType>(find_constant(row_, expression.name));
+      if (!is_dtype && contract_.can_ask_source) return ask_source(expression);
       const size_t size = size_of(dtype_called(expression.name, expression.where));
       return {remember(expression.text, program_.constant(static_cast<int64_t>(size)))};
     }
@@ -84,7 +89,43 @@ Number Scope::lower_operation(const Expression& expression) {
   operands.reserve(expression.operands.size());
   for (const Expression& operand : expression.operands) operands.push_back(lower_unchecked(operand));
   --depth_;
+  if (expression.op >= Op::Less && expression.op <= Op::NotEqual) {
+    round_to_scalar(operands.front(), operands.back());
+    round_to_scalar(operands.back(), operands.front());
+  }
   return combine(program_, expression, operands);
+}
+
+// A caller's 0.1 has been rounded to the scalar's dtype, and must still equal the contract's 0.1.
+void Scope::round_to_scalar(Number& constant, const Number& other) {
+  const std::optional<int64_t> bits = program_.value_of(constant.node);
+  const Node scalar = program_[other.node];
+  if (!constant.is_float || !bits || scalar.op() != Op::FloatScalar) return;
+  const double rounded = round_float(to_real(*bits), dtype(scalar.a()));
+  if (rounded != 0 && encode_float(to_real(*bits), dtype(scalar.a())))
+    constant.node = program_.constant(to_bits(rounded));
+}
+
+Number Scope::ask_source(const Expression& expression, const std::string& complaint) {
+  if (const Constant* answer = find_constant(row_, expression.text)) return lower_constant(expression, *answer);
+  if (!contract_.can_ask_source) {
+    refuse(expression.where, "{}",
+           complaint.empty()
+               ? formatted("`{}` is C++, which only the contract of a .cu source can read", expression.text)
+               : complaint);
+  }
+  const auto place = std::ranges::find(questions_, expression.text, &Question::text) - questions_.begin();
+  if (place == std::ssize(questions_))
+    questions_.push_back({.text = expression.text, .where = expression.where, .complaint = complaint});
+  return {program_.leaf(Op::DeviceSms, 0, -1 - place)};  // As for a block that is not known yet.
+}
+
+Number Scope::lower_constant(const Expression& expression, const Constant& value) {
+  const std::string& name = expression.text;
+  if (const auto* integer = std::get_if<int64_t>(&value)) return {remember(name, program_.constant(*integer))};
+  if (const auto* boolean = std::get_if<bool>(&value)) return {remember(name, program_.constant(*boolean ? 1 : 0))};
+  if (const auto* real = std::get_if<double>(&value)) return {program_.constant(to_bits(*real)), true};
+  refuse(expression.where, "{} is no number, but an expression takes only numbers", name);
 }
 
 Number Scope::lower_name(const Expression& expression) {
@@ -97,18 +138,13 @@ Number Scope::lower_name(const Expression& expression) {
     return number;
   }
   if (is_batch(name)) return {remember(name, program_.leaf(Op::Batch))};
-  if (const auto value = named_constant(name)) {
-    if (const auto* integer = std::get_if<int64_t>(&*value)) return {remember(name, program_.constant(*integer))};
-    if (const auto* boolean = std::get_if<bool>(&*value)) return {remember(name, program_.constant(*boolean ? 1 : 0))};
-    if (const auto* real = std::get_if<double>(&*value)) return {program_.constant(to_bits(*real)), true};
-    refuse(expression.where, "{} is no number, but an expression takes only numbers", name);
-  }
+  if (const auto value = named_constant(name)) return lower_constant(expression, *value);
   if (const auto counter = std::ranges::find(counters_, name); counter != counters_.end())
     return {remember(name, program_.leaf(Op::Counter, 0, counter - counters_.begin()))};
   const std::vector<Sighting> found = sources(name);
   if (found.empty() && name == "occupancy" && contract_.steps.empty())
     return {remember(name, program_.leaf(Op::Occupancy))};
-  if (found.empty()) refuse_unbound(expression);
+  if (found.empty()) return lower_unbound(expression);
   return {remember(name, first_present(found),
                    joined(found, " or ", [&](const Sighting& source) { return parameters_[source.tensor].name; }))};
 }
@@ -194,6 +230,7 @@ NodeId Scope::remember(const std::string& name, NodeId node, const std::string& 
 }
 
 std::optional<Constant> Scope::constant(const Expression& expression) {
+  if (expression.kind == Kind::kString) return expression.name;
   if (expression.kind == Kind::kName) {
     if (auto value = named_constant(expression.name)) return value;
   }
@@ -208,7 +245,12 @@ std::optional<uint16_t> Scope::parameter(const Expression& expression) const {
 }
 
 bool Scope::is_null(const Expression& expression) const {
-  return expression.kind == Kind::kName && expression.name == "null" && !is_defined(expression.name);
+  const std::string& name = expression.name;
+  return expression.kind == Kind::kName && (name == "null" || name == "None") && !is_defined(name);
+}
+
+bool Scope::knows(const std::string& name) const {
+  return is_defined(name) || is_batch(name) || named_constant(name) || !sources(name).empty();
 }
 
 bool Scope::is_defined(const std::string& name) const {
@@ -336,7 +378,8 @@ NodeId Scope::grid(size_t axis) {
   return define(formatted("grid.{}", "xyz"[axis]), written.where, blocks).node;
 }
 
-void Scope::refuse_unbound(const Expression& expression) const {
+Number Scope::lower_unbound(const Expression& expression) {
+  if (expression.name == "inf") return {program_.constant(to_bits(std::numeric_limits<double>::infinity())), true};
   if (expression.name == "batch") refuse(expression.where, "`batch` is the product of `...`, which no tensor has");
   if (std::ranges::count(contract_.temporaries, expression.name, &Declaration::name) > 0)
     refuse(expression.where, "{0} is a tensor, but an integer is wanted, such as {0}.size", expression.name);
@@ -351,8 +394,8 @@ void Scope::refuse_unbound(const Expression& expression) const {
   for (const Declaration& tensor : contract_.temporaries) known.push_back(tensor.name);
   for (const Let& let : contract_.lets) known.push_back(let.name);
   for (const NamedConstant& constant : row_) known.push_back(constant.name);
-  refuse(expression.where, "unknown name `{}`: it is no parameter, bare dim, `let` or constant{}", expression.name,
-         suggestion(expression.name, known));
+  return ask_source(expression, formatted("{}{}`: it is no parameter, bare dim, `let` or constant{}", kUnknownName,
+                                          expression.name, suggestion(expression.name, known)));
 }
 
 }  // namespace crosswarp

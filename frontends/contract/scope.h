@@ -15,6 +15,9 @@
 
 namespace crosswarp {
 
+// How the error for a name without a meaning begins.
+inline constexpr std::string_view kUnknownName = "unknown name `";
+
 // What a contract's names mean in one variant. It lowers expressions into that variant's program.
 class Scope {
  public:
@@ -35,6 +38,11 @@ class Scope {
   // The parameter that it is the bare name of, if any.
   std::optional<uint16_t> parameter(const Expression& expression) const;
   bool is_null(const Expression& expression) const;
+  // Whether the contract gives this name any meaning.
+  bool knows(const std::string& name) const;
+  // What has been lowered that only the source can tell, and that the row has no answer for. Each stands for some
+  // integer, and has no `expression` yet.
+  const std::vector<Question>& questions() const { return questions_; }
 
   DType dtype(uint16_t parameter) const;
   DType dtype_called(const std::string& name, const Location& where) const;
@@ -61,6 +69,9 @@ class Scope {
   Number lower_unchecked(const Expression& expression);
   Number lower_operation(const Expression& expression);
   Number lower_name(const Expression& expression);
+  Number lower_constant(const Expression& expression, const Constant& value);
+  Number ask_source(const Expression& expression, const std::string& complaint = {});
+  void round_to_scalar(Number& constant, const Number& other);
   Number lower_scalar(const Expression& expression, uint16_t index);
   NodeId lower_term(const Expression& expression);
   NodeId lower_term(const Expression& expression, const Declaration& temporary);
@@ -73,7 +84,7 @@ class Scope {
   std::optional<Constant> named_constant(const std::string& name) const;
   std::vector<Sighting> sources(const std::string& symbol, std::optional<uint16_t> except = std::nullopt) const;
   NodeId first_present(const std::vector<Sighting>& sources);
-  [[noreturn]] void refuse_unbound(const Expression& expression) const;
+  Number lower_unbound(const Expression& expression);
 
   const Contract& contract_;
   const std::vector<Declaration>& parameters_;
@@ -83,6 +94,7 @@ class Scope {
   std::vector<Name> names_;
   std::map<std::string, Number> defined_;
   std::vector<std::string> counters_;
+  std::vector<Question> questions_;
   std::vector<std::string> defining_;
   int depth_ = 0;
 };

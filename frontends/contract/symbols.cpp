@@ -84,8 +84,8 @@ Symbols read_symbols(const ptx::Module& module) {
   return symbols;
 }
 
-std::set<std::string_view> reachable_from(std::string_view root, const Symbols& symbols) {
-  return closure({root}, [&](std::string_view name) -> const Names& { return symbols.at(name).uses; });
+std::set<std::string_view> reachable_from(std::set<std::string_view> roots, const Symbols& symbols) {
+  return closure(std::move(roots), [&](std::string_view name) -> const Names& { return symbols.at(name).uses; });
 }
 
 }  // namespace crosswarp

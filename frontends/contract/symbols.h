@@ -30,7 +30,7 @@ using Symbols = std::map<std::string_view, Symbol>;
 // The names are views of the source of `module`, whose bodies are parsed.
 Symbols read_symbols(const ptx::Module& module);
 
-// `root`, and whatever it uses, directly or not.
-std::set<std::string_view> reachable_from(std::string_view root, const Symbols& symbols);
+// `roots`, and whatever they use, directly or not.
+std::set<std::string_view> reachable_from(std::set<std::string_view> roots, const Symbols& symbols);
 
 }  // namespace crosswarp

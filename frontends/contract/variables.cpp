@@ -80,7 +80,7 @@ std::vector<Global> describe_globals(const Contract& contract, const CompiledEnt
 void check_references(const Contract& contract, const CompiledEntry& compiled, const Symbols& symbols,
                       const std::vector<Global>& globals) {
   const EntryCall& entry = contract.entry;
-  for (const std::string_view name : reachable_from(compiled.name, symbols)) {
+  for (const std::string_view name : reachable_from({compiled.name}, symbols)) {
     const Symbol& symbol = symbols.at(name);
     // A prototype need not say `.extern`.
     if (symbol.kind == Symbol::Kind::kFunction && !symbol.has_body && !is_system_call(name)) {

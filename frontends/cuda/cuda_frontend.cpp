@@ -6,7 +6,7 @@
 
 #include "abi/base/names.h"
 #include "abi/ptx/outline.h"
-#include "frontends/cuda/nvcc.h"
+#include "frontends/cuda/libraries.h"
 #include "frontends/cuda/parameters.h"
 #include "frontends/support/cpp_spelling.h"
 #include "frontends/support/parallel.h"
@@ -18,7 +18,7 @@ namespace {
 
 // An entry for each of the job's requests.
 std::vector<CompiledEntry> compile_job(const SourceFile& source, const Job& job, size_t number) {
-  Compiled compiled = run_nvcc(source, job, source.work / std::to_string(number));
+  Compiled compiled = run_with_libraries(source, job, source.work / std::to_string(number));
   const ptx::Outline outline = ptx::read_outline(compiled.ptx);
   const auto module = std::make_shared<const Module>(Module{.target = outline.target, .ptx = std::move(compiled.ptx)});
   const std::vector<Declaration> declarations = read_declarations(compiled.preprocessed);
@@ -33,7 +33,8 @@ std::vector<CompiledEntry> compile_job(const SourceFile& source, const Job& job,
                        .name = probe.symbol,
                        .parameters = describe_parameters(*request, probe, declarations, compiled.preprocessed),
                        .globals = describe_variables(probe),
-                       .host_fills_variables = true});
+                       .host_fills_variables = true,
+                       .answers = probe.answers});
   }
   return entries;
 }
@@ -76,7 +77,7 @@ class CudaFrontend final : public Frontend {
   Linkage linkage(const std::set<std::string>& names, const Request& request, Target target) override {
     Job job{.target = target, .settings = read_settings(request, source_.project)};
     std::ranges::copy_if(names, std::back_inserter(job.functions), is_identifier);
-    Compiled compiled = run_nvcc(source_, job, source_.work / formatted("linkage-{}", linkages_++));
+    Compiled compiled = run_with_libraries(source_, job, source_.work / formatted("linkage-{}", linkages_++));
     Linkage linkage{.module = std::make_shared<const Module>(Module{.target = target, .ptx = std::move(compiled.ptx)}),
                     .host_fills_variables = true};
     for (size_t i = 0; i < job.functions.size(); ++i) {

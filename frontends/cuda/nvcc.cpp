@@ -61,19 +61,20 @@ void lay_out(const SourceFile& source, const Job& job, const fs::path& folder) {
   for (size_t i = 0; i < job.settings.includes.size(); ++i) {
     link_folder(job.settings.includes[i], folder / include_link(i));
   }
-  for (const char* header : {"probe.cuh", "members.cuh", "functions.cuh"}) {
+  for (const char* header : {"probe.cuh", "members.cuh", "functions.cuh", "wrappers.cuh"}) {
     fs::create_symlink(product_directory() / "share/crosswarp/cuda" / header, folder / header);
   }
   write_file_atomically(folder / "defines", response_file(job.settings));
-  write_file_atomically(folder / "unit.cu", write_probes(formatted("{}{}", kSourceLink, name), job.requests) +
-                                                write_function_probes(job.functions));
+  write_file_atomically(folder / "unit.cu",
+                        write_probes(formatted("{}{}", kSourceLink, name), job.requests, job.settings.halves) +
+                            write_function_probes(job.functions));
 }
 
 // The run for the code keeps source lines. The one `for_layouts` has all of the debugging information.
 Finished compile_in(const fs::path& folder, const SourceFile& source, const Job& job, bool for_layouts) {
   Command command{.program = require_tool(Tool::kNvcc, "compile " + source.shown),
                   .arguments = {"-ptx", "-arch=" + name_of(job.target), "--keep", for_layouts ? "-G" : "-lineinfo",
-                                "-Xcompiler=@defines", "unit.cu", "-o", "unit.ptx"},
+                                "-Xcompiler=@defines", "--expt-relaxed-constexpr", "unit.cu", "-o", "unit.ptx"},
                   .directory = folder,
                   .environment = {{"TMPDIR", folder}}};
   for (size_t i = 0; i < job.settings.includes.size(); ++i) command.arguments.push_back("-I" + include_link(i));
@@ -183,6 +184,13 @@ std::string in_users_terms(std::string_view output, const SourceFile& source, co
     const std::string_view rest = output.substr(error + kError.size());
     const std::string_view reason = rest.substr(0, rest.find('\n'));
     if (line < kFirstGlobalLine) fail_to_find(source, request, reason, read_declarations(preprocessed_in(folder)));
+    if (line >= kFirstQuestionLine) {
+      const Question& question = request.questions.at(line - kFirstQuestionLine);
+      if (!question.complaint.empty() && reason.ends_with("is undefined"))
+        fail_at(question.where, "{}: {}", request.kernel, question.complaint);
+      fail_at(question.where, "{}: `{}` is no constant number of {}: {}", request.kernel, question.text, source.shown,
+              reason);
+    }
     fail_at(request.where, "{}: `globals` names {}, which is no __constant__ or __device__ variable of {}: {}",
             request.kernel, request.globals.at(line - kFirstGlobalLine), source.shown, reason);
   }

@@ -29,6 +29,7 @@ class Describer {
     SourceParameter parameter{.name = declared.name, .spelling = declared.type, .alternatives = type.alternatives};
     if (parameter.spelling.empty()) parameter.spelling = type.spelling;
     Word& word = parameter.words.emplace_back(Word{.role = Role::kZero, .parameter = index_, .offset = offset});
+    if (type.kind == Form::kAccessor) return describe_accessor(type, declared, offset);
     if (type.kind == Form::kPointer || type.kind == Form::kConstPointer) {
       parameter.kind = Kind::kTensor;
       parameter.dtype = type.dtype;
@@ -52,6 +53,20 @@ class Describer {
   }
 
  private:
+  SourceParameter describe_accessor(const ParameterType& type, const DeclaredParameter& declared,
+                                    uint32_t offset) const {
+    SourceParameter parameter = describe(type.parts.at(0), declared, offset);
+    parameter.rank = static_cast<int>(type.count);
+    parameter.nullable = false;
+    const ParameterType& index = type.parts.at(1);
+    offset += type.parts[0].bytes;
+    for (const Role role : {Role::kShape, Role::kStride}) {
+      for (int axis = 0; axis < parameter.rank; ++axis, offset += index.bytes)
+        parameter.words.push_back({role, index.dtype.value(), axis, index_, offset});
+    }
+    return parameter;
+  }
+
   void describe_tensor_map(SourceParameter& parameter) const {
     parameter.kind = is_grid_constant_ ? Kind::kTensorMap : Kind::kUnsupported;
     parameter.words.front().role = Role::kTensorMap;

@@ -34,8 +34,9 @@ struct __nv_fp4x4_e2m1;
 
 typedef unsigned long long CwWord;
 
-template <CwWord CwCode, CwWord CwLanes = 1>
+template <CwWord CwCode, CwWord CwLanes = 1, bool CwWraps = false>
 struct CwIs {
+  static constexpr CwWord cw_wraps_bits = CwWraps;
   static constexpr CwWord cw_dtype = CwCode;
   static constexpr CwWord cw_lanes = CwLanes;
 };
@@ -171,7 +172,7 @@ struct CwInside<CwT* __restrict__, CwForm> : CwInside<CwT*, CwForm> {};
 struct CwRow {
   const volatile void* cw_place;  // Of a member, in a sample of its struct.
   CwShape cw_layout;
-  CwWord cw_facts[8];
+  CwWord cw_facts[9];
 };
 
 // The parts of a type that is not taken apart: none. members.cuh specialises this for structs and arrays.
@@ -192,10 +193,34 @@ __host__ __device__ constexpr int cw_describe(CwRow*& cw_next, const volatile vo
   *cw_next++ = {cw_place,
                 CwHidden::cw_find(),
                 {CwParts<CwT>::cw_kind, CwWhole::cw_dtype, CwWhole::cw_lanes, CwWhole::cw_alignment, sizeof(CwT),
-                 CwParts<CwT>::cw_count, CwParts<CwT>::cw_described, CwHidden::cw_opaque}};
+                 CwParts<CwT>::cw_count, CwParts<CwT>::cw_described, CwHidden::cw_opaque, CwWhole::cw_wraps_bits}};
   CwParts<CwT>::cw_write(cw_next);
   return 0;
 }
+
+// PyTorch's packed accessors have had several names. Each is a pointer, an array of sizes and an array of strides,
+// which only a derived class can see.
+template <class CwT>
+struct CwAccessor : CwT {
+  typedef std::remove_extent_t<decltype(CwAccessor::sizes_)> cw_index;
+  typedef std::remove_pointer_t<decltype(std::declval<CwT>().data())>* cw_pointer;
+  static constexpr CwWord cw_rank = std::extent<decltype(CwAccessor::sizes_)>::value;
+  static_assert(sizeof(CwT) == sizeof(void*) + (2 * cw_rank * sizeof(cw_index)), "an accessor of unknown layout");
+};
+
+// Its two parts are the pointer's type and an index's.
+template <class CwT>
+struct CwParts<CwT, decltype(std::declval<typename CwT::PtrType>(), std::declval<CwT>().data(),
+                             std::declval<CwT>().transpose(0, 0), void(std::declval<CwT>().stride(0)))> {
+  static constexpr CwWord cw_kind = cw_accessor;
+  static constexpr CwWord cw_count = CwAccessor<CwT>::cw_rank;
+  static constexpr CwWord cw_described = 2;
+  static constexpr CwWord cw_rows = 3;
+  __host__ __device__ static constexpr void cw_write(CwRow*& cw_next) {
+    cw_describe<typename CwAccessor<CwT>::cw_pointer>(cw_next, nullptr);
+    cw_describe<typename CwAccessor<CwT>::cw_index>(cw_next, nullptr);
+  }
+};
 
 template <class... CwTs>
 struct CwRows : std::integral_constant<CwWord, 0> {};
@@ -229,6 +254,28 @@ __host__ __device__ constexpr auto cw_probe(void (*cw_kernel)(CwTs...)) {
 template <class CwT>
 __host__ __device__ constexpr auto cw_probe_variable(CwT* cw_variable) {
   return cw_tabulate<CwT*>(cw_variable);
+}
+
+// A constant that a contract asks for: whether it is a float, and its value as either.
+struct CwAnswer {
+  CwWord cw_is_float;
+  long long cw_integer;
+  double cw_real;
+};
+
+template <class CwT>
+__host__ __device__ constexpr CwAnswer cw_answer(CwT cw_value, std::true_type) {
+  return {1, 0, static_cast<double>(cw_value)};
+}
+
+template <class CwT>
+__host__ __device__ constexpr CwAnswer cw_answer(CwT cw_value, std::false_type) {
+  return {0, static_cast<long long>(cw_value), 0};
+}
+
+template <class CwT>
+__host__ __device__ constexpr CwAnswer cw_ask(CwT cw_value) {
+  return cw_answer(cw_value, std::is_floating_point<CwT>());
 }
 
 // Of overloads that take a CwRank, the one with the highest number wins.

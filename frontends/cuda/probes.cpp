@@ -12,7 +12,7 @@
 namespace crosswarp::cuda {
 namespace {
 
-constexpr size_t kFacts = 8;
+constexpr size_t kFacts = 9;
 // A struct with this many or more is not looked into.
 constexpr size_t kMostMembers = 129;
 
@@ -20,7 +20,7 @@ std::string enums() {
   const auto enumerator = [](const DTypeInfo& dtype) { return formatted("cw_{}", dtype.name); };
   return formatted(
       "enum CwKind {{ cw_value, cw_pointer, cw_const_pointer, cw_empty, cw_function, cw_tensor_map, cw_struct, "
-      "cw_array }};\n"
+      "cw_array, cw_accessor }};\n"
       "enum CwDType {{ {}, cw_unknown }};\n"
       "enum {{ cw_most_members = {} }};\n",
       joined(kDTypes, ", ", enumerator), kMostMembers);
@@ -30,9 +30,11 @@ std::string enums() {
 std::string headers_for(std::span<const Request* const> requests) {
   std::set<std::string_view> lines;
   for (const Request* request : requests) {
-    for (const Constant& argument : request->template_arguments) {
-      const auto* dtype = std::get_if<DType>(&argument);
-      if (dtype != nullptr) lines.insert(cpp_include(*dtype));
+    std::string text = cpp_name(*request);
+    for (const Question& question : request->questions) text += cpp_term(*request, question.expression);
+    for (size_t code = 0; code < kDTypes.size(); ++code) {
+      const auto dtype = static_cast<DType>(code);
+      if (text.find(cpp_type(dtype)) != std::string::npos) lines.insert(cpp_include(dtype));
     }
   }
   return joined(lines, "");
@@ -69,12 +71,12 @@ std::string write_member_readers(std::span<const Request* const> requests) {
 }
 
 // Parameter lists by which to choose among overloads, in the order that they are tried. An empty string is any type.
-std::vector<std::vector<std::string>> patterns_for(const Request& request) {
+std::vector<std::vector<std::string>> patterns_for(const Request& request, Halves halves) {
   const std::vector<std::string> any(request.arguments.size());
   std::vector<std::vector<std::string>> patterns{any};
   for (size_t i = 0; i < any.size() && request.arguments[i].keyword.empty(); ++i) {
     const Passed& passed = request.arguments[i];
-    const std::string type(cpp_type(passed.dtype));
+    const std::string type(cpp_type(passed.dtype, halves));
     if (passed.kind == Passed::Kind::kScalar) patterns.emplace_back(any)[i] = type;
     if (passed.kind != Passed::Kind::kTensor) continue;
     if (passed.mode == Mode::In) patterns.emplace_back(any)[i] = formatted("const {}*", type);
@@ -93,8 +95,8 @@ std::string write_chooser(size_t index, size_t rank, std::string_view deduced, s
 }
 
 // The choosers for one request, the probe of its kernel, and a probe for each of its globals.
-std::string write_probe(size_t index, const Request& request) {
-  auto patterns = patterns_for(request);
+std::string write_probe(size_t index, const Request& request, Halves halves) {
+  auto patterns = patterns_for(request, halves);
   size_t rank = patterns.size();
   std::string text = formatted("#line 1 \"{}{}\"\n", kProbeFile, index);
   text += write_chooser(index, rank, "class... CwTs", "CwTs...");
@@ -108,11 +110,18 @@ std::string write_probe(size_t index, const Request& request) {
     text += write_chooser(index, --rank, deduced, joined(pattern));
   }
   text += formatted("extern \"C\" {{ __device__ auto cw_probe_{0}_ = cw_choose_{0}({1}, CwRank<{2}>()); }}\n", index,
-                    cpp_name(request), patterns.size());
+                    cpp_name(request, halves), patterns.size());
   text += formatted("#line {}\n", kFirstGlobalLine);
   for (size_t i = 0; i < request.globals.size(); ++i) {
     text += formatted("extern \"C\" {{ __device__ auto cw_probe_{}_{} = cw_probe_variable(&{}); }}\n", index, i,
                       request.globals[i]);
+  }
+  text += formatted("#line {}\n", kFirstQuestionLine);
+  for (size_t i = 0; i < request.questions.size(); ++i) {
+    text += formatted(
+        "constexpr CwAnswer cw_asked_{0}_{1} = cw_ask(({2})); extern \"C\" {{ __device__ CwAnswer cw_answer_{0}_{1} = "
+        "cw_asked_{0}_{1}; }}\n",
+        index, i, cpp_term(request, request.questions[i].expression, halves));
   }
   return text;
 }
@@ -124,9 +133,11 @@ class Words {
     for (const auto& [offset, run] : probe.initial) bytes_.replace(offset, run.size(), run);
   }
 
-  uint32_t number() {
-    uint32_t low = 0;
-    if (const size_t at = std::exchange(at_, at_ + 8); at + 8 <= bytes_.size()) std::memcpy(&low, &bytes_[at], 4);
+  template <class Number = uint32_t>
+  Number number() {
+    Number low = 0;
+    if (const size_t at = std::exchange(at_, at_ + 8); at + 8 <= bytes_.size())
+      std::memcpy(&low, &bytes_[at], sizeof low);
     return low;
   }
 
@@ -148,7 +159,7 @@ ParameterType read_type(Words& words) {
   std::string shape(words.address().name);
   std::array<uint32_t, kFacts> facts{};
   for (uint32_t& fact : facts) fact = words.number();
-  const auto [kind, code, lanes, alignment, bytes, count, parts, is_opaque] = facts;
+  const auto [kind, code, lanes, alignment, bytes, count, parts, is_opaque, wraps_bits] = facts;
   const auto dtype = static_cast<DType>(code);
   ParameterType type{.kind = static_cast<ParameterType::Kind>(kind),
                      .dtype = is_known(dtype) ? std::optional(dtype) : std::nullopt,
@@ -159,6 +170,7 @@ ParameterType read_type(Words& words) {
                      .count = count,
                      .is_opaque = is_opaque != 0,
                      .shape = std::move(shape)};
+  if (wraps_bits != 0) type.alternatives = {DType::U16};
   while (type.parts.size() < parts) type.parts.push_back(read_type(words));
   return type;
 }
@@ -181,21 +193,39 @@ std::map<std::string, Probe> take_arrays(ptx::Module& module, std::string_view p
   return probes;
 }
 
+// Removes each CwAnswer, and reads it.
+std::map<std::string, Constant> take_answers(ptx::Module& module) {
+  std::map<std::string, Constant> answers;
+  std::erase_if(module, [&](const ptx::Statement& statement) {
+    if (!statement.declared_name().starts_with("cw_answer_")) return false;
+    Words words(statement.as<ptx::Declaration>()->variables.at(0));
+    const bool is_float = words.number() != 0;
+    const auto integer = words.number<int64_t>();
+    answers[std::string(statement.declared_name())] = is_float ? Constant(words.number<double>()) : Constant(integer);
+    return true;
+  });
+  return answers;
+}
+
 }  // namespace
 
-std::string write_probes(std::string_view source, std::span<const Request* const> requests) {
+std::string write_probes(std::string_view source, std::span<const Request* const> requests, Halves halves) {
   std::string text =
       formatted("{}#include \"probe.cuh\"\n{}#include \"{}\"\n", enums(), write_member_readers(requests), source);
-  text += formatted("#line 1 \"{}\"\nnamespace cw_end {{}}\n{}", kEndFile, headers_for(requests));
-  for (size_t i = 0; i < requests.size(); ++i) text += write_probe(i, *requests[i]);
+  text += formatted("#line 1 \"{}\"\nnamespace cw_end {{}}\n#include \"wrappers.cuh\"\n{}", kEndFile,
+                    headers_for(requests));
+  for (size_t i = 0; i < requests.size(); ++i) text += write_probe(i, *requests[i], halves);
   return text;
 }
 
 std::vector<Probe> take_probes(ptx::Module& module, std::span<const Request* const> requests) {
   std::map<std::string, Probe> found = take_arrays(module, "cw_probe_");
+  const std::map<std::string, Constant> answers = take_answers(module);
   std::vector<Probe> probes;
   for (size_t i = 0; i < requests.size(); ++i) {
     Probe& probe = probes.emplace_back(found[formatted("cw_probe_{}_", i)]);
+    for (size_t k = 0; k < requests[i]->questions.size(); ++k)
+      probe.answers.push_back(answers.at(formatted("cw_answer_{}_{}", i, k)));
     for (size_t k = 0; k < requests[i]->globals.size(); ++k) {
       probe.globals.push_back(found[formatted("cw_probe_{}_{}", i, k)]);
     }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "abi/ptx/syntax.h"
-#include "frontends/frontend.h"
+#include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp::cuda {
 
@@ -19,6 +19,9 @@ inline constexpr std::string_view kProbeFile = "crosswarp-probe-";
 
 // The line of that file on which the request's globals begin, one to a line.
 inline constexpr size_t kFirstGlobalLine = 10000;
+
+// And its questions.
+inline constexpr size_t kFirstQuestionLine = 20000;
 
 // The name of the line after the source, which compiles only if the source ended at namespace scope.
 inline constexpr std::string_view kEndFile = "crosswarp-probe-end";
@@ -40,6 +43,7 @@ struct ParameterType {
     kTensorMap,
     kStruct,
     kArray,
+    kAccessor,  // Its `count` is its rank, and its parts are its pointer and its type of index.
     // Only from a layout.
     kUnion,
     kUnsupported,
@@ -70,10 +74,11 @@ struct Probe {
   std::string symbol;  // Empty if the function has no device code.
   std::vector<ParameterType> parameters;
   std::vector<Probe> globals;  // Each has one parameter: a pointer to the variable.
+  std::vector<Constant> answers;
 };
 
 // A translation unit: probe.cuh, the file `source`, and a probe for each request.
-std::string write_probes(std::string_view source, std::span<const Request* const> requests);
+std::string write_probes(std::string_view source, std::span<const Request* const> requests, Halves halves);
 
 // Reads the requests' probes, and removes them from `module`.
 std::vector<Probe> take_probes(ptx::Module& module, std::span<const Request* const> requests);

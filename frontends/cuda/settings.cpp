@@ -25,7 +25,7 @@ constexpr std::string_view kNotReproducible = "its debugging data would differ f
 constexpr std::string_view kSetByBuild = "the build chooses what nvcc writes";
 constexpr std::string_view kLinkedByBuild = "name the sources that it calls in `link`";
 
-constexpr std::array<RefusedFlag, 13> kRefusedFlags{{
+constexpr std::array<RefusedFlag, 11> kRefusedFlags{{
     {"-arch", "--gpu-architecture", kSetByTargets},
     {"-code", "--gpu-code", kSetByTargets},
     {"-gencode", "--generate-code", kSetByTargets},
@@ -37,8 +37,6 @@ constexpr std::array<RefusedFlag, 13> kRefusedFlags{{
     {"-lineinfo", "--generate-line-info", "source lines are always kept"},
     {"-rdc", "--relocatable-device-code", kLinkedByBuild},
     {"-dc", "--device-c", kLinkedByBuild},
-    {"-Xptxas", "--ptxas-options", "nvcc stops before ptxas"},
-    {"-maxrregcount", "--maxrregcount", "nvcc stops before ptxas, so use __maxnreg__ or __launch_bounds__"},
 }};
 
 std::string checked_flag(const Request& request, const Options::Text& flag) {

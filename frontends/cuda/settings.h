@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/frontend.h"
+#include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp::cuda {
 
@@ -16,6 +16,7 @@ struct Settings {
   std::vector<std::filesystem::path> includes;  // Absolute folders.
   std::vector<std::string> defines;             // NAME or NAME=VALUE, on one line.
   std::vector<std::string> flags;               // Free of anything that a shell would read.
+  Halves halves = Halves::kCuda;
 
   auto operator<=>(const Settings&) const = default;
 };

@@ -5,7 +5,7 @@
 
 namespace crosswarp {
 
-std::set<std::string> find_early_entries(ptx::Module& module, Target target, const proof::Code& code, bool may_edit) {
+std::set<std::string> find_early_entries(ptx::Module& module, Target target, const proof::Code& code) {
   constexpr int kFirstWithWaits = 90;
   std::set<std::string> entries;
   if (target.capability < kFirstWithWaits) return entries;
@@ -15,7 +15,6 @@ std::set<std::string> find_early_entries(ptx::Module& module, Target target, con
     const auto routine = code.routines.find(function->name);
     if (routine == code.routines.end() || !respects_a_wait(code, *routine->second)) continue;
     if (!waits_first(*routine->second)) {
-      if (!may_edit) continue;
       ptx::Body& body = function->body;
       body.insert(body.begin() + 1, ptx::parse_statement("griddepcontrol.wait;", body.front().line));
     }

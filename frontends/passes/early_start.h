@@ -11,8 +11,8 @@
 namespace crosswarp {
 
 // The entries for which that is safe, because they begin with a `griddepcontrol.wait` that holds back all their loads.
-// If the module is yet to be assembled, the wait is added to each entry that it would make safe. No other instruction
+// The wait is added to each entry that it would make safe. No other instruction
 // changes, and the wait does nothing in a plain launch. `code` was made from `module`.
-std::set<std::string> find_early_entries(ptx::Module& module, Target target, const proof::Code& code, bool may_edit);
+std::set<std::string> find_early_entries(ptx::Module& module, Target target, const proof::Code& code);
 
 }  // namespace crosswarp

@@ -11,19 +11,11 @@ namespace {
 
 using ptx::Statement;
 
-// The function, alias or first variable that it declares. Empty for any other statement.
-std::string_view declared_name(const Statement& statement) {
-  if (const auto* function = statement.as<ptx::Function>()) return function->name;
-  if (statement.is_directive(".alias")) return statement.as<ptx::Directive>()->arguments[0];
-  const auto* declaration = statement.as<ptx::Declaration>();
-  return declaration != nullptr && !declaration->variables.empty() ? declaration->variables[0].name : "";
-}
-
 // Drops the symbols that are not kept, and those that another part supplies. `taken` has the earlier parts' names.
 void prune(PtxPart& part, std::set<std::string_view>& taken) {
   std::set<std::string_view> own;
   std::erase_if(part.module, [&](const Statement& statement) {
-    const std::string_view name = declared_name(statement);
+    const std::string_view name = statement.declared_name();
     const auto* function = statement.as<ptx::Function>();
     if (name.empty() || !part.kept.contains(name)) return !name.empty();
     if (part.renamed.contains(name)) return function != nullptr && function->body.empty();

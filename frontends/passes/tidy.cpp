@@ -172,8 +172,6 @@ ptx::Module parse_and_tidy(std::string_view written, const UsersPath& users_path
   return module;
 }
 
-void remove_source_lines(ptx::Module& module) { ptx::filter_statements(module, std::not_fn(is_source_line)); }
-
 std::optional<std::string> path_in_project(const SourceFile& source, const fs::path& path) {
   const std::pair<fs::path, fs::path> folders[] = {{source.path.parent_path(), fs::path(source.shown).parent_path()},
                                                    {source.project, ""}};

@@ -24,9 +24,6 @@ using UsersPath = std::function<std::optional<std::string>(const std::string& pa
 // dropped. A .loc, .file or .section that cannot be read is refused. The tree refers to `written`.
 ptx::Module parse_and_tidy(std::string_view written, const UsersPath& users_path);
 
-// Drops every .file and .loc, since with them ptxas would copy the lines and the PTX itself into a cubin.
-void remove_source_lines(ptx::Module& module);
-
 // For an absolute path. A file is the user's if it is in the source's folder or the project's, and not installed there.
 std::optional<std::string> path_in_project(const SourceFile& source, const std::filesystem::path& path);
 

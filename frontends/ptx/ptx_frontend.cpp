@@ -57,8 +57,10 @@ std::string show_entry(const ptx::Entry* entry) {
 }
 
 // Whether `wanted` is the entry's C++ name, with or without its namespaces and template arguments.
-bool has_cpp_name(const ptx::Entry& entry, const std::string& wanted) {
+bool has_cpp_name(const ptx::Entry& entry, std::string wanted) {
   std::string name = function_name(demangled(entry.name));
+  std::erase(name, ' ');
+  std::erase(wanted, ' ');
   if (!wanted.ends_with('>')) name.resize(std::min(name.find('<'), name.size()));
   return name == wanted || name.ends_with("::" + wanted);
 }

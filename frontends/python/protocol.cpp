@@ -15,10 +15,10 @@ namespace {
 using Json = nlohmann::json;
 
 // Each in the order of its enum.
-constexpr std::array<std::string_view, 9> kPassedKinds{"tensor", "scalar",  "integer",    "real",  "constant",
-                                                       "null",   "scratch", "tensor_map", "struct"};
-constexpr std::array<std::string_view, 6> kParameterKinds{"scalar", "tensor",      "compile_time",
-                                                          "hidden", "unsupported", "tensor_map"};
+constexpr std::array<std::string_view, 10> kPassedKinds{"tensor", "scalar",  "integer",    "real",   "constant",
+                                                        "null",   "scratch", "tensor_map", "struct", "global"};
+constexpr std::array<std::string_view, 7> kParameterKinds{"scalar",      "tensor",     "compile_time", "hidden",
+                                                          "unsupported", "tensor_map", "tuple"};
 constexpr std::array<std::string_view, 9> kRoles{"value",        "address",   "size", "shape",     "stride",
                                                  "stride_bytes", "item_size", "zero", "tensor_map"};
 constexpr std::array<std::string_view, 3> kForeignKinds{"void", "value", "pointer"};
@@ -34,7 +34,9 @@ constexpr std::array<IntegerOption, 5> kIntegerOptions{
     {{"num_warps", 1, 32}, {"num_stages", 0, 32}, {"maxnreg", 1, 255}, {"num_ctas", 1, 16}, {"occupancy", 1, 32}}};
 constexpr std::array<std::string_view, 2> kBooleanOptions{"enable_fp_fusion", "fastmath"};
 
+// JSON has no infinities, so a float goes as text.
 struct ConstantWriter {
+  Json operator()(double real) const { return {{"float", formatted("{}", real)}}; }
   Json operator()(DType dtype) const { return {{"dtype", name_of(dtype)}}; }
   Json operator()(const auto& value) const { return value; }
 };
@@ -59,12 +61,16 @@ Json write_passed(const Passed& passed) {
     axes.push_back(
         {{"size", size ? Json(*size) : Json()}, {"size_divisor", size_divisor}, {"stride_divisor", stride_divisor}});
   }
+  Json members = Json::array();
+  for (const Passed& member : passed.members) members.push_back(write_passed(member));
   return {{"kind", kPassedKinds.at(static_cast<size_t>(passed.kind))},
           {"keyword", passed.keyword},
           {"text", passed.text},
           {"where", describe(passed.where)},
           {"dtype", name_of(passed.dtype)},
           {"constant", std::visit(ConstantWriter{}, passed.constant)},
+          {"fixed", passed.fixed ? Json(*passed.fixed) : Json()},
+          {"members", members},
           {"divisor", passed.divisor},
           {"written", is_written(passed.mode)},
           {"overwritten", passed.mode == Mode::Out},
@@ -76,7 +82,8 @@ Json write_passed(const Passed& passed) {
           {"rank", passed.rank},
           {"batch", passed.batch},
           {"optional", passed.optional},
-          {"box", passed.box}};
+          {"box", passed.box},
+          {"swizzle", passed.swizzle ? Json(*passed.swizzle) : Json()}};
 }
 
 Json write_request(const Request& request) {
@@ -89,6 +96,7 @@ Json write_request(const Request& request) {
   for (const Passed& passed : request.arguments) written["arguments"].push_back(write_passed(passed));
   for (const Target target : request.targets) written["capabilities"].push_back(target.capability);
   for (const auto& [name, value] : request.constants) written["constants"][name] = std::visit(ConstantWriter{}, value);
+  written["is_configured"] = request.is_configured;
   written["names"] = Json::object();
   for (const auto& [name, named] : request.names) written["names"][name] = write_passed(named);
   return written;
@@ -103,15 +111,12 @@ std::optional<DType> read_dtype(const Json& name) {
   return name.is_null() ? std::nullopt : dtype_named(name.get<std::string>());
 }
 
-// JSON has no infinities, so a float comes as text.
-Passed read_default(const Json& value, const std::string& name) {
-  Passed passed{.kind = Passed::Kind::kConstant, .text = "the default of " + name};
-  if (value.is_string()) {
-    passed.constant = std::strtod(value.get_ref<const std::string&>().c_str(), nullptr);
-  } else {
-    passed.constant = value.get<int64_t>();
-  }
-  return passed;
+Constant read_constant(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_object()) return value.get<int64_t>();
+  if (value.contains("dtype")) return read_dtype(value.at("dtype")).value();
+  return std::strtod(value.at("float").get_ref<const std::string&>().c_str(), nullptr);
 }
 
 SourceParameter read_parameter(const Json& fields, size_t& next_word) {
@@ -125,10 +130,16 @@ SourceParameter read_parameter(const Json& fields, size_t& next_word) {
                             .forwards = fields.at("forwards"),
                             .alignment = fields.at("alignment"),
                             .box = fields.at("box"),
-                            .scratch_per_block = fields.at("scratch_per_block")};
+                            .scratch_per_block = fields.at("scratch_per_block"),
+                            .computed = fields.at("computed")};
+  for (const Json& member : fields.at("members")) {
+    parameter.members.push_back(read_parameter(member, next_word));
+    std::ranges::copy(parameter.members.back().words, std::back_inserter(parameter.words));
+  }
   if (const Json& swizzle = fields.at("swizzle"); !swizzle.is_null()) parameter.swizzle = swizzle.get<uint32_t>();
   if (const Json& value = fields.at("default"); !value.is_null()) {
-    parameter.fallback = std::make_shared<const Passed>(read_default(value, parameter.name));
+    parameter.fallback = std::make_shared<const Passed>(Passed{
+        .kind = Passed::Kind::kConstant, .text = "the default of " + parameter.name, .constant = read_constant(value)});
   }
   for (const Json& word : fields.at("words")) {
     parameter.words.push_back({.role = read_enum<Word::Role>(kRoles, word.at("role")),
@@ -150,7 +161,8 @@ std::vector<std::string> opcodes_of(const std::string& ptx) {
 }
 
 ScriptEntry read_entry(const Json& fields) {
-  CompiledEntry entry;
+  CompiledEntry entry{.obstacle = fields.at("obstacle")};
+  if (!entry.obstacle.empty()) return {.entry = std::move(entry)};
   if (const Json& bytes = fields.at("shared_bytes"); !bytes.is_null()) entry.shared_bytes = bytes.get<int64_t>();
   for (const Json& assumption : fields.at("assumptions")) {
     entry.assumptions.push_back({assumption.at("condition"), assumption.at("reason")});
@@ -158,13 +170,22 @@ ScriptEntry read_entry(const Json& fields) {
   size_t next_word = 0;
   for (const Json& parameter : fields.at("parameters"))
     entry.parameters.push_back(read_parameter(parameter, next_word));
-  Module module{.ptx = fields.at("ptx"), .cubin_toolkit = fields.at("cubin_toolkit")};
+  Module module{.ptx = fields.at("ptx"),
+                .assembler = fields.at("assembler").get<std::string>(),
+                .assembler_options = fields.at("assembler_options"),
+                .cubin_toolkit = fields.at("cubin_toolkit")};
   if (module.ptx.empty()) module.target = parse_target(fields.at("cubin_target").get<std::string>()).value();
   for (const Json& pair : fields.at("same_code")) {
     if (opcodes_of(pair.at("first")) != opcodes_of(pair.at("second"))) throw BuildError(pair.at("refusal"));
   }
   return {fields.at("compiler"), std::move(entry),           std::move(module),   fields.at("cubin_file"),
           fields.at("name"),     fields.at("max_registers"), fields.at("library")};
+}
+
+Configuration read_configuration(const Json& pairs) {
+  Configuration configuration;
+  for (const Json& pair : pairs) configuration.emplace_back(pair.at(0), read_constant(pair.at(1)));
+  return configuration;
 }
 
 ForeignType read_foreign_type(const Json& fields) {
@@ -182,8 +203,8 @@ ForeignFunction read_declaration(const Json& fields) {
 
 }  // namespace
 
-std::string write_job(const SourceFile& source, std::span<const Request> requests) {
-  Json job{{"shown", source.shown}};
+std::string write_job(const SourceFile& source, std::span<const Request> requests, const std::set<std::string>& tuned) {
+  Json job{{"shown", source.shown}, {"tuned", tuned}, {"requests", Json::array()}};
   for (const Request& request : requests) job["requests"].push_back(write_request(request));
   return job.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -192,6 +213,12 @@ ScriptResult read_result(std::string_view text) {
   const Json fields = Json::parse(text);
   if (fields.contains("error")) throw BuildError(fields.at("error").get<std::string>());
   ScriptResult result;
+  if (fields.contains("configurations")) {
+    for (const auto& [function, listed] : fields.at("configurations").items())
+      std::ranges::transform(listed, std::back_inserter(result.configurations[function]), read_configuration);
+    fields.at("open_requests").get_to(result.open_requests);
+    return result;
+  }
   for (const Json& request : fields.at("entries")) {
     std::ranges::transform(request, std::back_inserter(result.entries.emplace_back()), read_entry);
   }

@@ -28,10 +28,14 @@ struct ScriptEntry {
 struct ScriptResult {
   std::vector<std::vector<ScriptEntry>> entries;
   std::vector<ForeignFunction> declarations;
+  // In place of those, if the job asked for them or has requests that leave a choice open.
+  std::map<std::string, std::vector<Configuration>> configurations;
+  std::vector<size_t> open_requests;
 };
 
+// It asks for the configurations of the `tuned` functions, if there are any, and else for the code.
 // Throws a BuildError for an option or a template argument that a Python kernel cannot take.
-std::string write_job(const SourceFile& source, std::span<const Request> requests);
+std::string write_job(const SourceFile& source, std::span<const Request> requests, const std::set<std::string>& tuned);
 
 // Throws the script's own refusal as a BuildError.
 ScriptResult read_result(std::string_view text);

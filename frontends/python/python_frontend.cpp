@@ -26,10 +26,13 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxResultBytes = size_t{1} << 31;
 
-ScriptResult run_script(const SourceFile& source, std::span<const Request> requests) {
+ScriptResult run_script(const SourceFile& source, std::span<const Request> requests,
+                        const std::set<std::string>& tuned = {}) {
+  read_source(source);
+  for (const fs::directory_entry& earlier : fs::directory_iterator(source.work)) fs::remove_all(earlier);
   const fs::path python = require_tool(Tool::kPython, "compile " + source.shown);
   const fs::path project = fs::absolute(source.project / "");
-  write_file_atomically(source.work / "job.json", write_job(source, requests));
+  write_file_atomically(source.work / "job.json", write_job(source, requests, tuned));
   const Finished finished = run_script_cached(
       source,
       {.program = python,
@@ -97,6 +100,7 @@ std::string amended(ptx::Module module, const ScriptEntry& wanted) {
 }
 
 CompiledEntry finish(const SourceFile& source, const Request& request, ScriptEntry compiled) {
+  if (!compiled.entry.obstacle.empty()) return std::move(compiled.entry);
   // A Triton assertion names its file as the package does, relative to the project.
   const auto users = [&](const std::string& path) { return path_in_project(source, source.project / path); };
   Module& module = compiled.module;
@@ -119,8 +123,11 @@ class PythonFrontend final : public Frontend {
   explicit PythonFrontend(SourceFile source) : source_(std::move(source)) {}
 
   std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
-    read_source(source_);
     ScriptResult result = run_script(source_, requests);
+    if (!result.open_requests.empty()) {
+      configurations_ = std::move(result.configurations);
+      throw OpenChoices(std::move(result.open_requests));
+    }
     std::vector<std::vector<CompiledEntry>> compiled(requests.size());
     for (size_t i = 0; i < requests.size(); ++i) {
       for (ScriptEntry& entry : result.entries.at(i))
@@ -130,6 +137,11 @@ class PythonFrontend final : public Frontend {
     return compiled;
   }
 
+  std::map<std::string, std::vector<Configuration>> configurations(const std::set<std::string>& functions) override {
+    if (configurations_.empty()) configurations_ = run_script(source_, {}, functions).configurations;
+    return configurations_;
+  }
+
   Linkage linkage(const std::set<std::string>& /*names*/, const Request& /*request*/, Target /*target*/) override {
     return {.functions = declarations_};
   }
@@ -137,6 +149,7 @@ class PythonFrontend final : public Frontend {
  private:
   SourceFile source_;
   std::vector<ForeignFunction> declarations_;
+  std::map<std::string, std::vector<Configuration>> configurations_;
 };
 
 }  // namespace

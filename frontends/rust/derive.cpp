@@ -154,7 +154,7 @@ void set_row(const Row& row, Value::Table& table, const Location& where) {
   std::erase_if(table, [](const Value::Member& member) { return member.key == "types" || member.key == "constants"; });
   Value::Table types;
   Value::Table constants;
-  for (const auto& [name, place, value] : row) {
+  for (const auto& [name, place, value, is_answer] : row) {
     (std::holds_alternative<DType>(value) ? types : constants).push_back({name, place, as_written(value, place)});
   }
   table.push_back({"types", where, {std::move(types), where}});

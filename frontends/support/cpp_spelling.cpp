@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <ranges>
@@ -41,20 +42,49 @@ std::string with_const_first(std::string_view type) {
   return formatted("const {}*", type.substr(0, type.size() - kTail.size()));
 }
 
-struct TemplateArgument {
-  std::string operator()(DType dtype) const { return std::string(cpp_type(dtype)); }
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+// Whether it can only be one type or expression: it has no statement, comment, string or directive, and closes no
+// bracket that it has not opened.
+bool is_one_term(std::string_view text) {
+  std::string open;
+  for (const char c : text) {
+    const bool in_parentheses = !open.empty() && open.back() != '>';
+    if (c == '(' || c == '[') {
+      open += c == '(' ? ')' : ']';
+    } else if (c == '<' && !in_parentheses) {
+      open += '>';
+    } else if (c == ')' || c == ']' || (c == '>' && !in_parentheses)) {
+      if (!open.ends_with(c)) return false;
+      open.pop_back();
+    } else if (!is_word_character(c) && std::string_view(" :<>,*&+-/%.!=|^~").find(c) == std::string_view::npos) {
+      return false;
+    }
+  }
+  const auto lacks = [&](std::string_view mark) { return text.find(mark) == std::string_view::npos; };
+  return !text.empty() && open.empty() && std::ranges::all_of(std::array{"//", "/*", "<%", "%>", "%:"}, lacks);
+}
+
+struct Spelling {
+  std::string operator()(DType dtype) const { return std::string(cpp_type(dtype, halves)); }
   std::string operator()(double number) const { return formatted("{:#}", number); }
   std::string operator()(auto integer) const { return formatted("{}", integer); }
 
-  // A type or an enumerator. Anything else would be code.
-  std::string operator()(const std::string& name) const {
-    if (!is_qualified_name(name)) {
-      fail_at(request.where, "{}: template argument \"{}\" is not a C++ name", request.kernel, name);
+  std::string operator()(const std::string& text) const {
+    if (!is_one_term(text))
+      fail_at(request.where, "{}: \"{}\" is not a C++ name, type or constant", request.kernel, text);
+    std::string spelled;
+    for (auto next = text.begin(); next != text.end();) {
+      const std::string_view word(next, std::max(std::find_if_not(next, text.end(), is_word_character), next + 1));
+      const std::optional<DType> dtype = spelled.ends_with(':') ? std::nullopt : dtype_named(word);
+      spelled += dtype ? cpp_type(*dtype, halves) : word;
+      next += std::ssize(word);
     }
-    return name;
+    return spelled;
   }
 
   const Request& request;
+  Halves halves;
 };
 
 }  // namespace
@@ -93,7 +123,15 @@ std::vector<std::string> parameter_types(std::string_view demangled) {
   return types;
 }
 
-std::string_view cpp_type(DType dtype) { return kCppTypes.at(static_cast<size_t>(dtype)); }
+std::string_view cpp_type(DType dtype, Halves halves) {
+  if (halves == Halves::kPyTorch) {
+    if (dtype == DType::F16) return "c10::Half";
+    if (dtype == DType::BF16) return "c10::BFloat16";
+    if (dtype == DType::F8E4M3) return "c10::Float8_e4m3fn";
+    if (dtype == DType::F8E5M2) return "c10::Float8_e5m2";
+  }
+  return kCppTypes.at(static_cast<size_t>(dtype));
+}
 
 std::string_view cpp_include(DType dtype) {
   if (dtype == DType::F16) return "#include <cuda_fp16.h>\n";
@@ -102,9 +140,13 @@ std::string_view cpp_include(DType dtype) {
   return cpp_type(dtype).starts_with("__nv_fp4") ? "#include <cuda_fp4.h>\n" : "";
 }
 
-std::string cpp_name(const Request& request) {
+std::string cpp_term(const Request& request, const Constant& value, Halves halves) {
+  return std::visit(Spelling{request, halves}, value);
+}
+
+std::string cpp_name(const Request& request, Halves halves) {
   if (request.template_arguments.empty()) return request.function;
-  const auto spell = [&](const Constant& argument) { return std::visit(TemplateArgument{request}, argument); };
+  const auto spell = [&](const Constant& argument) { return cpp_term(request, argument, halves); };
   return formatted("{}<{}>", request.function, joined(request.template_arguments, ", ", spell));
 }
 

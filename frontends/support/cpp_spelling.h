@@ -22,13 +22,19 @@ std::string function_name(std::string_view demangled);
 // The types of its parameters: "const float*" and "int".
 std::vector<std::string> parameter_types(std::string_view demangled);
 
-// "__half" for f16.
-std::string_view cpp_type(DType dtype);
+// Whose types stand for the floats of 16 and 8 bits.
+enum class Halves : uint8_t { kCuda, kPyTorch };
+
+// "__half" or "c10::Half" for f16.
+std::string_view cpp_type(DType dtype, Halves halves = Halves::kCuda);
 
 // The #include line for that type; empty if it needs none.
 std::string_view cpp_include(DType dtype);
 
+// A constant of the request's, as C++. A string must be one type or expression, whose dtypes become C++ types.
+std::string cpp_term(const Request& request, const Constant& value, Halves halves = Halves::kCuda);
+
 // The request's function, with its template arguments if it has any: "ns::scale<float, 4>".
-std::string cpp_name(const Request& request);
+std::string cpp_name(const Request& request, Halves halves = Halves::kCuda);
 
 }  // namespace crosswarp

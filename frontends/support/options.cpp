@@ -24,9 +24,17 @@ Options::Options(const Request& request, std::string_view language, const std::v
   }
 }
 
+std::optional<int64_t> Options::computed(std::string_view key) const {
+  const auto found = request_.computed_options.find(key);
+  if (found == request_.computed_options.end()) return std::nullopt;
+  if (const auto* error = std::get_if<std::string>(&found->second)) throw BuildError(*error);
+  return std::get<int64_t>(found->second);
+}
+
 std::optional<bool> Options::boolean(std::string_view key) const {
   const Value* value = find(key);
   if (value == nullptr) return std::nullopt;
+  if (const auto number = computed(key)) return *number != 0;
   if (!std::holds_alternative<bool>(value->data)) refuse(key, *value, "true or false");
   return std::get<bool>(value->data);
 }
@@ -34,9 +42,11 @@ std::optional<bool> Options::boolean(std::string_view key) const {
 std::optional<int64_t> Options::integer(std::string_view key, int64_t min, int64_t max) const {
   const Value* value = find(key);
   if (value == nullptr) return std::nullopt;
-  const auto* number = std::get_if<int64_t>(&value->data);
+  const std::optional<int64_t> result = computed(key);
+  const Value given = result ? Value{*result, value->where} : *value;
+  const auto* number = std::get_if<int64_t>(&given.data);
   if (number == nullptr || *number < min || *number > max) {
-    refuse(key, *value, formatted("an integer from {} to {}", min, max));
+    refuse(key, given, formatted("an integer from {} to {}", min, max));
   }
   return *number;
 }

@@ -24,6 +24,7 @@ class Options {
 
   const Value* find(std::string_view key) const { return find_key(request_.options, key); }
 
+  // These two take an expression too.
   std::optional<bool> boolean(std::string_view key) const;
   std::optional<int64_t> integer(std::string_view key, int64_t min, int64_t max) const;
   // One string or a list of them; empty if the key is absent.
@@ -33,6 +34,8 @@ class Options {
   [[noreturn]] void refuse(std::string_view key, const Value& found, std::string_view wanted) const;
 
  private:
+  std::optional<int64_t> computed(std::string_view key) const;
+
   const Request& request_;
 };
 

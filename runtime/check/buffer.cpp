@@ -20,9 +20,6 @@ constexpr size_t kLeastAlignment = 256;
 // So that an access just outside one tensor is never inside another.
 constexpr size_t kMargin = kMaxAlignment;
 
-// A complex number is two of these.
-DType part_of(DType dtype) { return dtype == DType::C64 ? DType::F32 : dtype == DType::C128 ? DType::F64 : dtype; }
-
 Interval usual_values(DType dtype) {
   if (is_float(dtype)) return {-1, 1};
   if (dtype == DType::Bool) return {0, 2};

@@ -54,7 +54,8 @@ class Cpu final : public Device {
                              .max_threads = kMaxThreads,
                              .max_shared = 163 << 10,
                              .sms = usable_cores(),
-                             .capability = 80}) {}
+                             .capability = 80,
+                             .model = "CPU"}) {}
 
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
     return std::make_unique<InOrder>(std::move(steps));

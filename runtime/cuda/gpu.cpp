@@ -26,6 +26,7 @@ DeviceLimits query_limits(const Driver& cu, int ordinal, CUdevice device) {
       .max_shared = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .sms = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .capability = cu.capability(device),
+      .model = cu.name(device),
   };
 }
 

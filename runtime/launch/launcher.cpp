@@ -4,6 +4,7 @@
 
 #include "abi/contract/binding/explain.h"
 #include "abi/contract/binding/planner.h"
+#include "abi/contract/binding/tuned_order.h"
 #include "abi/contract/features.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/launch/host_turn.h"
@@ -225,10 +226,21 @@ inline const Function* Launcher::choose(const Arguments& arguments, Planner& pla
   const Function* function = nullptr;
   VariantIndex::Search search(code_.index(), arguments);
   for (size_t variant = search.next(); variant < kernel_.variants.size(); variant = search.next()) {
-    if (code_.accepts(variant, planner, site, Verdict(), function)) return function;
+    if (code_.accepts(variant, planner, site, Verdict(), function))
+      return kernel_.tunings.empty() ? function : choose_tuned(variant, planner, site);
     search.learn(variant, planner.outcomes());
   }
   refuse(planner, site);
+}
+
+[[gnu::noinline]] const Function* Launcher::choose_tuned(size_t first, Planner& planner, const Site& site) const {
+  const Function* function = nullptr;
+  TunedOrder order(kernel_, site.limits.model, first, planner.binding());
+  while (const std::optional<size_t> variant = order.next()) {
+    if (code_.accepts(*variant, planner, site, Verdict(), function)) return function;
+  }
+  if (!code_.accepts(first, planner, site, Verdict(), function)) refuse(planner, site);
+  return function;
 }
 
 void Launcher::refuse(Planner& planner, const Site& site) const {

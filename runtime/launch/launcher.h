@@ -83,6 +83,7 @@ class Launcher {
   void plan(std::span<const cw_arg> args, const cw_launch_options& options, PreparedCall& call) const;
   void launch_tracked(PreparedCall& call, Ordering ordering) const;
   const Function* choose(const Arguments& arguments, Planner& planner, const Site& site) const;
+  const Function* choose_tuned(size_t first, Planner& planner, const Site& site) const;
   [[noreturn]] void refuse(Planner& planner, const Site& site) const;
   void add_context(Error& error) const;
 

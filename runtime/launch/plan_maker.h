@@ -15,6 +15,7 @@ class PlanMaker final : public LaunchSink {
     return plans_.code_of(kernel).accepts(variant, planner, site_, verdict, function_);
   }
   const VariantIndex* index_of(const Kernel& kernel) override { return &plans_.code_of(kernel).index(); }
+  std::string_view gpu() const override { return site_.limits.model; }
   void add_launch(const Planner& planner, Launch& launch, std::span<const StepPlace> places) override;
   void add_clear(Region region) override;
   size_t size() const override { return launches_.size(); }

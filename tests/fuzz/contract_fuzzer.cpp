@@ -66,7 +66,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     for (const crosswarp::Listing& listing : project.listings) {
       if (listing.contract) crosswarp::lower_row(*listing.contract, listing.contract->rows.back());
     }
-    for (const crosswarp::Contract& contract : project.operators) crosswarp::lower_steps(contract);
+    for (const auto& [line, contract] : project.operators) crosswarp::lower_steps(contract);
   } catch (const crosswarp::BuildError&) {
     return 0;
   }

@@ -42,6 +42,7 @@ struct DeviceLimits {
   int64_t max_shared;  // Static and dynamic together, with the opt-in.
   int64_t sms;
   int64_t capability;
+  std::string model = {};  // What a Tuning calls it.
 
   Surroundings surroundings() const { return {sms, capability, max_shared}; }
 };

@@ -1,6 +1,7 @@
 #include "abi/contract/steps/expansion.h"
 
 #include "abi/contract/binding/explain.h"
+#include "abi/contract/binding/tuned_order.h"
 #include "abi/contract/steps/frame.h"
 
 namespace crosswarp {
@@ -42,16 +43,38 @@ std::optional<StepRefusal> Expansion::expand(PlannedCall& call) {
   if (const VariantIndex* index = sink_.index_of(call.kernel)) search.emplace(*index, call.arguments);
   std::map<size_t, StepRefusal> by_steps;
   for (size_t i = search ? search->next() : 0; i < variants.size(); i = search ? search->next() : i + 1) {
-    if (!is_operator(variants[i])) {
-      if (sink_.accepts(call.kernel, i, call.planner, Verdict())) return add_launch(call);
-    } else if (call.planner.plan(variants[i], Verdict())) {
-      std::optional<StepRefusal> refusal = take_steps(call);
-      if (!refusal) return refusal;
+    if (accepts(call, i)) {
+      if (!call.kernel.tunings.empty() && takes_a_faster(call, i)) return std::nullopt;
+      std::optional<StepRefusal> refusal = take(call);
+      if (!refusal || !is_operator(variants[i])) return refusal;
       by_steps.emplace(i, std::move(*refusal));
     }
     if (search) search->learn(i, call.planner.outcomes());
   }
   return explain(call, by_steps);
+}
+
+// An operator's steps may still refuse.
+bool Expansion::accepts(PlannedCall& call, size_t variant) {
+  const Variant& wanted = call.kernel.variants[variant];
+  return is_operator(wanted) ? call.planner.plan(wanted, Verdict())
+                             : sink_.accepts(call.kernel, variant, call.planner, Verdict());
+}
+
+std::optional<StepRefusal> Expansion::take(PlannedCall& call) {
+  std::optional<StepRefusal> refusal = is_operator(call.planner.variant()) ? take_steps(call) : add_launch(call);
+  if (!refusal) sink_.note_choice(call.kernel, call.planner);
+  return refusal;
+}
+
+// If not, the planner describes `first` again.
+bool Expansion::takes_a_faster(PlannedCall& call, size_t first) {
+  TunedOrder order(call.kernel, sink_.gpu(), first, call.planner.binding());
+  while (const std::optional<size_t> variant = order.next()) {
+    if (accepts(call, *variant) && !take(call)) return true;
+  }
+  accepts(call, first);
+  return false;
 }
 
 std::optional<StepRefusal> Expansion::take_steps(PlannedCall& call) {

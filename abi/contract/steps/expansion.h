@@ -43,6 +43,10 @@ class LaunchSink {
   // Plans a variant that has code, and says whether it can run.
   virtual bool accepts(const Kernel& kernel, size_t variant, Planner& planner, Verdict verdict) = 0;
   virtual const VariantIndex* index_of(const Kernel& /*kernel*/) { return nullptr; }
+  // The model of GPU whose timings choose among variants.
+  virtual std::string_view gpu() const { return {}; }
+  // Of each call, once it has been expanded.
+  virtual void note_choice(const Kernel& /*kernel*/, const Planner& /*planner*/) {}
   // Of the variant that was accepted last. Its scratch has addresses. `places` are outermost first.
   virtual void add_launch(const Planner& /*planner*/, Launch& /*launch*/, std::span<const StepPlace> /*places*/) {}
   virtual void add_clear(Region /*region*/) {}
@@ -84,6 +88,9 @@ class Expansion {
  private:
   friend class OperatorFrame;
 
+  bool accepts(PlannedCall& call, size_t variant);
+  std::optional<StepRefusal> take(PlannedCall& call);
+  bool takes_a_faster(PlannedCall& call, size_t first);
   std::optional<StepRefusal> add_launch(PlannedCall& call);
   StepRefusal explain(PlannedCall& call, std::map<size_t, StepRefusal>& by_steps);
 

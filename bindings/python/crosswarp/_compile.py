@@ -26,12 +26,22 @@ _LANGUAGES = {
 
 def build(folder: str | os.PathLike[str], /) -> Package:
     """Compiles the kernels that a folder's crosswarp.toml lists, as `crosswarp build` does, and opens the result."""
+    return _build_folder(folder, {}, stacklevel=3)
+
+
+def build_beside_modules(folder: Path) -> Package:
+    """The sources can import whatever this process can."""
+    own = [entry or "." for entry in map(str, sys.path) if not entry.startswith((sys.prefix, sys.base_prefix))]
+    return _build_folder(folder, {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, own))}, stacklevel=5)
+
+
+def _build_folder(folder: str | os.PathLike[str], variables: dict[str, str], stacklevel: int) -> Package:
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="crosswarp-") as work:
         output = Path(work, "built.cwk")
-        if notes := _run(["build", "-o", str(output)], [os.fspath(folder)], BuildError):
-            warnings.warn(notes, stacklevel=2)
+        if notes := _run(["build", "-o", str(output)], [os.fspath(folder)], BuildError, str, **variables):
+            warnings.warn(notes, stacklevel=stacklevel)
         return load(output.read_bytes())
 
 
@@ -181,12 +191,19 @@ def _build(
     return package[names[-1]]
 
 
-def _run(command: list[str], words: list[str], failure: type[Error], reworded: Callable[[str], str] = str) -> str:
+def _run(
+    command: list[str],
+    words: list[str],
+    failure: type[Error],
+    reworded: Callable[[str], str] = str,
+    /,
+    **variables: str,
+) -> str:
     """Gives what it printed, but for its progress."""
     import subprocess
 
     arguments = [str(Path(__file__).with_name("bin") / "crosswarp"), *command, "--", *words]
-    environment = {"CROSSWARP_PYTHON": sys.executable, **os.environ}
+    environment = {"CROSSWARP_PYTHON": sys.executable, **os.environ, **variables}
     with subprocess.Popen(arguments, env=environment, stderr=subprocess.PIPE) as process:
         try:
             printed = process.communicate()[1].decode(errors="replace")

@@ -30,7 +30,8 @@ def taken_apart(value: Any) -> tuple[FunctionType, str, str, dict[str, Any]] | N
     while any(_is_a(value, "triton.runtime.autotuner", name) for name in ("Autotuner", "Heuristics")):
         value = value.fn
     if _is_a(value, "triton.runtime.jit", "JITFunction"):
-        return value.fn, "triton", "jit", {name: getattr(value, name) for name in _TRITON_OPTIONS}
+        module = "triton.experimental.gluon" if value.is_gluon() else "triton"
+        return value.fn, module, "jit", {name: getattr(value, name) for name in _TRITON_OPTIONS}
     if _is_a(value, "triton.runtime.jit", "ConstexprFunction"):
         return value.fn, "triton", "constexpr_function", {}
     if _is_a(value, "numba.cuda.dispatcher", "CUDADispatcher"):

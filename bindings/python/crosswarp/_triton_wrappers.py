@@ -58,7 +58,8 @@ class TritonWrappers:
             configs.append(f"{_TUNING}.Config(**{self._copied(fields)}, pre_hook={self._function(config.pre_hook)})")
         before = self._function(tuner.pre_hook if tuner.user_defined_pre_hook else None)
         after = self._function(tuner.post_hook if tuner.user_defined_post_hook else None)
-        return f"[{', '.join(configs)}], [], {tuner.reset_to_zero!r}, {tuner.restore_value!r}, {before}, {after}"
+        hooks = f"{before}, {after}, {{'early_config_prune': {self._function(tuner.early_config_prune)}}}"
+        return f"[{', '.join(configs)}], [], {tuner.reset_to_zero!r}, {tuner.restore_value!r}, {hooks}"
 
     def _function(self, function: object) -> str:
         try:

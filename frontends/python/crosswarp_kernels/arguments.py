@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection
+from itertools import count
 from typing import NoReturn, TypeVar
 
-from .protocol import Assumption, Passed, Refusal, Request
+from .protocol import Assumption, Passed, Refusal, Request, leaves_of
 
 T = TypeVar("T")
 
@@ -75,7 +76,9 @@ def absences(request: Request, parameters: Collection[str], bound: dict[str, Pas
 
 
 def _is_passed(request: Request, tensor: str) -> bool:
-    return any(passed.tensor == tensor for passed in request.arguments)
+    return any(
+        passed.tensor == tensor for passed in leaves_of(dict(zip(map(str, count()), request.arguments))).values()
+    )
 
 
 def none_test_refusal(request: Request, passed: Passed, test: str, place: Refusal | None = None) -> Refusal:

@@ -105,7 +105,7 @@ def _describe_call(request: Request, function: Any) -> tuple[list[Any], list[Par
     sharing = _sharing_memory(bound)
     constraints, parameters = [], []
     for name, annotation in annotations.items():
-        passed = bound.get(name)
+        passed = bound[name].as_constant() if name in bound and annotation.constant else bound.get(name)
         if passed is None:
             if name not in defaults:
                 request.refuse(f"nothing is passed for parameter {name} of {request.function}")

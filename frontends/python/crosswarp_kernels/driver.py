@@ -27,11 +27,10 @@ def main(folder: Path, path: Path) -> None:
     sys.argv = [str(path)]  # For a module that reads its command line.
     result: dict[str, object]
     try:
-        numba_host.prepare_on_import(source, min(request.capabilities[0] for request in requests))
+        numba_host.prepare_on_import(source, min((request.capabilities[0] for request in requests), default=80))
         module = source.load()
-        compiled = [_compile(source, module, request, folder) for request in requests]
-        result = {
-            "entries": [list(map(asdict, each)) for each in compiled],
+        result = _choices(module, requests, job["tuned"]) or {
+            "entries": [list(map(asdict, _entries(source, module, request, folder))) for request in requests],
             "declarations": list(map(asdict, _declarations(source))),
         }
     except Refusal as refusal:
@@ -85,12 +84,35 @@ def _is_cutile(candidate: object) -> bool:
     return _is_a(candidate, "cuda.tile", "kernel")
 
 
+def _choices(module: ModuleType, requests: list[Request], asked: list[str]) -> dict[str, object]:
+    """The configs of @triton.autotune, if they are asked for or some request has yet to choose among them."""
+    kernels = {name: getattr(module, name, None) for name in asked or [request.function for request in requests]}
+    tuned = {name: kernel for name, kernel in kernels.items() if _unwrapped(kernel) is not kernel}
+    if not tuned:
+        return {"configurations": {}, "open_requests": []} if asked else {}
+    from .triton_configs import configurations_of, is_open
+
+    left = [i for i, it in enumerate(requests) if it.function in tuned and is_open(it, tuned[it.function])]
+    listed = {name: configurations_of(kernel) for name, kernel in tuned.items()}
+    return {"configurations": listed, "open_requests": left} if left or asked else {}
+
+
+def _entries(source: Source, module: ModuleType, request: Request, folder: Path) -> list[Entry]:
+    try:
+        return _compile(source, module, request, folder)
+    except Refusal as refusal:
+        if not request.is_configured:
+            raise
+        # Triton's tuner also passes over a config that does not compile.
+        return [Entry("", "", [], obstacle=str(refusal)) for _ in request.capabilities]
+
+
 def _compile(source: Source, module: ModuleType, request: Request, folder: Path) -> list[Entry]:
     kernel = getattr(module, request.function, None)
     if _is_triton(kernel):
         from .triton_kernel import compile_triton
 
-        return compile_triton(source, request, kernel, folder)
+        return compile_triton(source, request, kernel, module)
     if _is_numba(kernel):
         if find_spec("numba_cuda") is None:
             request.refuse(f"numba-cuda is needed to compile {request.function}. {install_advice('numba_cuda')}")

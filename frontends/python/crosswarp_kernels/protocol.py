@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -20,6 +20,7 @@ COMMON_DTYPES = {
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     "bf16": "bfloat16",
 }
+TORCH_DTYPES = {**COMMON_DTYPES, "bool": "bool", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 
 
 class Refusal(Exception):
@@ -42,12 +43,14 @@ class Axis:
 
 @dataclass
 class Passed:
-    kind: str  # tensor, scalar, integer, real, constant, null, scratch, tensor_map or struct
+    kind: str  # tensor, scalar, integer, real, constant, null, scratch, tensor_map, struct or global
     keyword: str
     text: str
     where: str
     dtype: str
     constant: object
+    fixed: int | None
+    members: list[Passed]
     divisor: int
     written: bool
     overwritten: bool  # It is `out`: what it held before means nothing.
@@ -60,12 +63,31 @@ class Passed:
     batch: bool
     optional: bool
     box: list[int]
+    swizzle: int | None
 
     @property
     def tensor(self) -> str | None:
         """The name of the tensor that it is, or that it is a map of."""
         found = re.match(r"(?:tensormap\s*\()?[\s(]*(\w+)", self.text)
         return found[1] if found and self.kind in ("tensor", "tensor_map") else None
+
+    def parts(self, name: str) -> list[tuple[str, Passed]]:
+        """A tuple's items, as they are called if it is called `name`."""
+        return [(f"{name}[{index}]", member) for index, member in enumerate(self.members)]
+
+    def as_constant(self) -> Passed:
+        """The same as a constant, if the contract fixes its value."""
+        if self.fixed is None:
+            return self
+        return replace(self, kind="constant", constant=bool(self.fixed) if self.dtype == "bool" else self.fixed)
+
+
+def leaves_of(bound: dict[str, Passed]) -> dict[str, Passed]:
+    """With each tuple's items in its place."""
+    leaves: dict[str, Passed] = {}
+    for name, passed in bound.items():
+        leaves |= leaves_of(dict(passed.parts(name))) if passed.kind == "struct" else {name: passed}
+    return leaves
 
 
 @dataclass
@@ -84,6 +106,7 @@ class Request:
     constants: dict[str, object]
     names: dict[str, Passed]  # Each parameter, symbol and let of the contract, as it would be passed.
     options: dict[str, Option]
+    is_configured: bool
 
     def refusal(self, message: str, where: str = "") -> Refusal:
         return Refusal(f"{where or self.where}: {self.kernel}: {message}")
@@ -109,7 +132,7 @@ class Word:
 
 @dataclass
 class Parameter:
-    kind: str  # scalar, tensor, compile_time, hidden or tensor_map
+    kind: str  # scalar, tensor, compile_time, hidden, tensor_map or tuple
     name: str
     spelling: str
     dtype: str | None = None
@@ -122,7 +145,9 @@ class Parameter:
     swizzle: int | None = None
     scratch_per_block: int = 0
     alignment: int = 1
-    default: int | str | None = None  # Of a scalar that the contract leaves out. A float is in `float.hex` form.
+    default: object = None  # Of a scalar that the contract leaves out, from `written_constant`.
+    computed: str = ""
+    members: list[Parameter] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -150,6 +175,9 @@ class Entry:
     ptx: str
     parameters: list[Parameter]
     shared_bytes: int | None = None
+    assembler: str = ""
+    assembler_options: list[str] = field(default_factory=list)
+    obstacle: str = ""
     cubin_file: str = ""
     cubin_toolkit: int = 0
     cubin_target: str = ""
@@ -187,12 +215,22 @@ def keep_cubin(folder: Path, cubin: bytes) -> str:
     return name
 
 
+def written_constant(value: object) -> object:
+    """JSON has no infinities, so a float goes as text."""
+    if isinstance(value, DType):
+        return {"dtype": value.name}
+    return {"float": value.hex()} if isinstance(value, float) else value
+
+
 def _read_constant(value: Any) -> object:
-    return DType(value["dtype"]) if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    return DType(value["dtype"]) if "dtype" in value else float(value["float"])
 
 
 def _read_passed(fields: dict[str, Any]) -> Passed:
     fields["constant"] = _read_constant(fields["constant"])
+    fields["members"] = list(map(_read_passed, fields["members"]))
     fields["axes"] = [Axis(**axis) for axis in fields["axes"]]
     return Passed(**fields)
 

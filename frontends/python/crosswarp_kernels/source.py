@@ -7,7 +7,9 @@ import importlib.util
 import linecache
 import sys
 import traceback
+import warnings
 from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
@@ -29,12 +31,16 @@ class Source:
 
     def load(self) -> ModuleType:
         """Imports it from its own package, if it is in one."""
-        top = self.path
-        while (top.parent / "__init__.py").is_file() and top.parent.name.isidentifier():
-            top = top.parent
-        _add_to_path([top.parent, self.project])
+        top = _top_of(self.path)
         if top == self.path:
-            return _import_file(self.path.stem, self.path)
+            # Python also imports a folder without __init__.py, alone or as part of a package above it.
+            above = next((it for it in self.path.parents if (it / "__init__.py").is_file()), None)
+            root = _top_of(above / "__init__.py") if above else self.path.parent
+            _add_to_path([top.parent, *[root.parent] * (above is not None), self.project])
+            sys.meta_path.append(_FoldersAbove(self.path))
+            return _import_file(self.path.stem, self.path, ".".join(self.path.parent.relative_to(root.parent).parts))
+        _add_to_path([top.parent, self.project])
+        sys.meta_path.append(_FoldersAbove(top))
         module = _import_file(top.name, top / "__init__.py")
         names = self.path.relative_to(top).with_suffix("").parts
         inside = names[:-1] if names[-1] == "__init__" else names
@@ -85,18 +91,40 @@ def install_advice(module: str) -> str:
     )
 
 
+def _top_of(path: Path) -> Path:
+    """The outermost of the packages that hold a file and each other, or else the file."""
+    while (path.parent / "__init__.py").is_file() and path.parent.name.isidentifier():
+        path = path.parent
+    return path
+
+
+@dataclass
+class _FoldersAbove:
+    """Finds a package that nothing else has, if a folder above the source has its name."""
+
+    source: Path
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        folders = [str(folder.parent) for folder in self.source.parents if folder.name == name]
+        return PathFinder.find_spec(name, folders[:1]) if path is None and folders else None
+
+
 def _add_to_path(folders: list[Path]) -> None:
     """Ahead of installed packages, but behind the standard library: a kernel's file may well be called copy.py."""
     position = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
     sys.path[position:position] = map(str, folders)
 
 
-def _import_file(name: str, path: Path) -> ModuleType:
+def _import_file(name: str, path: Path, package: str = "") -> ModuleType:
+    """`package` is what its relative imports start from, if it is no package itself."""
     if not name.isidentifier() or name in sys.modules or name in sys.stdlib_module_names:
         name = "crosswarp_source"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise ImportError("its name must end in .py")
     sys.modules[name] = importlib.util.module_from_spec(spec)
+    if package:
+        sys.modules[name].__package__ = package
+        warnings.filterwarnings("ignore", "__package__ != __spec__.parent")
     spec.loader.exec_module(sys.modules[name])
     return sys.modules[name]

@@ -6,6 +6,7 @@ Anything else is refused.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -14,9 +15,11 @@ import triton
 from triton.backends.nvidia.compiler import CUDAOptions
 from triton.runtime.autotuner import Autotuner, Heuristics
 
+from .algebra import text_of
 from .arguments import absences, bind, values_by_name
 from .protocol import Assumption, Passed, Request
 from .source import Source
+from .triton_configs import TUNED_OPTIONS, layers_of
 from .triton_heuristics import Outcomes
 from .triton_hooks import check_hooks
 from .triton_symbolic import SymbolicRun
@@ -45,15 +48,14 @@ class Choices:
 
 def choose(source: Source, request: Request, kernel: Any) -> Choices:
     """Unwraps @triton.autotune and @triton.heuristics, and gives a value to every parameter that `entry` leaves out."""
-    wrappers = []
-    while isinstance(kernel, (Autotuner, Heuristics)):
-        wrappers.append(kernel)
-        kernel = kernel.fn
+    wrappers, kernel = layers_of(kernel)
     choices = _from_contract(request, kernel, {name for wrapper in wrappers for name in _chosen_by(wrapper)})
     configs = []
     for wrapper in wrappers:
         if isinstance(wrapper, Autotuner):
-            configs += _follow_autotune(request, choices, wrapper.configs)
+            configs += (agreeing := _follow_autotune(request, choices, wrapper.configs))
+            if request.is_configured and wrapper.early_config_prune and len(wrapper.configs) > 1:
+                _follow_pruning(source, request, choices, wrapper, agreeing)
         else:
             for name, heuristic in wrapper.values.items():
                 _follow_heuristic(source, request, choices, name, heuristic)
@@ -77,9 +79,14 @@ def _chosen_by(wrapper: Any) -> list[str]:
 
 def _from_contract(request: Request, kernel: Any, chosen_elsewhere: set[str]) -> Choices:
     options = request.options_of("Triton", _OPTIONS)
+    if request.is_configured:
+        options = {name: request.constants[name] for name in TUNED_OPTIONS if name in request.constants} | options
     known = {name for name, named in request.names.items() if named.kind == "constant"}
     known |= {*request.constants, *options, *chosen_elsewhere}
     bound = bind(request, kernel.fn, [each.name for each in kernel.params if each.has_default or each.name in known])
+    for declared in kernel.params:
+        if declared.is_constexpr and declared.name in bound:
+            bound[declared.name] = bound[declared.name].as_constant()
     values = values_by_name(request, [name for name in kernel.arg_names if name not in bound])
     values |= {name: passed.constant for name, passed in bound.items() if passed.kind == "constant"}
     # The launcher gives a keyword argument to the parameter and to the option of that name alike.
@@ -121,7 +128,8 @@ def _follow_autotune(request: Request, choices: Choices, configs: list[Any]) -> 
     def disagreements(config: Any, given: dict[str, Any]) -> int:
         return sum(name in given and given[name] != value for name, value in config.all_kwargs().items())
 
-    agreeing = [config for config in configs if not disagreements(config, choices.values)] or configs
+    given = choices.values | (choices.options if request.is_configured else {})
+    agreeing = [config for config in configs if not disagreements(config, given)] or configs
     plain = {"num_warps": CUDAOptions.num_warps, "num_stages": CUDAOptions.num_stages}
     nearest = min(
         agreeing,
@@ -144,6 +152,28 @@ def _follow_autotune(request: Request, choices: Choices, configs: list[Any]) -> 
                 _refuse_choice(request, declared.name, "@triton.autotune", "by timing its configs")
             _settle(request, choices, declared.name, found[0], "@triton.autotune")
     return agreeing
+
+
+def _follow_pruning(source: Source, request: Request, choices: Choices, tuner: Any, own: list[Any]) -> None:
+    """A config that `early_config_prune` drops for a call may be wrong for it, so its variant refuses that call."""
+
+    def keeps_it(run: SymbolicRun) -> bool:
+        by_position = {name: run[name] for name, passed in run.bound.items() if not passed.keyword}
+        chosen = {name for config in tuner.configs for name in config.all_kwargs()}
+        by_name = {name: run[name] for name in run if name not in by_position and name not in chosen}
+        # A contract does not say how the wrapper passed each argument, so they are all offered both ways.
+        kept = tuner.early_config_prune(copy.deepcopy(tuner.configs), by_position | by_name, **by_position, **by_name)
+        return any(config.all_kwargs() == mine.all_kwargs() for config in kept for mine in own)
+
+    outcomes = Outcomes(lambda answers: _new_run(choices, answers), keeps_it)
+    if outcomes.failure:
+        request.refuse(
+            f"`early_config_prune` of {request.function} drops configs in a way that a launch cannot check: list those "
+            f"to build in `constants` and `options`, and say in `requires` which calls each is right for\n"
+            f"{source.explain(outcomes.failure)}"
+        )
+    if (condition := outcomes.condition_for_exactly(True)) is not True:
+        choices.assumptions.append(Assumption(text_of(condition), "`early_config_prune` keeps this config only then"))
 
 
 def _follow_heuristic(
@@ -176,16 +206,16 @@ def _hold_to_heuristic(source: Source, request: Request, choices: Choices, name:
             f"{source.explain(outcomes.failure)}"
         )
     condition = outcomes.condition_for(given)
-    if condition == "false":
+    if condition is False:
         found = " or ".join(dict.fromkeys(map(repr, outcomes.results)))
         request.refuse(
             f"{name} of {request.function} is {given} in the contract, but @triton.heuristics gives {found}: "
             "give it that value, or remove the heuristic"
         )
-    if condition != "true":
+    if condition is not True:
         relation = "<=" if outcomes.is_size else "="
         choices.assumptions.append(
-            Assumption(condition, f"@triton.heuristics gives {name} {relation} {given} only then")
+            Assumption(str(condition), f"@triton.heuristics gives {name} {relation} {given} only then")
         )
 
 

@@ -6,14 +6,14 @@ strides. What follows from the arguments becomes a condition of the launch. The 
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
-from unittest.mock import patch
 
 import triton.language as tl
-from triton.compiler import ASTSource
 from triton.language.semantic import TritonSemantic
 
+from .patching import around
 from .protocol import Assumption
 from .triton_trace import Descriptor, Sum, Term, Trace
 
@@ -71,22 +71,15 @@ def _add_axes(needs: Needs, descriptor: Descriptor) -> None:
         )
 
 
-class AssertingDescriptors(ASTSource):  # type: ignore[misc]
+def asserting_descriptors(source: object) -> AbstractContextManager[object]:
     """Each descriptor asserts the rules as it is made, with or without `debug`."""
 
-    def hash(self) -> str:
-        return f"{super().hash()}-asserting"
+    def checked(make: Any, semantic: Any, base: Any, *rest: Any, **keywords: Any) -> Any:
+        descriptor = make(semantic, base, *rest, **keywords)
+        _assert_rules(semantic, base, descriptor)
+        return descriptor
 
-    def make_ir(self, *arguments: Any) -> Any:
-        make = TritonSemantic.make_tensor_descriptor
-
-        def checked(semantic: Any, base: Any, *rest: Any, **keywords: Any) -> Any:
-            descriptor = make(semantic, base, *rest, **keywords)
-            _assert_rules(semantic, base, descriptor)
-            return descriptor
-
-        with patch.object(TritonSemantic, "make_tensor_descriptor", checked):
-            return super().make_ir(*arguments)
+    return around(TritonSemantic, "make_tensor_descriptor", checked)
 
 
 def _assert_rules(semantic: Any, base: Any, descriptor: Any) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .protocol import operand
-from .triton_symbolic import Number, SymbolicRun
+from .algebra import Expr, Value, apply
+from .symbolic import Number
+from .triton_symbolic import SymbolicRun
 
 _MAX_PATHS = 64
 _SMALLEST_TILE = 8  # A smaller number is more likely to pick a mode, or to ask whether a length is odd.
@@ -16,7 +16,7 @@ _SMALLEST_TILE = 8  # A smaller number is more likely to pick a mode, or to ask 
 
 @dataclass
 class _Fork:
-    test: str
+    test: Expr
     yes: object  # Each is a fork or a result.
     no: object
 
@@ -28,7 +28,7 @@ class Outcomes:
         self.results: list[Any] = []  # The first is where every test holds.
         self.failure: Exception | None = None
         self.reads_arguments = False
-        self._tests: set[str] = set()
+        self._tests: set[Expr] = set()
         self._new_run = new_run
         self._heuristic = heuristic
         self._tree = self._explore([])
@@ -45,9 +45,12 @@ class Outcomes:
             return True
         return all(type(each) is int and each >= _SMALLEST_TILE and each.bit_count() == 1 for each in self.results)
 
-    def condition_for(self, given: object) -> str:
-        """The calls that `given` serves, as the contract would write it: "true" for all, and "false" for none."""
-        return "true" if self._is_masked_case(given) else self._condition(self._tree, given)
+    def condition_for(self, given: object) -> Value:
+        """The calls that `given` serves: True for all, and False for none."""
+        return self._is_masked_case(given) or self.condition_for_exactly(given)
+
+    def condition_for_exactly(self, given: object) -> Value:
+        return self._condition(self._tree, given)
 
     def _explore(self, answers: list[bool]) -> object:
         if len(self.results) == _MAX_PATHS:
@@ -67,34 +70,35 @@ class Outcomes:
 
     def _is_masked_case(self, given: object) -> bool:
         """Whether `given` selects the masked code, as `EVEN_K = false` does, which is right for whole tiles too."""
-        tiles = [re.fullmatch(r"\(.+ % (\d+)\) == 0", test) for test in self._tests]
         return (
-            all(tile and int(tile[1]) % _SMALLEST_TILE == 0 for tile in tiles)
+            all(map(_asks_for_whole_tiles, self._tests))
             and all(type(each) in (bool, int) and each in (0, 1) for each in self.results)
             and given in self.results[1:]
             and given != self.results[0]
         )
 
-    def _condition(self, node: object, given: object) -> str:
+    def _condition(self, node: object, given: object) -> Value:
         if not isinstance(node, _Fork):
             return self._agreement(node, given)
         yes, no = self._condition(node.yes, given), self._condition(node.no, given)
-        test, opposite = node.test, f"not {node.test}" if " " not in node.test else f"not ({node.test})"
         if yes == no:
             return yes
-        if no in ("true", "false"):
-            test, opposite, yes, no = opposite, test, no, yes
-        if yes == "true":
-            return test if no == "false" else f"{test} or {no}"
-        if yes == "false":
-            return opposite if no == "true" else f"{opposite} and {operand(no)}"
-        return f"{test} and {operand(yes)} or {opposite} and {operand(no)}"
+        test, opposite = node.test, apply("not", node.test)
+        if yes is True or no is True:
+            return apply("or", test, no) if yes is True else apply("or", opposite, yes)
+        return apply("or", apply("and", test, yes), apply("and", opposite, no))
 
-    def _agreement(self, result: Any, given: object) -> str:
+    def _agreement(self, result: Any, given: object) -> Value:
         is_bound = type(given) is int and isinstance(result, int) and self.is_size
         if type(result) is not Number:
-            agrees = result <= given if is_bound else (bool(result) if type(given) is bool else result) == given
-            return "true" if agrees else "false"
+            return bool(result <= given if is_bound else (bool(result) if type(given) is bool else result) == given)
         if type(given) is bool:
-            return f"{result} {'!=' if given else '=='} 0"
-        return f"{result} {'<=' if is_bound else '=='} {given}" if type(given) in (int, float) else "false"
+            return apply("!=" if given else "==", result.expr, 0)
+        return isinstance(given, (int, float)) and apply("<=" if is_bound else "==", result.expr, given)
+
+
+def _asks_for_whole_tiles(test: Expr) -> bool:
+    if test.op != "==" or test.operands[1] != 0 or not isinstance(remainder := test.operands[0], Expr):
+        return False
+    tile = remainder.operands[1] if remainder.op == "%" else None
+    return isinstance(tile, int) and tile % _SMALLEST_TILE == 0

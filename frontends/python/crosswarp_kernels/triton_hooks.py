@@ -54,7 +54,7 @@ def _call_as_launched(hook: Callable[..., object], arguments: SymbolicRun) -> No
 
 
 def _check_effects(source: Source, request: Request, title: str, run: SymbolicRun) -> None:
-    tests = [condition for condition in run.conditions if not condition.startswith("present(")]
+    tests = [condition for condition in run.conditions if not str(condition).startswith("present(")]
     if run.failure is not None or tests:
         problem = source.explain(run.failure) if run.failure else f"it asks whether {tests[0]}"
         request.refuse(

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from .protocol import Parameter, Passed, Request, Word
@@ -18,12 +19,22 @@ _SWIZZLE_BYTES = (0, 32, 64, 128)
 _FLAGS = [name for name in ("padding", "round_f32_to_tf32") if hasattr(TensorDescriptor, name)]
 
 
-def descriptor_type(request: Request, passed: Passed, element: str) -> str:
+def descriptor_type(request: Request, passed: Passed, element: str, *, is_gluon: bool) -> str:
     if not passed.box:
         request.refuse(f"the box of `{passed.text}` is known only at launch, but Triton compiles it in", passed.where)
     if any(size.bit_count() != 1 for size in passed.box):
         request.refuse(f"the box of `{passed.text}` is {passed.box}, but Triton needs powers of two", passed.where)
-    return f"tensordesc<{element}{passed.box}>"
+    return descriptor_spelling(element, passed.box, passed.swizzle, is_gluon=is_gluon)
+
+
+def descriptor_spelling(element: str, box: list[int], swizzle: int | None, *, is_gluon: bool) -> str:
+    """In Gluon, the host also chooses the layout in shared memory."""
+    if not is_gluon:
+        return f"tensordesc<{element}{box}>"
+    from triton.experimental.gluon.language import NVMMASharedLayout
+
+    layout = NVMMASharedLayout.get_default_for(box, tl.str_to_ty(element, None))
+    return f"tensordesc<{element}{box},{layout if swizzle is None else replace(layout, swizzle_byte_width=swizzle)!r}>"
 
 
 def laid_out(request: Request, declared: list[Parameter], metadata: Any) -> list[Parameter]:

@@ -9,22 +9,20 @@ from __future__ import annotations
 import ast
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
 import triton.language as tl
-from triton.compiler import ASTSource, code_generator
+from triton.compiler import code_generator
 from triton.compiler.code_generator import CodeGenerator
 from triton.language.semantic import TritonSemantic
 from triton.runtime.jit import ConstexprFunction
 
 from .arguments import none_test_refusal
+from .patching import around
 from .protocol import Passed, Refusal, Request
-
-
-class _Finished(BaseException):
-    """Stops Triton after its front end."""
+from .triton_front_end import Around
 
 
 class _Found(Exception):
@@ -42,29 +40,22 @@ class _Spelling(str):
     passed: Passed
 
 
-def probe(request: Request, bound: dict[str, Passed], compile_as: Callable[[type], object]) -> None:
-    """`compile_as` compiles with a kind of ASTSource, and puts an error at its line."""
+def probe(request: Request, bound: dict[str, Passed], run_front_end: Callable[[Around], object]) -> None:
+    """`run_front_end` puts an error at its line."""
     marked = {name: passed for name, passed in bound.items() if passed.optional or passed.kind == "scratch"}
     if not marked:
         return
     watcher = _Watcher()
 
-    class Marked(ASTSource):  # type: ignore[misc]
-        def hash(self) -> str:
-            return f"{super().hash()}-marked"
-
-        def make_ir(self, *arguments: Any) -> None:
-            for declared in self.fn.params:
-                if declared.name in marked and (marked[declared.name].optional or not declared.annotation_type):
-                    self.signature[declared.name] = _Spelling(self.signature[declared.name])
-                    self.signature[declared.name].passed = marked[declared.name]
-            with watcher.watching():
-                super().make_ir(*arguments)
-            raise _Finished
+    def marking(source: Any) -> ExitStack:
+        for declared in source.fn.params:
+            if declared.name in marked and (marked[declared.name].optional or not declared.annotation_type):
+                source.signature[declared.name] = _Spelling(source.signature[declared.name])
+                source.signature[declared.name].passed = marked[declared.name]
+        return watcher.watching()
 
     try:
-        with suppress(_Finished):
-            compile_as(Marked)
+        run_front_end(marking)
     except Refusal as place:
         if watcher.finding is None:
             raise
@@ -132,7 +123,7 @@ class _Watcher:
             (TritonSemantic, "load", self._load),
             (TritonSemantic, "store", self._store),
         ):
-            stack.enter_context(patch.object(owner, name, _around(getattr(owner, name), wrapper)))
+            stack.enter_context(around(owner, name, wrapper))
         return stack
 
     def _find(self, passed: Passed, what: str) -> None:
@@ -202,7 +193,3 @@ class _Watcher:
         if _is_scratch(getattr(pointer.dtype, "element_ty", None)) and hasattr(value, "fits_a_byte"):
             value = semantic.cast(value, tl.uint8)
         return original(semantic, pointer, value, *rest, **keywords)
-
-
-def _around(original: Any, wrapper: Any) -> Any:
-    return lambda *arguments, **keywords: wrapper(original, *arguments, **keywords)

@@ -1,13 +1,10 @@
 """Runs a heuristic or a hook at build time on symbolic arguments, to see what it tests and what it changes.
 
-Arithmetic on a symbolic number builds an expression of the contract, and a comparison is recorded as a condition. Any
-use that a contract could not express is a failure.
+A comparison of a symbolic number is recorded as a condition. Any use that a contract could not express is a failure.
 """
 
 from __future__ import annotations
 
-import math
-import struct
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
@@ -16,13 +13,15 @@ from unittest.mock import patch
 import triton
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from .protocol import COMMON_DTYPES, Passed, operand
+from . import algebra
+from .algebra import Expr
+from .protocol import TORCH_DTYPES, Passed, leaves_of, operand
+from .symbolic import Domain, Number, next_power_of_2
 
 _MAX_TESTS = 32  # A loop on an argument would never end.
-_TORCH_DTYPES = {**COMMON_DTYPES, "bool": "bool", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 
 
-class SymbolicRun(Mapping[str, Any]):
+class SymbolicRun(Mapping[str, Any], Domain):
     """One symbolic run: the mapping of arguments that the function is given, and a record of what it did.
 
     The first tests get the `answers`, which select a path, and later ones are true. For a hook, `answers` is None: it
@@ -31,7 +30,7 @@ class SymbolicRun(Mapping[str, Any]):
 
     def __init__(self, bound: dict[str, Passed], values: dict[str, Any], answers: Sequence[bool] | None) -> None:
         self.bound = bound
-        self.conditions: list[str] = []
+        self.conditions: list[Expr] = []
         self.cleared: set[str] = set()
         self.failure: Exception | None = None  # It is kept even if the function catches it.
         self._made = dict(values)
@@ -52,7 +51,7 @@ class SymbolicRun(Mapping[str, Any]):
 
     def result_of(self, function: Callable[[Any], object]) -> object:
         try:
-            with patch.object(triton.next_power_of_2, "fn", _next_power_of_2):
+            with patch.object(triton.next_power_of_2, "fn", next_power_of_2):
                 result = function(self)
             if type(result) is not Number and _holds_symbol(result):
                 self.fail("its result is known only at launch")
@@ -60,22 +59,33 @@ class SymbolicRun(Mapping[str, Any]):
             self.failure = error
         return None if self.failure else result
 
-    def holds(self, condition: str) -> bool:
+    def holds(self, condition: Expr) -> bool:
+        if condition.op == "!=":
+            return not self.holds(Expr("==", condition.operands, bool))
         if condition not in self.conditions:
             if len(self.conditions) == _MAX_TESTS:
                 self.fail(f"it makes more than {_MAX_TESTS} tests")
             self.conditions.append(condition)
         return dict(zip(self.conditions, self._answers or (), strict=False)).get(condition, True)
 
+    def value_of(self, number: Number, use: str) -> NoReturn:
+        self.fail(f"it needs the value of {number}, since {use}")
+
     def fail(self, reason: str) -> NoReturn:
         self.failure = RuntimeError(reason)
         raise self.failure
 
     def _symbol_for(self, name: str, passed: Passed) -> object:
-        if passed.kind == "null" or (passed.optional and not self.holds(f"present({passed.tensor})")):
+        if passed.kind == "null" or (
+            passed.optional and not self.holds(algebra.name(f"present({passed.tensor})", bool))
+        ):
             return None
         if passed.kind in ("tensor", "scratch"):
             return _Tensor(self, name)
+        if passed.kind == "constant":
+            return passed.constant
+        if passed.kind == "struct":
+            return tuple(self._symbol_for(part, member) for part, member in passed.parts(name))
         if passed.kind == "tensor_map":
             descriptor = object.__new__(TensorDescriptor)
             base = _Tensor(self, name)
@@ -84,9 +94,9 @@ class SymbolicRun(Mapping[str, Any]):
         if passed.kind not in ("scalar", "integer", "real"):
             return _Unknown(self, passed.text)
         if passed.dtype == "bool" and self._answers is not None:
-            return self.holds(operand(passed.text))
+            return self.holds(algebra.name(operand(passed.text), bool))
         is_integer = passed.kind == "integer" or passed.dtype == "bool" or passed.dtype[0] in "iu"
-        return Number(self, passed.text, "i64" if is_integer else passed.dtype)
+        return Number(self, algebra.name(operand(passed.text), int if is_integer else float))
 
 
 class _Unknown:
@@ -114,96 +124,13 @@ class _Unknown:
         return self._text
 
 
-def _operator(symbol: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
-    def apply(left: Number, right: object) -> Any:
-        if not isinstance(right, (int, float)):
-            return NotImplemented
-        is_float = symbol == "/" or isinstance(left, float) or isinstance(right, float)
-        if is_float and symbol in ("%", "//"):
-            left._run.fail(f"it uses {symbol} on a float")
-        first, second = (left._spell(right), repr(left)) if reflected else (repr(left), left._spell(right))
-        first = f"float({first})" if symbol == "/" else first
-        return Number(left._run, f"{first} {symbol} {second}", "f64" if is_float else "i64")
-
-    return apply
-
-
-def _comparison(symbol: str) -> Callable[[Any, Any], bool]:
-    def compare(left: Number, right: object) -> bool:
-        if right is None and symbol == "==":
-            return False
-        if left._dtype == "f32" and type(right) is float:
-            # A launch sees the scalar rounded, and a caller's 0.1 must still equal 0.1.
-            right = struct.unpack("f", struct.pack("f", right))[0]
-        return left._run.holds(f"{left} {symbol} {left._spell(right)}")
-
-    return compare
-
-
-class Number(_Unknown):
-    """A symbolic number, whose text is a contract's expression. `isinstance` takes it for an int or a float."""
-
-    _dtype: str
-
-    def __init__(self, run: SymbolicRun, text: str, dtype: str = "i64") -> None:
-        vars(self).update(_run=run, _text=text, _dtype=dtype)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        return int if self._dtype == "i64" else float
-
-    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
-    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
-    __mod__, __rmod__ = _operator("%"), _operator("%", reflected=True)
-    __floordiv__, __rfloordiv__ = _operator("//"), _operator("//", reflected=True)
-    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
-    __eq__ = _comparison("==")
-    __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
-
-    def __and__(self, mask: object) -> Any:
-        if type(mask) is not int or mask < 0 or mask & (mask + 1):
-            self._run.fail(f"it uses {self} & {mask}")
-        return self % (mask + 1)
-
-    __rand__ = __and__
-
-    def __neg__(self) -> Any:
-        return 0 - self
-
-    def __abs__(self) -> Any:
-        return -self if self < 0 else self
-
-    def __ceil__(self) -> Number:
-        return Number(self._run, f"ceil({self._text})") if isinstance(self, float) else self
-
-    def __floor__(self) -> Number:
-        return Number(self._run, f"floor({self._text})") if isinstance(self, float) else self
-
-    def __repr__(self) -> str:
-        return operand(self._text)
-
-    def _spell(self, other: object) -> str:
-        if type(other) is Number or (type(other) is float and math.isfinite(other)):
-            return repr(other)
-        if not isinstance(other, int) or abs(other) >= 2**63:
-            self._run.fail(f"it uses {self} with {other!r}")
-        return str(int(other))
-
-
-def _next_power_of_2(n: Any, tritons: Callable[[int], int] = triton.next_power_of_2.fn) -> object:
-    if type(n) is not Number:
-        return tritons(n)
-    return Number(n._run, f"next_pow2({n._text})") if n > 0 else 0
-
-
 class _Axes(_Unknown):
     """The shape or the strides of a tensor with `...`, whose rank is known only at launch."""
 
     def __getitem__(self, axis: object) -> Number:
         if type(axis) is not int:
             self._run.fail(f"it uses {self._text}[{axis}]")
-        return Number(self._run, f"{self._text}[{axis}]")
+        return Number(self._run, algebra.name(f"{self._text}[{axis}]"))
 
     def __iter__(self) -> NoReturn:
         self._run.fail(f"it uses all of {self._text}")
@@ -218,7 +145,7 @@ class _Tensor(_Unknown):
 
     @property
     def _passed(self) -> Passed:
-        return self._run.bound[self._text]
+        return leaves_of(self._run.bound)[self._text]
 
     @property
     def _name(self) -> str:
@@ -226,7 +153,7 @@ class _Tensor(_Unknown):
 
     @property
     def dtype(self) -> object:
-        return getattr(sys.modules["torch"], _TORCH_DTYPES[self._passed.dtype])
+        return getattr(sys.modules["torch"], TORCH_DTYPES[self._passed.dtype])
 
     @property
     def shape(self) -> Any:
@@ -243,7 +170,7 @@ class _Tensor(_Unknown):
         return self.ndim
 
     def numel(self) -> object:
-        return Number(self._run, f"{self._name}.size")
+        return Number(self._run, algebra.name(f"{self._name}.size"))
 
     def is_contiguous(self) -> bool:
         return self._passed.contiguous or self._run.fail(f"it asks whether {self._text} is contiguous")
@@ -278,4 +205,4 @@ class _Tensor(_Unknown):
 def _holds_symbol(value: object) -> bool:
     if type(value) in (tuple, list):
         return any(map(_holds_symbol, value))  # type: ignore[call-overload]
-    return isinstance(value, (_Unknown, TensorDescriptor))
+    return isinstance(value, (_Unknown, Number, TensorDescriptor))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from .protocol import Parameter, Passed, operand
+from .protocol import Parameter, Passed, leaves_of, operand
 
 _NAME = r"%[\w$.#-]+"
 _OPERATION = re.compile(rf"\s*({_NAME}) = \"?([\w.]+)(.*)")
@@ -99,7 +99,8 @@ class Trace:
     def _enter(self, line: str, parameters: list[Parameter], bound: dict[str, Passed]) -> None:
         self._values.clear()
         self._addresses.clear()
-        owners = [parameter for parameter in parameters for _ in parameter.words]
+        owners = [parameter for parameter in _flattened(parameters) for _ in parameter.words]
+        bound = leaves_of(bound)
         for name, parameter in zip(re.findall(rf"({_NAME}):", line), owners):
             passed = bound.get(parameter.name)
             constant = passed.constant if passed and passed.kind == "constant" else parameter.default
@@ -107,6 +108,8 @@ class Trace:
                 self._values[name] = Sum((), parameter.name)
             elif isinstance(constant, int):
                 self._set_constant(name, int(constant))
+            elif parameter.computed:
+                self._values[name] = Sum((Term(1, (operand(parameter.computed),)),))
             elif passed and parameter.kind == "scalar":
                 self._values[name] = Sum((Term(1, (operand(passed.text),), passed.divisor),))
 
@@ -132,6 +135,10 @@ class Trace:
             self.descriptors.append(Descriptor(operands[0], operands[1 : 1 + rank], strides))
         elif (value := _computed(operation, operands, types)) and len(value.terms) <= _MAX_TERMS:
             self._values[result] = value
+
+
+def _flattened(parameters: list[Parameter]) -> list[Parameter]:
+    return [leaf for parameter in parameters for leaf in _flattened(parameter.members) or [parameter]]
 
 
 def _computed(operation: str, operands: list[Sum], types: str) -> Sum | None:

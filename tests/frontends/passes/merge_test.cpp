@@ -62,7 +62,7 @@ TEST(PtxMerge, RenamesAFunctionButNotTheInstructionOfItsName) {
 TEST(PtxMerge, AssemblesAtTheNewestVersionWithoutWhatIsLeftOut) {
   EXPECT_THAT(merged(), testing::StartsWith(".version 7.8\n"));
   EXPECT_THAT(merged(), Not(HasSubstr("unused")));
-  EXPECT_TRUE(Assembler().assemble(merged(), {80}, "", ""));
+  EXPECT_TRUE(Assembler("").assemble(merged(), {80}, "", {}, ""));
 }
 
 }  // namespace

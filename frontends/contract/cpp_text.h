@@ -1,0 +1,12 @@
+// Writes the parts of a contract that go to a C++ compiler as text, with the contract's own names filled in. A dtype
+// keeps the contract's name for it. Errors are Refusals.
+#pragma once
+
+#include "frontends/contract/scope.h"
+
+namespace crosswarp {
+
+// `written` is a type or a constant expression. A name that is known only at launch is refused.
+std::string cpp_text(Scope& scope, const Value& written);
+
+}  // namespace crosswarp
