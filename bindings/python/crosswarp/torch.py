@@ -1,5 +1,6 @@
-"""A package's kernels as PyTorch operators, for autograd and `torch.compile`.
+"""Between PyTorch and packages: a Triton library's wrappers as a package, and a package's kernels as operators.
 
+package = crosswarp.torch.export(function, examples, folder)
 ops = crosswarp.torch.register(package)
 """
 
@@ -18,6 +19,7 @@ import torch.compiler.config
 from crosswarp import _native
 from crosswarp import _torch_private as private
 from crosswarp._errors import Error
+from crosswarp._export import export
 from crosswarp._package import Package, info
 from crosswarp._torch_autocast import KEYS, Autocast
 from crosswarp._torch_autograd import Autograd, NoSecondDerivative
@@ -25,7 +27,7 @@ from crosswarp._torch_backward import Backward, statistics_of
 from crosswarp._torch_operator import Operator
 from crosswarp._torch_scalars import guard_scalars
 
-__all__ = ["register"]
+__all__ = ["export", "register"]
 
 # A library's operators last as long as it does.
 _libraries: list[torch.library.Library] = []

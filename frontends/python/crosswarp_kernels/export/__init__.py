@@ -1,0 +1,1 @@
+"""`crosswarp.torch.export`: from a Triton library's Python wrapper to contracts. docs/design/export.md explains it."""
