@@ -22,6 +22,18 @@ crosswarp_develop_program(operators_c operators/call.c)
 crosswarp_develop_program(operators_cpp operators/call.cpp)
 
 if(CROSSWARP_DEVELOP)
+  file(GLOB_RECURSE exporter CONFIGURE_DEPENDS library/*.py ../frontends/python/*.py)
+  add_custom_command(
+    OUTPUT ${CROSSWARP_PACKAGES}/library.cwk
+    COMMAND ${CMAKE_COMMAND} -E rm -rf library
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CROSSWARP_PRODUCT}/..
+      python3 ${CMAKE_CURRENT_SOURCE_DIR}/library/export.py library ${CROSSWARP_PACKAGES}/library.cwk
+    DEPENDS ${exporter} crosswarp::cli crosswarp_native crosswarp_llvm
+    COMMENT "Exporting the package library"
+    VERBATIM)
+  add_custom_target(library_package ALL DEPENDS ${CROSSWARP_PACKAGES}/library.cwk)
+  crosswarp_develop_program(library_c library/train.c LINK m)
+
   find_package(nlohmann_json CONFIG REQUIRED)
   crosswarp_add_package(gpt2 gpt2/kernels EMBED OUTPUT ${CROSSWARP_PACKAGES}/gpt2.cwk)
   crosswarp_develop_program(gpt2_generate gpt2/generate.cpp LINK gpt2 nlohmann_json::nlohmann_json)

@@ -11,7 +11,7 @@ from tools.toolchain import ROOT, TOOLS, full_environment
 
 BUNDLE = ROOT / "dist/bundle"
 MAX_MIB = 56
-COPIED = ["benchmarks", "examples", "tests", "build/bin", "build/packages"]
+COPIED = ["benchmarks", "examples", "tests", "build/bin"]
 
 
 def write_wheel(folder: Path) -> None:
@@ -30,6 +30,7 @@ def bundle() -> None:
     for name in COPIED:
         shutil.copytree(ROOT / name, BUNDLE / name, ignore=shutil.ignore_patterns("__pycache__", "target"))
     run("strip", *(path for path in (BUNDLE / "build/bin").iterdir() if path.suffix != ".fatbin"))
+    run("tar", "-cJf", BUNDLE / "packages.tar.xz", "-C", ROOT, "build/packages")
     shutil.copy(ROOT / "pyproject.toml", BUNDLE)
     shutil.copy(TOOLS / "run-bundle", BUNDLE / "run")
     write_wheel(BUNDLE / "wheels")

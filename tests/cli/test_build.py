@@ -79,8 +79,7 @@ def test_kernels_keep_their_written_order_across_sources(scale, tmp_path):
     package = build(tmp_path, {"crosswarp.toml": toml, "a.ptx": scale["scale.ptx"], "b.ptx": scale["scale.ptx"]})
     kernels = json.loads(crosswarp("inspect", package, "--json").stdout)["kernels"]
     assert [kernel["name"] for kernel in kernels] == ["first", "second", "third"]
-    # Each PTX names its own file, and the cubins are the same.
-    assert images_of(package) == ["ptx sm_70", "cubin sm_80", "ptx sm_70"]
+    assert images_of(package) == ["ptx sm_70", "cubin sm_80"] * 2  # Each names its own file.
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from unittest.mock import ANY
 
 import pytest
 from support.projects import crosswarp
@@ -36,6 +37,8 @@ def test_inspect_prints_json(package):
         "hints": [
             {"key": "inputs", "value": "proved read-only"},
             {"key": "graphs", "value": "may run beside other calls"},
+            {"key": "sm_80", "value": ANY},
+            {"key": "sm_90", "value": ANY},
         ],
         "entry": "scale_kernel",
         "images": [0, 1, 2],

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pty
+import struct
 import subprocess
 
 import crosswarp as cw
@@ -110,6 +111,22 @@ def test_tuning_again_adds_to_the_record_and_another_model_ignores_it(plain, tmp
         ("A10", [[32], [1000]]),
         ("CPU", [[32]]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("damaged", "message"),
+    [
+        ((0, 2, 3, 4), "variant 2 cannot stand in for variant 0"),
+        ((1, 2, 3, 9), "not the kernel's"),
+        ((1, 3, 2, 4), "in order"),
+    ],
+)
+def test_a_record_that_would_reorder_overloads_is_refused(plain, tmp_path, damaged, message):
+    tune(plain, tuned := tmp_path / "tuned.cwk", "work", "n=32")
+    written, forged = (struct.pack("<I4H", 4, *it) for it in ((1, 2, 3, 4), damaged))
+    tuned.write_bytes(with_digest(tuned.read_bytes().replace(written, forged)))
+    with pytest.raises(cw.PackageError, match=message):
+        cw.load(tuned)
 
 
 def with_digest(data):

@@ -60,10 +60,11 @@ def test_package_names_no_folder_of_this_machine(package, built):
         assert ".section" not in ptx.read_text()
 
 
-def test_cubins_hold_no_lines(built):
+def test_cubins_hold_the_lines_but_no_ptx(built):
     cubins = [path.read_bytes() for path in built.folder.glob("*.cubin")]
     assert len(cubins) == 4
-    assert not any(b".debug_line" in cubin or b"total.py" in cubin for cubin in cubins)
+    assert any(b"total.py" in cubin for cubin in cubins)
+    assert all(b".debug_line" in cubin and b".entry" not in cubin for cubin in cubins)
 
 
 def test_another_folder_gives_the_same_bytes(package, tmp_path):

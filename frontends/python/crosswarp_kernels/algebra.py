@@ -148,6 +148,10 @@ def is_never_negative(value: Value) -> bool:
 def apply(op: str, *operands: Value) -> Value:
     if not any(isinstance(it, Expr) for it in operands):
         return _COMPUTED[op](*operands)  # type: ignore[no-any-return]
+    if op in (">=", "<") and kind_of(operands[0]) is int and operands[1] == -(2**63):
+        return op == ">="
+    if op in ("<=", ">") and kind_of(operands[0]) is int and type(operands[1]) is int and operands[1] >= 2**63 - 1:
+        return op == "<="
     if any(not isinstance(it, Expr) and (it != it or (isinstance(it, int) and abs(it) >= 2**63)) for it in operands):
         raise Inexpressible(f"a contract cannot write {' or '.join(map(str, operands))}")
     if op in ("not", "and", "or"):

@@ -84,6 +84,8 @@ def _passed(call: Call, declared: Any, name: str, path: _Path, passed: Passed) -
     """The type as Triton spells it, and the parameter. `declared` is that of the outermost tuple, if it is in one."""
     request = call.request
     if passed.kind == "struct":
+        if declared.annotation_type:
+            request.refuse(f"`{passed.text}` is a tuple, but {name} is {declared.annotation_type}", passed.where)
         items = [_passed(call, declared, part, (*path, i), it) for i, (part, it) in enumerate(passed.parts(name))]
         return tuple(kind for kind, _ in items), Parameter("tuple", name, "tuple", members=[it for _, it in items])
     if len(path) > 1 and (passed.optional or passed.kind in ("tensor_map", "scratch")):

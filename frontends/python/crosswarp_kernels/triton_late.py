@@ -54,7 +54,9 @@ class LateValues(Domain):
 
     def holds(self, condition: Expr) -> bool:
         if not self._is_checking_ranges:
-            self._fail(f"it needs to know whether {condition} as it compiles")
+            self._fail(
+                f"it needs the value of {' and '.join(sorted(map(str, algebra.names_in(condition))))} as it compiles"
+            )
         # Triton asks whether a scalar is negative, and whether it is in range. The hidden parameter's type checks both.
         return condition.op != "<"
 

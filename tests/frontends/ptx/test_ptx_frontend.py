@@ -37,15 +37,16 @@ def test_variable_is_filled_by_its_cpp_name(tmp_path):
     assert built.variant("scale")["globals"] == [{"symbol": "_ZN2ns1tE", "size": 16, "parameter": 0}]
 
 
-@pytest.mark.parametrize(
-    "declaration",
-    [
-        TABLE.replace(";", " = {1.0};"),
-        TABLE + ".entry other() { .reg .b64 %r; mov.u64 %r, _ZN2ns1tE; st.global.u32 [%r], 1; ret; }",
-    ],
-)
-def test_variable_that_the_module_sets_needs_no_filling(tmp_path, declaration):
-    assert Built(build(tmp_path, using(declaration, READ_TABLE))).variant("scale")["globals"] == []
+def test_variable_that_has_an_initialiser_needs_no_filling(tmp_path):
+    assert Built(build(tmp_path, using(TABLE.replace(";", " = {1.0};"), READ_TABLE))).variant("scale")["globals"] == []
+
+
+def test_variable_that_another_entry_writes_needs_no_filling_if_that_is_packaged(tmp_path):
+    writer = ".entry other() { .reg .b64 %r; mov.u64 %r, _ZN2ns1tE; st.global.u32 [%r], 1; ret; }"
+    files = using(TABLE + writer, READ_TABLE)
+    assert "ns::t, which nothing fills" in build_error(tmp_path, files)
+    files["crosswarp.toml"] += kernel("scale.ptx", "other()")
+    assert Built(build(tmp_path, files)).variant("scale")["globals"] == []
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100f"])
@@ -65,7 +66,7 @@ def test_bom_crlf_and_accents_change_nothing(tmp_path):
 
 
 def test_accented_file_directive_is_assembled_without_its_folder(tmp_path):
-    positioned = SCALE.replace("ret;", ".loc 7 3 1 ret;") + '.file 7 "/home/zoé/échelle.cu"\n'
+    positioned = SCALE.replace("ld.param", ".loc 7 3 1 ld.param", 1) + '.file 7 "/home/zoé/échelle.cu"\n'
     assert '.file 1 "%C3%A9chelle.cu"' in Built(build(tmp_path, scale(positioned))).ptx("scale")
 
 

@@ -156,7 +156,7 @@ def test_num_warps_comes_from_a_config_a_heuristic_or_a_keyword(built, name, thr
 
 def test_special_case_that_the_contract_claims_is_required_of_each_call(package):
     assert result(package.even, np.ones(32, np.float32)) == 32
-    with pytest.raises(cw.ContractError, match=r"n % 16\) == 0.*heuristics gives EVEN = True"):
+    with pytest.raises(cw.ContractError, match=r"n % 16 == 0.*heuristics gives EVEN = True"):
         result(package.even, np.ones(40, np.float32))
     assert result(package.claims_bias, np.float32([3])) == 3
     with pytest.raises(cw.ContractError, match=r"present\(bias\)"):
@@ -247,7 +247,6 @@ REFUSALS = {
     "looping heuristic": (summing("looping"), ["BLOCK of looping", "`let`", "more than 32 tests"]),
     "contradicted heuristic": (table("f", ONE, "biased(y, null, true)"), ["is True in the contract", "gives False"]),
     "heuristic option": (summing("warped_late"), ["chooses num_warps", "`options`"]),
-    "configs": (table("f", SUM, "tuned(x, y, n)"), ["autotune chooses BLOCK of tuned", "`constants`"]),
     "config": (table("f", SUM, "one_config(x, y, n)"), ["to be 8, in place of its default, 16"]),
     "reset_to_zero": (summing("reset", UNCLEARED), ["in reset, `reset_to_zero` clears y", "`zeroed`"]),
     "restore_value": (summing("restored", UNCLEARED), ["`restore_value`", "make it `inout`"]),

@@ -40,6 +40,7 @@ BODIES = [
     "r = v if flag else v * p",
     "k = n\n    r = v + -k // 4",
     "r = tl.load(x + i, i < n - 4, other=p)",
+    "r = i.to(tl.int64) * n + (i.to(tl.uint64) * n).to(tl.int64)",
 ]
 CALLS = [(7, 0.1, False), (3, 0.7, True)]
 X = np.float32([1, 2, 3, 4])

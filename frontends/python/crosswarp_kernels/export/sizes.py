@@ -120,6 +120,7 @@ class Assumptions:
         """If neither the tensor's other axes nor a tensor of the same shape decide, the choices must all be equal."""
         shape = [self.now(size) for size in view.shape]
         choices = [it for it in choices if it not in shape] or choices
+        choices = [it for it in choices if "next_pow2(" not in str(it)] or choices  # A block is often just a row.
         given = self._trace.forward.given.values()
         own = next(it.shape for it in given if name in it.shape)
         alike = [
