@@ -227,7 +227,7 @@ struct CompiledEntry {
   // Whether the language leaves it to the host to fill a variable that has no initialiser.
   bool host_fills_variables = false;
   std::vector<Assumption> assumptions;
-  std::vector<Constant> answers;  // One for each of the request's questions.
+  std::vector<Constant> answers;  // One for each of the request's questions. One past i64 is its digits.
   std::string obstacle;           // Why a request that `is_configured` did not compile. It has no module then.
 };
 

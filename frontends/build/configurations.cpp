@@ -19,7 +19,35 @@ Constant as_number(const Constant& value) {
   return flag != nullptr ? Constant(int64_t{*flag ? 1 : 0}) : value;
 }
 
+const Expression* literal_divisor(const Expression& value) {
+  const bool divides = value.kind == Expression::Kind::kApply && (value.op == Op::CeilDivide || value.op == Op::Divide);
+  if (divides && value.operands.back().kind == Expression::Kind::kInteger) return &value.operands.back();
+  for (const Expression& operand : value.operands) {
+    if (const Expression* found = literal_divisor(operand)) return found;
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+void check_grid_suits(const Contract& contract, std::span<const Row> rows) {
+  for (const NamedConstant& named : rows.front()) {
+    const auto differs = [&](const Row& row) {
+      const Constant* other = find_constant(row, named.name);
+      return other != nullptr && *other != named.value;
+    };
+    const bool is_option = named.name == "num_warps" || named.name == "num_stages" || named.name == "maxnreg";
+    if (is_option || !std::holds_alternative<int64_t>(named.value) || std::ranges::none_of(rows, differs)) continue;
+    for (const Expression& size : contract.grid) {
+      if (const Expression* divisor = literal_divisor(size)) {
+        fail_at(size.where,
+                "{}: the grid divides by {}, but @triton.autotune chooses {}, which the contract never names: use it "
+                "in the grid, give it a value in `constants`, or say in `requires` which values the grid is right for",
+                contract.signature.name, divisor->integer, named.name);
+      }
+    }
+  }
+}
 
 std::vector<Row> configured_rows(const Contract& contract, const Row& row,
                                  std::span<const Configuration> configurations) {

@@ -13,4 +13,8 @@ namespace crosswarp {
 std::vector<Row> configured_rows(const Contract& contract, const Row& row,
                                  std::span<const Configuration> configurations);
 
+// For a contract that names nothing that the configurations set. It refuses a grid that divides by a literal, which
+// would cover the tensors only with some of them.
+void check_grid_suits(const Contract& contract, std::span<const Row> rows);
+
 }  // namespace crosswarp

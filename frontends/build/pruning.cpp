@@ -8,13 +8,14 @@
 #include "abi/ptx/parser.h"
 #include "abi/ptx/writer.h"
 #include "frontends/contract/symbols.h"
+#include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp {
 namespace {
 
 struct Users {
   std::vector<CompiledEntry*> entries;
-  bool fills_variables = false;
+  std::set<std::string, std::less<>> filled;  // Variables, by their C++ or PTX names.
 };
 
 std::string pruned(const std::string& text, const Users& users) {
@@ -24,7 +25,9 @@ std::string pruned(const std::string& text, const Users& users) {
   ptx::Module module = ptx::parse_module(text);
   const Symbols symbols = read_symbols(module);
   for (const auto& [name, symbol] : symbols) {
-    if (users.fills_variables && symbol.is_variable() && symbol.uses.empty()) roots.insert(name);
+    if (users.filled.contains(name) ||
+        (symbol.is_variable() && users.filled.contains(function_name(demangled(std::string(name))))))
+      roots.insert(name);
   }
   for (const ptx::Statement& statement : module) {
     const auto* declaration = statement.as<ptx::Declaration>();
@@ -53,7 +56,8 @@ void prune_modules(std::span<const Request> requests, std::span<std::vector<Comp
       if (entry.module->ptx.empty()) continue;
       Users& users = groups[{entry.module, requests[i].assembler_options, requests[i].ships_ptx}];
       users.entries.push_back(&entry);
-      users.fills_variables |= !requests[i].globals.empty();
+      users.filled.insert(requests[i].globals.begin(), requests[i].globals.end());
+      for (const SourceVariable& variable : entry.globals) users.filled.insert(variable.symbol);
     }
   }
   for (const auto& [key, users] : groups) {

@@ -7,6 +7,8 @@
 #include "frontends/build/pruning.h"
 #include "frontends/contract/request.h"
 #include "frontends/contract/scope.h"
+#include "frontends/support/cpp_spelling.h"
+#include "frontends/support/source_text.h"
 #include "registry/work_folder.h"
 
 namespace crosswarp {
@@ -28,6 +30,7 @@ SourceReport SourceJob::run() {
   const WorkFolder work;
   source_.work = work.path();
   const std::unique_ptr<Frontend> frontend = language_->make_frontend(source_);
+  if (language_->answers_questions) note_hidden_constants();
   if (!without_contract_.empty()) plan_own_contracts(frontend->contracts(requests_));
   std::vector<std::vector<CompiledEntry>> compiled = compile(*frontend);
   std::vector<std::filesystem::path> linked_paths = resolve_calls(source_, *language_, *frontend, requests_, compiled);
@@ -54,6 +57,23 @@ SourceReport SourceJob::run() {
   }
   notes_.merge(linker.notes());
   return {notes_, std::move(linked_paths), linker.variable_uses()};
+}
+
+void SourceJob::note_hidden_constants() {
+  const std::set<std::string> constants = constants_defined_in(read_source(source_));
+  for (const Planned& planned : planned_) {
+    const Contract& contract = planned.contract;
+    for (const Declaration& tensor : contract.signature.parameters) {
+      for (const Expression& dim : tensor.dims) {
+        const bool is_own = contract.signature.index_of(dim.name) ||
+                            find_constant(contract.rows.front(), dim.name) != nullptr ||
+                            std::ranges::count(contract.lets, dim.name, &Let::name) > 0;
+        if (dim.kind != Expression::Kind::kName || is_own || !constants.contains(dim.name)) continue;
+        notes_.insert(formatted("{0}: the dim {1} takes any size. For the constant {1} of {2}, write `{1} + 0`",
+                                contract.signature.name, dim.name, source_.shown));
+      }
+    }
+  }
 }
 
 void SourceJob::keep_those_that_build(std::vector<Row>& rows, const std::function<void(const Row&)>& action) {
@@ -96,8 +116,11 @@ void SourceJob::configure(Frontend& frontend, const std::vector<size_t>& open_re
     const auto is_own = [&](size_t request) { return request - planned.first_request < contract.rows.size(); };
     if (!contract.is_configured && (planned.failure || std::ranges::any_of(open_requests, is_own))) {
       contract.is_configured = true;
+      for (std::vector<Row>& rows : planned.choices) {
+        rows = configured_rows(contract, Row(rows.front()), listed);
+        if (!planned.failure) check_grid_suits(contract, rows);
+      }
       planned.failure = nullptr;
-      for (std::vector<Row>& rows : planned.choices) rows = configured_rows(contract, Row(rows.front()), listed);
     }
     add_requests(planned);
   }

@@ -46,6 +46,8 @@ class SourceJob {
   std::vector<CompiledEntry> probed(size_t request);
   void plan(Contract contract, std::vector<Overload>& results);
   void plan_own_contracts(const std::vector<Value>& contracts);
+  // A bare dim is a symbol, even if the source has a constant of that name.
+  void note_hidden_constants();
   void add_requests(Planned& planned);
   void configure(Frontend& frontend, const std::vector<size_t>& open_requests);
   std::vector<std::vector<CompiledEntry>> compile(Frontend& frontend);

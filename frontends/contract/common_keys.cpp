@@ -44,7 +44,7 @@ void lay_over(const Value::Table& later, Value::Table& keys, bool is_contract = 
       Value::List all(one_or_many(earlier).begin(), one_or_many(earlier).end());
       std::ranges::copy(one_or_many(member.value), std::back_inserter(all));
       earlier.data = std::move(all);
-    } else if (is_contract && table != nullptr && std::holds_alternative<Value::Table>(member.value.data)) {
+    } else if (table != nullptr && std::holds_alternative<Value::Table>(member.value.data)) {
       lay_over(std::get<Value::Table>(member.value.data), *table, false);
     } else {
       keys[place->second] = member;

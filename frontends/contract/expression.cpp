@@ -180,7 +180,8 @@ class Parser {
     std::erase_if(functions, [&](Op op) { return name_of(op).empty(); });
     const auto function = std::ranges::find(functions, name, name_of);
     if (function == functions.end()) {
-      refuse(from.where, "unknown function `{}`; the functions are {}, sizeof and present", name,
+      refuse(from.where,
+             "unknown function `{0}`; the functions are {1}, sizeof and present; a C++ source's own is `::{0}`", name,
              joined(functions, ", ", name_of));
     }
     std::vector<Expression> given;

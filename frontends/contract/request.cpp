@@ -200,6 +200,7 @@ Constant describe_template_argument(Scope& scope, const Expression& argument, co
     }
     if (scope.questions().empty())
       refuse(argument.where, "the template argument `{}` is known only at launch", argument.text);
+    ask_to_confirm(scope, argument);
   }
   return cpp_text(scope, {argument.text, argument.where});
 }
@@ -238,7 +239,10 @@ Request make_request(const Contract& contract, const Row& row) {
   Scope scope(contract, row, std::nullopt);
   const std::string name = variant_name(contract, row);
   compute_options(scope, in_kernel(name, [&] { return describe_call(scope, request); }), name, request);
-  in_kernel(name, [&] { take_assembler_options(request); });
+  in_kernel(name, [&] {
+    confirm_answers(scope, row);
+    take_assembler_options(request);
+  });
   return request;
 }
 

@@ -125,6 +125,8 @@ Number Scope::lower_constant(const Expression& expression, const Constant& value
   if (const auto* integer = std::get_if<int64_t>(&value)) return {remember(name, program_.constant(*integer))};
   if (const auto* boolean = std::get_if<bool>(&value)) return {remember(name, program_.constant(*boolean ? 1 : 0))};
   if (const auto* real = std::get_if<double>(&value)) return {program_.constant(to_bits(*real)), true};
+  if (std::ranges::any_of(row_, [&](const NamedConstant& it) { return it.is_answer && it.name == name; }))
+    refuse(expression.where, "`{}` is {}, but a contract's integers are i64", name, std::get<std::string>(value));
   refuse(expression.where, "{} is no number, but an expression takes only numbers", name);
 }
 

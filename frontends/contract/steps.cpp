@@ -86,6 +86,7 @@ void read_passed(Scanner& scanner, WrittenArgument& argument, size_t depth) {
 WrittenStep read_call(const Value& value) {
   Scanner scanner(value, "a step");
   WrittenStep step{.where = scanner.where()};
+  step.is_built_in = scanner.accept("::");
   step.name = scanner.expect_name("the name of a kernel");
   scanner.expect("(");
   scanner.read_list(")", [&] {

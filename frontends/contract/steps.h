@@ -29,7 +29,8 @@ struct WrittenStep {
   StepKind kind = StepKind::Call;
   std::string text;
   Location where;
-  std::string name;  // Of the callee, or of the counter.
+  std::string name;          // Of the callee, or of the counter.
+  bool is_built_in = false;  // It is written `::name`, so no kernel of the package stands for it.
   std::vector<WrittenArgument> arguments;
   std::vector<Expression> expressions;  // The condition, or the two ends of the range.
   size_t body = 0;

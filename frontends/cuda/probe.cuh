@@ -256,9 +256,9 @@ __host__ __device__ constexpr auto cw_probe_variable(CwT* cw_variable) {
   return cw_tabulate<CwT*>(cw_variable);
 }
 
-// A constant that a contract asks for: whether it is a float, and its value as either.
+// A constant that a contract asks for: its kind (0 for signed, 1 for a float, 2 for unsigned), and its value.
 struct CwAnswer {
-  CwWord cw_is_float;
+  CwWord cw_kind;
   long long cw_integer;
   double cw_real;
 };
@@ -270,12 +270,19 @@ __host__ __device__ constexpr CwAnswer cw_answer(CwT cw_value, std::true_type) {
 
 template <class CwT>
 __host__ __device__ constexpr CwAnswer cw_answer(CwT cw_value, std::false_type) {
-  return {0, static_cast<long long>(cw_value), 0};
+  return {static_cast<double>(cw_value) > 0 ? 2U : 0U, static_cast<long long>(cw_value), 0};
 }
+
+// Unary plus makes a class take its conversion.
+template <class CwT>
+__host__ __device__ auto cw_is_real(CwT cw_value, int) -> typename std::is_floating_point<decltype(+cw_value)>::type;
+
+template <class CwT>
+__host__ __device__ std::false_type cw_is_real(CwT, long);
 
 template <class CwT>
 __host__ __device__ constexpr CwAnswer cw_ask(CwT cw_value) {
-  return cw_answer(cw_value, std::is_floating_point<CwT>());
+  return cw_answer(cw_value, decltype(cw_is_real(cw_value, 0))());
 }
 
 // Of overloads that take a CwRank, the one with the highest number wins.

@@ -199,9 +199,11 @@ std::map<std::string, Constant> take_answers(ptx::Module& module) {
   std::erase_if(module, [&](const ptx::Statement& statement) {
     if (!statement.declared_name().starts_with("cw_answer_")) return false;
     Words words(statement.as<ptx::Declaration>()->variables.at(0));
-    const bool is_float = words.number() != 0;
+    const uint32_t kind = words.number();
     const auto integer = words.number<int64_t>();
-    answers[std::string(statement.declared_name())] = is_float ? Constant(words.number<double>()) : Constant(integer);
+    Constant& answer = answers[std::string(statement.declared_name())];
+    answer = kind == 1 ? Constant(words.number<double>()) : Constant(integer);
+    if (kind == 2 && integer < 0) answer = std::to_string(static_cast<uint64_t>(integer));
     return true;
   });
   return answers;

@@ -119,7 +119,7 @@ class OperatorLowering {
   }
 
   void add_call(const WrittenStep& written) {
-    const auto own = kernels_.find(written.name);
+    const auto own = written.is_built_in ? kernels_.end() : kernels_.find(written.name);
     const std::vector<Parameter> parameters = own != kernels_.end() ? own->second : built_in_parameters(written.name);
     if (own == kernels_.end() && parameters.empty()) {
       std::vector<std::string_view> names(kBuiltInNames.begin(), kBuiltInNames.end());

@@ -89,6 +89,21 @@ struct Spelling {
 
 }  // namespace
 
+std::set<std::string> constants_defined_in(std::string_view source) {
+  std::set<std::string> names;
+  for (const auto& part : std::views::split(source, '\n')) {
+    std::string_view line(part.begin(), part.end());
+    if (line.starts_with("#define ")) {
+      line.remove_prefix(std::string_view("#define ").size());
+      names.emplace(line.begin(), std::ranges::find_if_not(line, is_word_character));
+    } else if (line.starts_with("const") || line.starts_with("static const") || line.starts_with("inline const")) {
+      line = line.substr(0, line.find(" ="));
+      names.emplace(line.substr(line.rfind(' ') + 1));
+    }
+  }
+  return names;
+}
+
 bool is_qualified_name(std::string_view text) {
   return !text.empty() && std::ranges::all_of(std::views::split(text, std::string_view("::")), [](const auto& part) {
     return is_identifier(std::string_view(part.begin(), part.end()));

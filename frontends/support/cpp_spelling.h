@@ -2,6 +2,7 @@
 // are pure.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,5 +37,8 @@ std::string cpp_term(const Request& request, const Constant& value, Halves halve
 
 // The request's function, with its template arguments if it has any: "ns::scale<float, 4>".
 std::string cpp_name(const Request& request, Halves halves = Halves::kCuda);
+
+// The macros and constants whose definitions begin a line. It is a guess, good enough for a note.
+std::set<std::string> constants_defined_in(std::string_view source);
 
 }  // namespace crosswarp

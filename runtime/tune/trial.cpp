@@ -4,18 +4,23 @@
 
 namespace crosswarp::tuning {
 
+constexpr size_t kCallsInGraph = 16;
+
 Contender::Contender(std::shared_ptr<const Package> package, const Kernel& kernel, std::span<const cw_arg> args,
                      DLDevice device)
-    : launcher_(std::move(package), kernel.name) {
-  Effects effects;
-  launcher_.prepare(args, {.struct_size = sizeof(cw_launch_options), .device = device}, call_, effects);
+    : Contender(std::make_shared<Call>(std::make_shared<Launcher>(std::move(package), kernel.name), args,
+                                       cw_launch_options{.struct_size = sizeof(cw_launch_options), .device = device})) {
 }
 
+Contender::Contender(const std::shared_ptr<const Call>& call) : one_({call}), many_(std::vector(kCallsInGraph, call)) {}
+
 double Contender::time(size_t count) const {
+  const size_t each = count < kCallsInGraph ? 1 : kCallsInGraph;
+  const size_t launches = count / each;
   const auto start = std::chrono::steady_clock::now();
-  for (size_t i = 1; i <= count; ++i) launcher_.launch(call_, {.blocking = i == count});
+  for (size_t i = 1; i <= launches; ++i) (each == 1 ? one_ : many_).launch({.blocking = i == launches});
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
-         static_cast<double>(count);
+         static_cast<double>(launches * each);
 }
 
 Trial::Trial(const calls::Space& space, const calls::Case& call, DLDevice device) {

@@ -7,7 +7,7 @@
 
 #include "abi/contract/calls/space.h"
 #include "runtime/check/buffer.h"
-#include "runtime/launch/launcher.h"
+#include "runtime/launch/call.h"
 
 namespace crosswarp::tuning {
 
@@ -17,12 +17,14 @@ class Contender {
   Contender(std::shared_ptr<const Package> package, const Kernel& kernel, std::span<const cw_arg> args,
             DLDevice device);
 
-  // Microseconds for each of `count` launches in a row.
+  // Microseconds for each of about `count` launches in a row.
   double time(size_t count) const;
 
  private:
-  Launcher launcher_;
-  PreparedCall call_;
+  explicit Contender(const std::shared_ptr<const Call>& call);
+
+  Graph one_;
+  Graph many_;  // Launched one by one, all short kernels would take as long as the host does.
 };
 
 // It refers to `call`.

@@ -2,6 +2,7 @@ import importlib
 import itertools
 import sys
 
+import crosswarp.torch
 import pytest
 
 HEAD = """
@@ -43,3 +44,10 @@ def library(tmp_path, monkeypatch):
     yield make
     for name in names:
         sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def export(tmp_path):
+    return lambda function, *examples, **more: crosswarp.torch.export(
+        function, list(examples), tmp_path / "out", **more
+    )

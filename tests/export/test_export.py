@@ -1,3 +1,4 @@
+import functools
 import os
 
 import crosswarp as cw
@@ -19,11 +20,6 @@ def biased(x, bias):
     add_bias[(x.shape[0],)](x, bias, y, x.shape[1], triton.next_power_of_2(x.shape[1]))
     return y
 """
-
-
-@pytest.fixture
-def export(tmp_path):
-    return lambda function, *examples: crosswarp.torch.export(function, list(examples), tmp_path / "out")
 
 
 def affine(x, scale=2.0):
@@ -125,3 +121,41 @@ def test_a_branch_on_the_capability_has_an_overload_for_each_side(library, expor
     f = library("def f(x):\n    return launch(x, scale=3.0 if torch.cuda.get_device_capability()[0] >= 9 else 5.0)\n").f
     is_new = device == "cuda" and torch.cuda.get_device_capability()[0] >= 9
     assert export(f, (X,)).f(torch.ones(1, 1)).item() == (3 if is_new else 5)
+
+
+def test_two_settings_of_one_function_ship_under_their_own_names(library, export, device):
+    launch = library("").launch
+    export(functools.partial(launch, scale=3.0), (X,), name="triple")
+    package = export(functools.partial(launch, scale=5.0), (X,), name="quintuple")
+    assert [package[name](torch.ones(1, 1)).item() for name in ("triple", "quintuple")] == [3, 5]
+
+
+def test_a_kernels_global_has_the_value_that_it_was_given_before_the_export(library, export, device):
+    text = """
+GAIN = tl.constexpr(1.0)
+
+@triton.jit
+def gain(y):
+    tl.store(y, GAIN)
+
+def f(x):
+    gain[(1,)](y := x.new_empty(()))
+    return y
+"""
+    module = library(text)
+    module.GAIN = module.tl.constexpr(3.0)
+    assert export(module.f, (X,)).f(torch.ones(1, 1)).item() == 3
+
+
+def test_a_reshape_that_copied_refuses_the_calls_in_which_a_write_would_show(library, export, device):
+    f = library("def f(x):\n    flat = x.reshape(-1, x.shape[-1])\n    return launch(flat, flat)\n").f
+    f = export(f, (torch.zeros(2, 4, 9)[:, :3, :6],)).f
+    assert f(torch.zeros(2, 4, 9)[:, :3, :6]).shape == (6, 6)
+    with pytest.raises(cw.ContractError, match="requires"):
+        f(torch.zeros(2, 3, 9)[:, :, :6])
+
+
+def test_pythons_types_and_numpys_functions_mean_what_they_do_in_pytorch(library, export, device):
+    f = library("import numpy\ndef f(x):\n    return x.to(int).movedim(0, 1) * (1 / numpy.sqrt(x.shape[0]))\n").f
+    x = torch.randn(9, 2) * 5
+    torch.testing.assert_close(export(f, (X,)).f(x), f(x))

@@ -25,6 +25,8 @@ X = torch.zeros(4, 6)
         ("name = torch.cuda.get_device_name()", "cannot read the device's name"),
         ("stream = torch.cuda.Stream()", "runs on its caller's stream"),
         ("x = torch.rand(4, 6, device=x.device)", "PyTorch's `rand` cannot be exported"),
+        ("seed = int(torch.randint(9, (1,)).item())", "draws a random number on the host"),
+        ("x = x.type(torch.HalfTensor)", "is no torch.dtype"),
         ("x = x.view(5, -1)", "RuntimeError: shape .5, -1. is invalid for 24 elements"),
         ("assert x.ndim == 3, 'three axes'", "AssertionError: three axes"),
     ],
@@ -46,6 +48,20 @@ def test_a_handler_in_the_wrapper_cannot_hide_a_refusal(library, tmp_path):
     )
     with pytest.raises(cw.BuildError, match="`max` cannot be exported"):
         crosswarp.torch.export(module.f, [(X,)], tmp_path / "out")
+
+
+@pytest.mark.parametrize("draw", ["__import__('random').random()", "__import__('numpy').random.rand()"])
+def test_any_random_number_from_the_host_is_refused(library, tmp_path, draw):
+    with pytest.raises(cw.BuildError, match="make the seed an argument"):
+        crosswarp.torch.export(library(f"def f(x):\n    return launch(x, scale={draw})\n").f, [(X,)], tmp_path / "out")
+
+
+def test_a_tensors_own_attribute_is_refused(library, tmp_path):
+    x = X.clone()
+    x.scale = 3.0
+    module = library("def f(x):\n    return launch(x, scale=getattr(x, 'scale', 1.0))\n")
+    with pytest.raises(cw.BuildError, match="a tensor's attribute scale"):
+        crosswarp.torch.export(module.f, [(x,)], tmp_path / "out")
 
 
 def test_a_tensor_that_the_module_keeps_is_refused(library, tmp_path):

@@ -90,4 +90,4 @@ def assert_agree(calls, found, wanted):
         near = 1e-2 if any(it.dtype == torch.float16 for it in theirs) else 1e-4
         torch.testing.assert_close(
             ours, theirs, atol=near, rtol=near, equal_nan=True, msg=lambda text: f"{name}{shown}: {text}"
-        )  # noqa: B023
+        )

@@ -16,11 +16,13 @@ from crosswarp._function_source import FunctionSource
 from crosswarp._package import Package
 
 
-def export(function: Any, examples: Sequence[Sequence[Any]], folder: str | os.PathLike[str]) -> Package:
+def export(
+    function: Any, examples: Sequence[Sequence[Any]], folder: str | os.PathLike[str], *, name: str | None = None
+) -> Package:
     """Makes an operator of a Triton library's wrapper: a function, or a `torch.autograd.Function` with its backward.
 
     `examples` are tuples of arguments, whose tensors may be on any device. The contracts are written into the folder's
-    crosswarp.toml, beside whatever else it has, and the package that it builds is returned.
+    crosswarp.toml, beside whatever else it has, and the package that it builds is returned. The operator has the function's name, unless `name` gives another.
     """
     _import_front_end()
     from crosswarp_kernels.export import exporter
@@ -29,7 +31,9 @@ def export(function: Any, examples: Sequence[Sequence[Any]], folder: str | os.Pa
     folder = Path(folder)
     try:
         before = _text_of(folder / "crosswarp.toml")
-        files = exporter.export(function, examples, folder, before, lambda kernel: FunctionSource(kernel, None).text)
+        files = exporter.export(
+            function, examples, name, folder, before, lambda kernel: FunctionSource(kernel, None).text
+        )
         folder.mkdir(parents=True, exist_ok=True)
         return _build_or_restore(folder, files)
     except (Refusal, OSError, UnicodeError) as error:

@@ -46,6 +46,7 @@ _COMPUTED: dict[str, Callable[..., Any]] = {
     "pow": math.pow,
     "and": lambda a, b: bool(a and b),
     "or": lambda a, b: bool(a or b),
+    "if": lambda condition, a, b: a if condition else b,
     "cdiv": lambda a, b: -(-a // b),
     "next_pow2": lambda a: 1 << max(a - 1, 0).bit_length(),
     "ilog2": lambda a: a.bit_length() - 1,
@@ -72,6 +73,8 @@ class Expr:
             return str(self.operands[0])
         if self.op == "sum":
             return _sum_text(self.operands)
+        if self.op == "if":
+            return "({1} if {0} else {2})".format(*map(text_of, self.operands))
         if self.op not in _LEVELS:
             return f"{self.op}({', '.join(map(text_of, self.operands))})"
         level = _LEVELS[self.op]
@@ -154,6 +157,12 @@ def apply(op: str, *operands: Value) -> Value:
         return op == "<="
     if any(not isinstance(it, Expr) and (it != it or (isinstance(it, int) and abs(it) >= 2**63)) for it in operands):
         raise Inexpressible(f"a contract cannot write {' or '.join(map(str, operands))}")
+    if op == "if":  # Both sides are of one kind.
+        return (
+            Expr(op, operands, kind_of(operands[1]))
+            if isinstance(operands[0], Expr)
+            else operands[2 - bool(operands[0])]
+        )
     if op in ("not", "and", "or"):
         return _logic(op, *operands)
     if float in map(kind_of, operands) or op in ("/", "float", "sqrt", "log2", "pow"):

@@ -13,6 +13,9 @@ from typing import Any
 from . import algebra
 from .algebra import Expr, Inexpressible, Value
 
+_UFUNCS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
+_UFUNCS |= {"floor_divide": operator.floordiv, "remainder": operator.mod}
+
 
 class Domain:
     compares_at_once = True  # Otherwise a comparison gives a Number, which is tested only if it is branched on.
@@ -71,9 +74,11 @@ def _both(op: str, fallback: Callable[[Any, Any], Any]) -> tuple[Callable[[Any, 
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, float) or isinstance(exponent, float) or exponent < 0:
+    is_shift = type(base) is int and base == 2  # A launch refuses a negative one.
+    may_be_negative = not is_shift or exponent.domain.compares_at_once
+    if isinstance(base, float) or isinstance(exponent, float) or (may_be_negative and exponent < 0):
         return compute("pow", base, exponent)
-    if type(base) is int and base == 2:
+    if is_shift:
         return compute("<<", 1, exponent)
     if type(exponent) is Number or exponent > 8:
         raise Inexpressible("it takes a power of an integer")
@@ -82,8 +87,6 @@ def _power(base: Any, exponent: Any) -> Any:
 
 class Number:
     """`isinstance` takes it for a bool, an int or a float, but it is none, so no code can read it unnoticed."""
-
-    __array_ufunc__ = None  # So NumPy's scalars leave their arithmetic with it to these methods.
 
     def __init__(self, domain: Domain, expr: Expr, *, is_stride: bool = False) -> None:
         self.domain = domain
@@ -109,6 +112,17 @@ class Number:
     __eq__, __ne__ = _method("==", operator.eq), _method("!=", operator.ne)
     __lt__, __le__ = _method("<", operator.lt), _method("<=", operator.le)
     __gt__, __ge__ = _method(">", operator.gt), _method(">=", operator.ge)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """NumPy's scalars do their arithmetic with it through this too."""
+        name, operands = ufunc.__name__, [_plain(it) for it in inputs]
+        if method == "__call__" and not keywords and all(it is not None for it in operands):
+            if name in _UFUNCS:
+                return _UFUNCS[name](*operands)
+            if name in ("sqrt", "log2"):
+                return compute(name, self)
+        known = (self.domain.value_of(it, "NumPy computes with it") if type(it) is Number else it for it in inputs)
+        return getattr(ufunc, method)(*known, **keywords)
 
     def __bool__(self) -> bool:
         condition = self.expr if self.expr.kind is bool else algebra.apply("!=", self.expr, 0)

@@ -19,7 +19,7 @@ from .algebra import text_of
 from .arguments import absences, bind, values_by_name
 from .protocol import Assumption, Passed, Request
 from .source import Source
-from .triton_configs import TUNED_OPTIONS, layers_of
+from .triton_configs import TUNED_OPTIONS, defaults_among, layers_of
 from .triton_heuristics import Outcomes
 from .triton_hooks import check_hooks
 from .triton_symbolic import SymbolicRun
@@ -89,6 +89,12 @@ def _from_contract(request: Request, kernel: Any, chosen_elsewhere: set[str]) ->
             bound[declared.name] = bound[declared.name].as_constant()
     values = values_by_name(request, [name for name in kernel.arg_names if name not in bound])
     values |= {name: passed.constant for name, passed in bound.items() if passed.kind == "constant"}
+    for name in chosen_elsewhere.intersection(request.constants, bound) if request.is_configured else ():
+        if values.get(name) != request.constants[name]:
+            request.refuse(
+                f"the config sets {name} to {request.constants[name]}, but `entry` passes `{bound[name].text}`",
+                bound[name].where,
+            )
     # The launcher gives a keyword argument to the parameter and to the option of that name alike.
     for name in _OPTIONS:
         is_keyword = name not in bound or bound[name].keyword
@@ -125,8 +131,10 @@ def _is_open(choices: Choices, name: str) -> bool:
 def _follow_autotune(request: Request, choices: Choices, configs: list[Any]) -> list[Any]:
     """Gives the configs that the contract may stand for: those that agree with it, or else all of them."""
 
+    defaults = defaults_among(choices.kernel, configs)
+
     def disagreements(config: Any, given: dict[str, Any]) -> int:
-        return sum(name in given and given[name] != value for name, value in config.all_kwargs().items())
+        return sum(name in given and given[name] != value for name, value in (defaults | config.all_kwargs()).items())
 
     given = choices.values | (choices.options if request.is_configured else {})
     agreeing = [config for config in configs if not disagreements(config, given)] or configs

@@ -31,11 +31,24 @@ def as_constant(value: object) -> object:
     return value if type(value) in (bool, int, float, str) else None
 
 
+def defaults_among(function: Any, configs: list[Any]) -> dict[str, Any]:
+    """For the parameters that some config sets: what the others leave them at."""
+    return {
+        it.name: it.default
+        for it in function.params
+        if it.has_default and any(it.name in config.kwargs for config in configs)
+    }
+
+
 def settings_of(kernel: Any) -> list[dict[str, object]]:
     """What each config sets, as far as a contract can hold it. Several tuners give every combination."""
     rows: list[dict[str, object]] = [{}]
     for tuner in (wrapper for wrapper in layers_of(kernel)[0] if isinstance(wrapper, Autotuner)):
-        own = [{**config.kwargs, **{name: getattr(config, name) for name in TUNED_OPTIONS}} for config in tuner.configs]
+        defaults = defaults_among(layers_of(kernel)[1], tuner.configs)
+        own = [
+            {**defaults, **config.kwargs, **{name: getattr(config, name) for name in TUNED_OPTIONS}}
+            for config in tuner.configs
+        ]
         rows = [row | {name: as_constant(value) for name, value in more.items()} for row in rows for more in own]
     return [{name: value for name, value in row.items() if value is not None} for row in rows if row]
 

@@ -23,7 +23,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.runtime.jit import JITFunction
 
 from .arguments import ReadOnlyWritten, guarding_inputs
-from .protocol import Assumption, Entry, Parameter, Refusal, Request, Word
+from .protocol import Assumption, Entry, Parameter, Refusal, Request, Word, operand
 from .source import Source
 from .triton_call import describe_call
 from .triton_choices import choose
@@ -125,11 +125,13 @@ class _Compilation:
             place = _explain(self._source, self._request, kernel, self._capability, error)
         if is_final or not call.late_names:
             raise place
-        first = next(iter(call.late_names.values()))
-        passed = " and ".join(f"`{it.text}`" for it in call.late_names.values())
+        culprits = set(map(str, call.late.culprits))
+        blamed = {name: it for name, it in call.late_names.items() if operand(it.text) in culprits} or call.late_names
+        first = next(iter(blamed.values()))
+        passed = " and ".join(f"`{it.text}`" for it in blamed.values())
         raise self._request.refusal(
-            f"{passed} {'is' if len(call.late_names) == 1 else 'are'} known only at launch, but {self._request.function} uses its tl.constexpr "
-            f"{' or '.join(call.late_names)} as more than a number: give it a value in `constants`\n{place}",
+            f"{passed} {'is' if len(blamed) == 1 else 'are'} known only at launch, but {self._request.function} uses its tl.constexpr "
+            f"{' or '.join(blamed)} as more than a number: give it a value in `constants`\n{place}",
             first.where,
         )
 

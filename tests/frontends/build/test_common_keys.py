@@ -34,6 +34,7 @@ def test_own_keys_win_but_conditions_add_up(tmp_path):
 use = ["put", "small"]
 signature = "second(y: out f32[n])"
 constants = { N = 2 }
+options = { define = { B = 200 } }
 requires = ["n >= 2"]
 grid = 1
 
@@ -43,7 +44,7 @@ signature = "third(y: out f32[n])"
 steps = ["fill(3, y=y)"]
 """
     package = cw.load(build(tmp_path, files(tables)))
-    assert [package[name](y=np.empty(2, np.float32))[1] for name in ("first", "second", "third")] == [111, 112, 3]
+    assert [package[name](y=np.empty(2, np.float32))[1] for name in ("first", "second", "third")] == [111, 212, 3]
     for name, size in (("first", 9), ("second", 9), ("second", 1), ("third", 9)):
         with pytest.raises(cw.ContractError, match="requires n"):
             package[name](y=np.empty(size, np.float32))

@@ -11,7 +11,7 @@ from support.projects import PACKAGE_TABLE, build, build_error, crosswarp, write
 SOURCE = """__device__ __noinline__ float secret_helper(float v) { return v * 7; }
 __device__ float secret_table[2] = {1, 2};
 __global__ void secret(float* y) { *y = secret_helper(secret_table[threadIdx.x]); }
-__global__ void other(float* y) { *y = 2; }
+__constant__ float filled; __global__ void other(float* y) { *y = 2; }
 __global__ void hungry(float* y) {
   __shared__ float tile[64];
   float v[48];
@@ -58,7 +58,8 @@ def test_refuses_options_that_ptxas_must_not_get(tmp_path, option, message):
 
 
 def test_ships_nothing_that_no_contract_reaches(tmp_path):
-    path = build(tmp_path, files(table("other")))
+    filling = table("other", 'entry = "other(y)"\nglobals = { filled = "by" }').replace("48])", "48], by: f32 = 0.0)")
+    path = build(tmp_path, files(filling))
     assert b"secret" not in path.read_bytes() and b"hungry" not in path.read_bytes()
     y = np.zeros(48, np.float32)
     cw.load(path).other(y)

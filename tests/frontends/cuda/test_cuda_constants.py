@@ -3,7 +3,7 @@
 import crosswarp as cw
 import numpy as np
 import pytest
-from support.projects import PACKAGE_TABLE, build, build_error, crosswarp
+from support.projects import PACKAGE_TABLE, build, build_error, crosswarp, write_project
 
 SOURCE = """
 #include <cuda_fp16.h>
@@ -24,6 +24,9 @@ constexpr int kByTarget = 90;
 #else
 constexpr int kByTarget = 80;
 #endif
+constexpr unsigned long kHuge = 0x9E3779B97F4A7C15;
+struct Ratio { __host__ __device__ constexpr operator float() const { return 0.75f; } };
+constexpr Ratio kRatio{};
 int variable = 3;
 __global__ void put(double* y, double value) { *y = value; }
 template <class Tr> __global__ void threads(double* y) { *y = Tr::kThreads; }
@@ -39,8 +42,8 @@ template <class Tr> __global__ void reverse(typename Tr::Element* x) {
 """
 KEYS = """
 types = { T = "f16" }
-constants = { N = 8, OP = "Traits<2, f32>" }
-let = { THREADS = "Traits<N, T>::kThreads" }
+constants = { N = 8, OP = "Traits<2, f32>", SUM = "kExtra + 1", MINUS = -1 }
+let = { THREADS = "Traits<N, T>::kThreads", HALF = "-kExtra // 2" }
 """
 VALUES = {
     "threads<Traits<64, float>>(y)": 64,
@@ -57,6 +60,9 @@ VALUES = {
     "put(y, sizeof(Traits<N, f64>::Storage) + sizeof(Mode))": 36,
     "put(y, ROWS * ::kExtra)": 15,
     "put(y, kHalf * 3)": 1.5,
+    "put(y, kRatio)": 0.75,
+    "put(y, HALF)": -3,
+    "threads<Traits<SUM * 2 -MINUS, float>>(y)": 13,
     "put(y, Mode::kFast)": 4,
     "put(y, cdiv(100, kLanes<T>))": 13,
     "put(y, ns::twice(N) - alignof(float2))": 8,
@@ -121,6 +127,9 @@ def test_each_target_gets_its_own_value(tmp_path):
         ),
         ("put(y, Traits<N, T>::kMissing)", "`Traits<N, T>::kMissing` is no constant number of k.cu"),
         ("put(y, ::variable)", "`::variable` is no constant number of k.cu"),
+        ("put(y, kHuge % 10)", "`kHuge` is 11400714819323198485, but a contract's integers are i64"),
+        ("number<HALF>(y)", "(HALF) is (-3) in a contract, but (-2) in a template's arguments"),
+        ("put(y, Traits<-HALF, float>::kThreads)", "(HALF) is (-3) in a contract, but (-2)"),
         ("put(y, sizeof(y[0]))", "y is a tensor"),
         ("threads<Traits<64, float>(y)", "expected `,` or `>`, but found the end"),
         ("threads<Traits<1; int x, float>>(y)", "is not a C++ name, type or constant"),
@@ -129,3 +138,10 @@ def test_each_target_gets_its_own_value(tmp_path):
 def test_refuses_what_the_source_cannot_give(tmp_path, entry, message):
     error = build_error(tmp_path, files(table(entry)))
     assert "error: crosswarp.toml:" in error and message in error
+
+
+def test_notes_a_dim_that_hides_a_constant(tmp_path):
+    tables = table("put(y, 1)").replace("f64[]", "f64[ROWS, kExtra + 0]")
+    built = crosswarp("build", write_project(tmp_path, files(tables)), "-o", tmp_path / "k.cwk")
+    assert built.stderr.count("note:") == 1
+    assert "the dim ROWS takes any size. For the constant ROWS of k.cu, write `ROWS + 0`" in built.stderr

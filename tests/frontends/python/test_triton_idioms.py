@@ -127,6 +127,28 @@ def test_what_the_contract_sets_narrows_the_configs(tmp_path, keys, count):
     assert len(variants_of(build(tmp_path, files(f'{TUNED}grid = "cdiv(n, 16)"\n{keys}')))) == count
 
 
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        (TUNED + 'grid = "cdiv(n, 64)"', "the grid divides by 64, but @triton.autotune chooses BLOCK"),
+        (
+            TUNED.replace("n)", "n, 8)") + 'grid = "cdiv(n, BLOCK)"',
+            "the config sets BLOCK to 64, but `entry` passes `8`",
+        ),
+    ],
+)
+def test_refuses_a_grid_that_would_suit_only_some_configs(tmp_path, tables, message):
+    assert message in build_error(tmp_path, files(tables))
+
+
+def test_a_config_leaves_what_it_does_not_set_at_its_default(tmp_path):
+    decorator = "@triton.autotune([triton.Config({'S': 2}), triton.Config({})], key=[])"
+    source = f"{HEAD}{decorator}\n@triton.jit\ndef f(y, S: tl.constexpr = 1):\n    tl.store(y, S)\n"
+    table = '[[kernel]]\nsource = "k.py"\nsignature = "f(y: out i32[])"\ngrid = 1'
+    path = build(tmp_path, {"k.py": source, "crosswarp.toml": PACKAGE_TABLE + table})
+    assert [it["label"][:3] for it in variants_of(path)] == ["S=2", "S=1"]
+
+
 def test_a_mistyped_name_is_still_refused(tmp_path):
     assert "unknown name `BLOKC`" in build_error(tmp_path, files(TUNED + 'grid = "cdiv(n, BLOKC)"'))
 

@@ -40,6 +40,15 @@ BODIES = [
     "r = v if flag else v * p",
     "k = n\n    r = v + -k // 4",
     "r = tl.load(x + i, i < n - 4, other=p)",
+    "r = v + (n - 10) % (n if n > 5 else 4)",
+    "r = v.to(tl.uint8) + (254 if n > 5 else 253)",
+    "c: tl.constexpr = 0.1 if flag else 0.3\n    r = v.to(tl.float64) * c",
+    "r = v.to(tl.float16) * (p if n > 5 else 0.3)",
+    "r = v\n    if flag is True:\n        r = v * 2",
+    "r = v * 3 if flag is not False else v",
+    "r = v\n    if n > 3:\n        r = v + 10 // (n - 3)\n    if flag:\n        tl.static_assert(n < 5)",
+    "r = v\n    for k in range(0, 20, n):\n        r += k",
+    "r = v + 2**n + min(n, 5, 6) + int(p * -15)",
     "r = i.to(tl.int64) * n + (i.to(tl.uint64) * n).to(tl.int64)",
 ]
 CALLS = [(7, 0.1, False), (3, 0.7, True)]

@@ -7,11 +7,14 @@ import contextlib
 import functools
 import gc
 import math
+import pickle
+import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
+import numpy.random
 import torch
 import triton
 from torch.overrides import TorchFunctionMode
@@ -21,7 +24,7 @@ from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction
 
 from ..symbolic import Number, compute, next_power_of_2
-from .gradients import apply_function, operate
+from .gradients import apply_function, call_custom_op, operate
 from .launches import record_launch
 from .operations import OPERATIONS
 from .tensor import DEVICE, Size, Traced
@@ -29,6 +32,7 @@ from .tracer import is_users, tracer
 
 _READ_BACK = ("item", "tolist", "numpy", "cpu", "equal", "allclose", "is_nonzero")
 _READ_BACK += ("__bool__", "__int__", "__float__", "__index__", "__array__", "__contains__")
+_IS_RANDOM = "draws a random number on the host, which would be the same in every call: make the seed an argument"
 _PROPERTIES = ("T", "mT", "data")
 _QUESTIONS = ("numel", "is_floating_point", "is_complex")
 _OPERATORS = [f"__{it}__" for it in ("eq", "ne", "lt", "le", "gt", "ge", "add", "radd", "sub", "rsub", "pow", "mod")]
@@ -51,6 +55,7 @@ def prepare() -> None:
         kind.run = record_launch
     function: Any = torch.autograd.Function
     function.apply = classmethod(apply_function)
+    replace(torch.library.CustomOpDef, "__call__", call_custom_op)
     replace(torch.library, "wrap_triton", lambda kernel: kernel)
     for namespace in _users_namespaces():
         for name, value in list(namespace.items()):
@@ -112,7 +117,22 @@ def _call(name: str, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         )
     arguments, keywords = tree_map(_known, (arguments, keywords))
     with torch._C.DisableTorchFunction():
-        return original(*arguments, **keywords)
+        before = torch.get_rng_state()
+        result = original(*arguments, **keywords)
+        if not before.equal(torch.get_rng_state()):
+            tracer().refuse(f"this {_IS_RANDOM}")
+        return result
+
+
+@contextlib.contextmanager
+def refusing_random_numbers() -> Iterator[None]:
+    def state() -> bytes:
+        return pickle.dumps([random.getstate(), numpy.random.get_state()])
+
+    before = state()
+    yield
+    if state() != before:
+        tracer().refuse(f"the wrapper {_IS_RANDOM}")
 
 
 def _known(value: Any) -> Any:

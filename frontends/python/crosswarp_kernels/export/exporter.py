@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,20 @@ _CAPABILITIES = (80, 86, 87, 89, 90, 100, 103, 110, 120, 121)
 
 
 def export(
-    function: Any, examples: Sequence[Sequence[Any]], folder: Path, before: str | None, copy_of: Callable[[Any], str]
+    function: Any,
+    examples: Sequence[Sequence[Any]],
+    name: str | None,
+    folder: Path,
+    before: str | None,
+    copy_of: Callable[[Any], str],
 ) -> dict[str, str]:
     """Gives each file's text. `before` is that of the folder's crosswarp.toml. Raises a Refusal."""
-    wrapper, examiner = Wrapper(function, examples), Examiner()
+    wrapper, examiner = Wrapper(function, examples, name), Examiner()
     find_kernels()
     overloads = []
     for number, example in enumerate(wrapper.examples, 1):
         try:
-            overloads += _overloads(wrapper, example, examiner)
+            overloads += _with_inference(wrapper, example, examiner)
         except Refusal as refusal:
             raise Refusal(f"{refusal}\n  while exporting {wrapper.name}, with example {number}") from None
     project = Project(folder, wrapper.name, copy_of)
@@ -40,6 +46,20 @@ def export(
     except (Refusal, Inexpressible) as refusal:
         raise Refusal(f"{refusal}\n  while exporting {wrapper.name}") from None
     return {**project.files, "crosswarp.toml": project.text(before, operators)}
+
+
+def _with_inference(wrapper: Wrapper, example: dict[str, Any], examiner: Examiner) -> list[Overload]:
+    """A forward may ask whether a gradient is wanted, and do something else if none is."""
+
+    def forward(own: Wrapper, overload: Overload) -> str:
+        return repr(trace(own, example, Sizes(), min(overload.capabilities, default=_CAPABILITIES[0])).forward)
+
+    training, untrained = _overloads(wrapper, example, examiner), copy.copy(wrapper)
+    untrained.trained = set()
+    if all(forward(wrapper, it) == forward(untrained, it) for it in training):
+        return training
+    trained = [replace(it, trains=True) for it in training if it.trace.has_function]
+    return trained + _overloads(untrained, example, examiner)
 
 
 def _overloads(wrapper: Wrapper, example: dict[str, Any], examiner: Examiner) -> list[Overload]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from .operations import OPERATIONS
 from .tensor import Traced
-from .tracer import tracer
+from .tracer import Unexportable, tracer
 from .views import axis_of, sizes_in
 
 FORWARD_ONLY = "To export only the forward, call export under torch.no_grad()"
@@ -54,41 +55,62 @@ def _record(
         tape.append(_Node(tracer().place(), inputs, outputs, backward, is_function))
 
 
+def check_fresh(tensors: Iterable[Traced]) -> None:
+    """Autograd would move the history of every view of a tensor that a Function has marked dirty."""
+    if tracer().tape is not None and any(
+        it.requires_grad and it.epoch != tracer().epochs[it.traced.buffer] for it in tensors
+    ):
+        tracer().refuse(
+            f"a tensor is used after a Function has marked it dirty: use what that returned. {FORWARD_ONLY}"
+        )
+
+
 def operate(name: str, *arguments: Any, **keywords: Any) -> Any:
     function, kind = OPERATIONS[name]
     try:
-        inspect.signature(function).bind(*arguments, **keywords)
+        bound = inspect.signature(function).bind(*arguments, **keywords)
     except TypeError as error:
         tracer().refuse(f"{name} cannot be exported with these arguments: {error}")
     with _unrecorded():
         result = function(*arguments, **keywords)
     inputs = _tensors_in([arguments, list(keywords.values())])
+    if kind != "make":
+        check_fresh(inputs)
     if kind == "write":  # It changes the history of every view of that memory.
         if tracer().tape is not None and torch.is_grad_enabled() and any(it.requires_grad for it in inputs):
             tracer().tape.append(_Node(tracer().place(), inputs, [], None))  # type: ignore[union-attr]
-    elif kind != "make" and result is not inputs[0]:
-        is_plain = kind != "other" and not any(it.requires_grad for it in inputs[1:]) and inputs[0] is arguments[0]
-        inputs = inputs[:1] if kind in ("reshape", "copy") else inputs
-        backward = (
-            (lambda it: [_derivative(name, it, *arguments, **keywords)]) if is_plain or len(inputs) == 1 else None
+    elif kind != "make" and result is not bound.args[0]:
+        given = list(bound.args)
+        if kind == "scale" and not getattr(given[0], "requires_grad", False):
+            given.reverse()
+        inputs = given[:1] if kind in ("reshape", "copy") else _tensors_in(given)
+        is_plain = kind != "other" and not any(it.requires_grad for it in inputs[1:])
+        _record(
+            inputs,
+            _tensors_in(result),
+            (lambda *it: [_derivative(name, it, *given, **bound.kwargs)]) if is_plain else None,
         )
-        _record(inputs, _tensors_in(result), None if kind == "other" else backward)
     return result
 
 
-def _derivative(name: str, gradient: Any, x: Traced, *rest: Any, **keywords: Any) -> Any:
+def _derivative(name: str, gradients: tuple[Any, ...], x: Traced, *rest: Any, **keywords: Any) -> Any:
     function, kind = OPERATIONS[name]
     if kind == "view":
         whole = x.new_zeros(x.shape)
-        function(whole, *rest, **keywords).copy_(gradient)
+        for part, gradient in zip(_tensors_in(function(whole, *rest, **keywords)), gradients):
+            part.copy_(0 if gradient is None else gradient)
         return whole
+    [gradient] = gradients
     if kind == "sum":
         dim = next((it for it in (*rest[:1], keywords.get("dim"), keywords.get("axis")) if it is not None), [])
         axes = {axis_of(it, x.ndim) for it in sizes_in([dim])} or set(range(x.ndim))
         kept = gradient.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)])
         scaled = kept / math.prod(x.shape[axis] for axis in axes) if name == "mean" else kept
         return scaled.expand(x.shape)
-    return function(gradient, *rest, **keywords) if kind == "scale" else gradient
+    if kind == "scale":
+        gradient = function(gradient, *rest, **keywords)
+        return gradient.sum() if gradient.ndim > x.ndim else gradient
+    return gradient
 
 
 class _Context:
@@ -109,6 +131,7 @@ class _Context:
 
     def mark_dirty(self, *tensors: Traced) -> None:
         tracer().trace.dirty.update(tensor.traced.buffer for tensor in tensors)
+        tracer().epochs.update(tensor.traced.buffer for tensor in tensors)
 
     def set_materialize_grads(self, value: bool) -> None:
         self.materialize_grads = value
@@ -126,10 +149,13 @@ def apply_function(function: Any, *arguments: Any, **keywords: Any) -> Any:
     inputs = list(bound.args[len(first) :])
     is_recording = tracer().tape is not None and torch.is_grad_enabled()
     context = _Context(tuple(is_recording and isinstance(it, Traced) and it.requires_grad for it in inputs))
+    check_fresh(_tensors_in(inputs))
+    tracer().functions += 1
     with _unrecorded():
         result = function.forward(*[context] * len(first), *inputs, **bound.kwargs)
         if not first:
             function.setup_context(context, tuple(inputs), result)
+    tracer().functions -= 1
     given = list(result) if isinstance(result, tuple) else [result]
     outputs = [it.detach() if isinstance(it, Traced) else it for it in given]
 
@@ -147,8 +173,22 @@ def apply_function(function: Any, *arguments: Any, **keywords: Any) -> Any:
     return tuple(outputs) if isinstance(result, tuple) else outputs[0]
 
 
+def call_custom_op(op: Any, *arguments: Any, **keywords: Any) -> Any:
+    """In place of the call of a `torch.library.custom_op`, whose own Python function is traced."""
+    if len(op._backend_fns) > 1:
+        tracer().refuse(f"{op._qualname} has a kernel for each of several devices: export the one for CUDA itself")
+    body = op._init_fn
+    if op._backward_fn is None:
+        with _unrecorded():
+            return body(*arguments, **keywords)
+    setup = op._setup_context_fn or (lambda *_: None)
+    return apply_function(
+        SimpleNamespace(forward=body, setup_context=setup, backward=op._backward_fn), *arguments, **keywords
+    )
+
+
 def trace_backward(inputs: dict[str, Traced], results: dict[str, Traced]) -> None:
-    """Unless no Function of the wrapper's has a backward that the results reach."""
+    """A path that has no Function needs a backward only if another example's has one, so it may go without."""
     nodes, tracer().tape = tracer().tape or [], None
     reached = {id(it) for it in results.values() if it.requires_grad}
     used = []
@@ -156,8 +196,16 @@ def trace_backward(inputs: dict[str, Traced], results: dict[str, Traced]) -> Non
         if not node.outputs or any(id(it) in reached for it in node.outputs):
             reached |= {id(it) for it in _tensors_in(node.inputs) if it.requires_grad}
             used.append(node)
-    if not any(node.is_function for node in used):
-        return
+    tracer().trace.has_function = any(node.is_function for node in used)
+    try:
+        _follow(used, inputs, results)
+    except Unexportable:
+        if tracer().trace.has_function:
+            raise
+        tracer().trace.backward = None
+
+
+def _follow(used: list[_Node], inputs: dict[str, Traced], results: dict[str, Traced]) -> None:
     phase, gradients = tracer().begin_backward(), {}
 
     def give(tensor: Traced, gradient: Any, place: str) -> None:
@@ -173,7 +221,7 @@ def trace_backward(inputs: dict[str, Traced], results: dict[str, Traced]) -> Non
         for name, result in results.items():
             if result.requires_grad:
                 phase.given[name] = tracer().allocate(result.traced.buffer.dtype, result.traced.shape)
-                give(result, Traced.of(phase.given[name]), used[0].place)
+                give(result, Traced.of(phase.given[name]), used[0].place if used else "")
         for node in used:
             arrived = [gradients.get(id(it)) for it in node.outputs]
             if node.outputs and all(it is None for it in arrived):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from .. import algebra
 from ..algebra import Expr, Value, apply, exact_quotient, kind_of, names_in, substituted, text_of
 from ..protocol import DType
 from ..triton_configs import TUNED_OPTIONS, layers_of, settings_of
@@ -39,7 +40,7 @@ def stride_conditions(name: str, view: View, axes: Iterable[int]) -> list[str]:
     return [
         f"{name}.stride[{axis}] == {view.strides[axis]} or {name}.shape[{axis}] == 1 or {name}.size == 0"
         for axis in axes
-        if view.shape[axis] != 1 and not view.is_contiguous
+        if view.shape[axis] != 1
     ]
 
 
@@ -79,9 +80,14 @@ class KernelWriter:
             for name, it in scalars.items()
             if any(it in names_in(facts.symbolic[key]) for key in facts.late)
         ]
+        if not any(names_in(size) & launch.config.keys() for size in launch.grid) and any(
+            "cdiv" in (text := str(size)) or "//" in text for size in launch.grid
+        ):
+            idle += [f"{name} == {name}" for name in launch.config]  # The grid is right for every config.
         strides = [
             it
             for view, name in self._tensor_names.items()
+            if not view.is_contiguous
             for it in stride_conditions(
                 name,
                 view,
@@ -221,21 +227,37 @@ class KernelWriter:
             ]
             return f"({', '.join([*tensors, *(f'{name}: {dtype_of(it)}' for name, it in (scalars | self._wide).items())])})"
 
-        aligned = [apply("==", apply("%", it, _ALIGNMENT), 0) for it in self._worth_aligning()]
+        inner = self._worth_aligning()
+        aligned = [apply("==", apply("%", it, _ALIGNMENT), 0) for it in inner]
         late = [self._facts.symbolic[key] for key in sorted(self._facts.late)]
         special = [pin for it in late if it.kind is not float and "device." not in str(it) for pin in self._pins(it)]
         fast = [
             special
             + [it for it in aligned if substituted(it, _pinned(special)) is not True and self._trace.value_of(it)]
         ] * bool(special)
-        overloads = [
+        overloads: list[Table] = [
             {"signature": signature(is_aligned=True), "requires": list(dict.fromkeys(map(text_of, it)))}
             for it in (*fast, aligned)
         ]
+        if counts := self._masked_counts(inner):  # As variants of one overload, they are tuned together.
+            multiple = self._names.new("MULTIPLE")
+            overloads[-1]["constants"] = {multiple: [_ALIGNMENT, 1]}
+            overloads[-1]["requires"] += [f"{apply('%', it, algebra.name(multiple))} == 0" for it in counts]
         return [*overloads, {"signature": signature(is_aligned=False)}]
 
+    def _masked_counts(self, inner: list[Expr]) -> list[Expr]:
+        """Other sizes that Triton's launcher would have hinted for the example. That spares a tile its masks by row."""
+        masks = {name for use in self._facts.uses.values() for name in use.bounded_by}
+        sizes = {size: None for view in self._tensors for size in view.shape if isinstance(size, Expr)}
+        counts = [it for it in sizes if it in self._numbers and it not in inner and names_in(it) <= masks]
+        return [
+            it
+            for it in counts
+            if it not in self._facts.symbolic.values() and self._trace.value_of(it) % _ALIGNMENT == 0
+        ]
+
     def _worth_aligning(self) -> list[Expr]:
-        """The sizes of the innermost axes, and any other strides. A hint on a count of rows gains nothing."""
+        """The sizes of the innermost axes, and any other strides."""
         passed = [it for it in self._numbers if kind_of(it) is int]
         rank = max((len(view.shape) for view in self._tensors), default=0)
         chosen: list[Expr] = []

@@ -15,7 +15,7 @@ from triton.runtime.jit import KernelInterface
 
 from ..algebra import Expr, kind_of, names_in
 from ..protocol import DType, Refusal
-from ..triton_configs import layers_of
+from ..triton_configs import defaults_among, layers_of
 from ..triton_front_end import front_end, source_of
 from ..triton_late import LateValues
 from ..triton_layout import descriptor_spelling
@@ -85,8 +85,9 @@ class Examiner:
             flags,
         )
         tuners = [it for it in wrappers if isinstance(it, Autotuner)]
+        defaults = defaults_among(kernel, [config for tuner in tuners for config in tuner.configs])
         configs = [
-            {name: value for config in chosen for name, value in config.all_kwargs().items()}
+            defaults | {name: value for config in chosen for name, value in config.all_kwargs().items()}
             for chosen in itertools.product(*(tuner.configs for tuner in tuners))
         ]
         rows = [

@@ -11,7 +11,7 @@ from triton.runtime.autotuner import Autotuner
 
 from .. import algebra
 from ..symbolic import Number, unwrapped
-from ..triton_configs import TUNED_OPTIONS, as_constant, layers_of
+from ..triton_configs import TUNED_OPTIONS, as_constant, defaults_among, layers_of
 from .record import BuiltIn, Descriptor, Global, Launch, Stride
 from .tensor import Traced
 from .tracer import tracer
@@ -81,7 +81,7 @@ class _Undecided:
 
 def _config_of(tuner: Any, launch: Launch) -> dict[str, Any]:
     """A name stands for whatever number a config gives it. The build makes a variant for each config."""
-    rows = [config.all_kwargs() for config in tuner.configs]
+    rows = [defaults_among(layers_of(tuner)[1], tuner.configs) | config.all_kwargs() for config in tuner.configs]
     config: dict[str, Any] = {}
     for name in {name: None for row in rows for name in row}:
         first, *others = values = [row.get(name) for row in rows]

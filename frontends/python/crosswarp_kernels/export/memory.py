@@ -117,6 +117,7 @@ class Layout:
     def _choose_modes(self, filled: set[Buffer]) -> None:
         """A buffer is cleared unless the first step that has it writes all of it, and reads none."""
         seen = set(filled)
+        zeros: set[View] = set()  # Those that the wrapper has just cleared itself.
         for step in self.steps:
             uses = list(uses_in(step, self.facts))
             for view, use in uses:
@@ -128,7 +129,7 @@ class Layout:
                 )
                 is_kept = buffer.is_zeroed and isinstance(step, Launch) and not cleared
                 is_out = is_first and is_only_use and is_overwritten and view.is_whole and not is_kept
-                if isinstance(step, Launch) and cleared and not (is_first and view.is_contiguous):
+                if isinstance(step, Launch) and cleared and not ((is_first or view in zeros) and view.is_contiguous):
                     raise Refusal(
                         at_place(step.place, "the tuner's hooks clear a tensor that is no new, contiguous one")
                     )
@@ -137,6 +138,9 @@ class Layout:
                 seen.add(buffer)
                 mode = "inout" if use.writes or (use.is_atomic and use.reads) else "atomic" if use.is_atomic else "in"
                 self.modes[id(step), view] = "out" if is_out or cleared else mode
+            zeros = {it for it in zeros if all(view.buffer != it.buffer for view, _ in uses)}
+            if isinstance(step, BuiltIn) and (step.name, step.arguments) == ("fill", (0,)):
+                zeros.add(step.target)
         self.zeroed |= {*self.homes, *self.saved} - seen - filled
         self.own = sorted({*seen, *self.saved} - self.homes.keys(), key=lambda it: it.number)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..algebra import Expr, Value
+from ..algebra import Expr, Value, apply
 from ..symbolic import unwrapped
 from . import views
 from .record import BuiltIn, View, inverse
@@ -34,7 +34,7 @@ def _as(kind: str, *names: str) -> Callable[[Callable[..., Any]], Callable[..., 
 def _number(value: Any) -> Value:
     if isinstance(value, torch.Tensor) or not isinstance(value, (int, float)):
         tracer().refuse(f"a number is wanted here, but this is a {type(value).__name__}")
-    return unwrapped(value + 0)
+    return unwrapped(value + 0 if isinstance(value, bool) else value)
 
 
 def step(name: str, *arguments: Any, target: View) -> Traced:
@@ -49,10 +49,13 @@ def step(name: str, *arguments: Any, target: View) -> Traced:
     return Traced.of(target)
 
 
+def _as_dtype(given: Any) -> Any:
+    return {bool: torch.bool, int: torch.int64, float: torch.float64}.get(given, given)
+
+
 def _new(sizes: Any, dtype: Any, *, is_zeroed: bool = False) -> View:
-    dtype = {"bool": torch.bool, "int": torch.int64, "float": torch.float64}.get(getattr(dtype, "__name__", ""), dtype)
     shape = tuple(map(unwrapped, sizes))
-    return tracer().allocate(dtype_name(dtype or torch.get_default_dtype()), shape, is_zeroed=is_zeroed)
+    return tracer().allocate(dtype_name(_as_dtype(dtype) or torch.get_default_dtype()), shape, is_zeroed=is_zeroed)
 
 
 def _new_like(x: Traced, dtype: Any, memory_format: Any = None, *, is_zeroed: bool = False) -> View:
@@ -181,14 +184,18 @@ def _contiguous(x: Traced, memory_format: Any = torch.contiguous_format) -> Any:
     return made
 
 
-@_as("copy", "to", "type", "type_as", "cuda")
+@_as("copy", "to", "type_as", "cuda")
 def _to(
     x: Traced, *targets: Any, copy: bool = False, memory_format: Any = None, non_blocking: bool = False, **named: Any
 ) -> Traced:
     dtype = x.dtype
     for target in (*targets, *named.values()):
-        if isinstance(target, (torch.Tensor, torch.dtype)):
-            dtype = getattr(target, "dtype", target)
+        if isinstance(target, torch.Tensor):
+            dtype = target.dtype
+        elif isinstance(_as_dtype(target), torch.dtype):
+            dtype = _as_dtype(target)
+        elif not isinstance(target, (str, torch.device, int, type(None))):
+            tracer().refuse(f"{target} is no torch.dtype, and no device")
         elif isinstance(target, (str, torch.device)) and torch.device(target).type != "cuda":
             tracer().refuse("this reads a tensor's values back to the host, which an operator cannot do")
     if dtype is x.dtype and not copy:
@@ -196,6 +203,7 @@ def _to(
     return step("copy", x.traced, target=_new_like(x, dtype, memory_format))
 
 
+OPERATIONS["type"] = (lambda x, dtype, non_blocking=False: _to(x, dtype), "copy")
 for _name in ("float", "half", "bfloat16", "double", "int", "long", "bool"):
     OPERATIONS[_name] = (lambda x, dtype=getattr(torch, _name): _to(x, dtype), "copy")
 
@@ -213,7 +221,13 @@ def _view(x: Traced, *sizes: Any, size: Any = None) -> Traced:
 @_as("reshape")
 def _reshape(input: Traced, *sizes: Any, shape: Any = None) -> Traced:
     wanted = views.resolved_shape(input.traced, sizes_in(sizes if shape is None else [shape]))
-    return Traced.of(views.reshaped(input.traced, wanted) or _contiguous(input).traced.reshaped(wanted))
+    if (view := views.reshaped(input.traced, wanted)) is not None:
+        return Traced.of(view)
+    made = _clone(input, memory_format=torch.contiguous_format).traced
+    for value in (*input.traced.shape, *input.traced.strides, *wanted):  # With another, it might have been a view.
+        if isinstance(differs := apply("!=", value, tracer().example(value)), Expr):
+            tracer().trace.needless_copies.append((differs, input.traced.buffer, made.buffer))
+    return Traced.of(made.reshaped(wanted))
 
 
 OPERATIONS["view_as"] = (lambda x, other: _view(x, other.shape), "reshape")
@@ -264,6 +278,15 @@ def _transpose(input: Traced, dim0: Any, dim1: Any) -> Any:
     return _permute(input, [{first: second, second: first}.get(axis, axis) for axis in range(input.ndim)])
 
 
+@_as("view", "movedim", "moveaxis")
+def _movedim(input: Traced, source: Any, destination: Any) -> Any:
+    moved = {
+        axis_of(to, input.ndim): axis_of(it, input.ndim) for it, to in zip(sizes_in([source]), sizes_in([destination]))
+    }
+    rest = iter(axis for axis in range(input.ndim) if axis not in moved.values())
+    return _permute(input, [moved[axis] if axis in moved else next(rest) for axis in range(input.ndim)])
+
+
 OPERATIONS["t"] = OPERATIONS["T"] = (lambda x: _permute(x, list(reversed(range(x.ndim)))), "view")
 OPERATIONS["mT"] = (lambda x: _transpose(x, -2, -1), "view")
 OPERATIONS["__getitem__"] = (lambda x, key: Traced.of(views.subscripted(x.traced, key)), "view")
@@ -288,7 +311,7 @@ def _narrow(input: Traced, dim: Any, start: Any, length: Any) -> Traced:
     return Traced.of(views.sliced(input.traced, axis, slice(start, start + length)))
 
 
-@_as("other")
+@_as("view")
 def _split(tensor: Traced, split_size: Any, dim: Any = 0) -> tuple[Traced, ...]:
     size, sizes = tensor.size(dim), split_size
     if not isinstance(sizes, (tuple, list)):
@@ -299,13 +322,13 @@ def _split(tensor: Traced, split_size: Any, dim: Any = 0) -> tuple[Traced, ...]:
     return tuple(_narrow(tensor, dim, sum(sizes[:index]), length) for index, length in enumerate(sizes))
 
 
-@_as("other")
+@_as("view")
 def _chunk(input: Traced, chunks: Any, dim: Any = 0) -> Any:
     size = input.size(dim)
     return _split(input, [size // chunks] * chunks if size % chunks == 0 and size > 0 else size // chunks + 1, dim)
 
 
-@_as("other")
+@_as("view")
 def _unbind(input: Traced, dim: Any = 0) -> tuple[Traced, ...]:
     return tuple(_select(input, dim, index) for index in range(input.size(dim)))
 

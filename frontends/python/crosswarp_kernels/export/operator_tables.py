@@ -24,6 +24,7 @@ class Overload:
     trace: Trace
     facts: dict[int, Facts]  # For a launch's `id`.
     capabilities: list[int]  # Empty if it is for all.
+    trains: bool | None = None  # Unless its forward is the same whether or not a gradient is wanted.
     saved: dict[str, Buffer] = field(default_factory=dict)
 
 
@@ -44,6 +45,10 @@ class OperatorWriter:
         self._names = copy.deepcopy(wrapper.names)
         for name in {*self._results, *(str(name) for it in overloads for name in it.trace.values)}:
             self._names.take(name)
+        if not any(it.trace.has_function for it in overloads):
+            for overload in overloads:
+                overload.trace.backward = None
+        self._trained = {name for it in overloads if it.trace.backward for name in it.trace.backward.results}
         self._layouts = [self._lay_out_forward(it) for it in overloads]
         self._written = {name for layout in self._layouts for name in layout.written}
         if not self._results and not self._written:
@@ -52,23 +57,34 @@ class OperatorWriter:
         self._saved = [self._names.new(f"saved{number}") for number in range(max(counts))]
         for overload, layout in zip(overloads, self._layouts):
             overload.saved = dict(zip(self._saved, (it for it in layout.own if it in layout.saved)))
-        self._forward_conditions: list[list[Value]] = []
+        # Unless the results' dtypes and ranks tell the backward which overload ran, the shape of an empty tensor does.
+        kinds = {
+            tuple((it.buffer.dtype, len(it.shape)) for it in each.trace.forward.results.values()) for each in overloads
+        }
+        self._tag = self._names.new("overload") if self._trained and len(kinds) < len(overloads) else None
 
     def write(self) -> list[Table]:
-        trained = [it for it in self._overloads if it.trace.backward]
-        tables = [self._forward(*pair, has_backward=bool(trained)) for pair in zip(self._overloads, self._layouts)]
+        tables, parts = [], []
+        for number, (overload, layout) in enumerate(zip(self._overloads, self._layouts)):
+            table, conditions = self._forward(overload, layout, number)
+            tables.append(table)
+            later = ["false"] if overload.trace.backward is None else []
+            if overload.trace.backward:
+                parts.append(self._backward_steps(overload, layout, conditions, number))
+                later = [text_of(it) for it in essential(parts[-1].conditions) if it not in conditions]
+            if self._tag:  # A call that will need the backward goes to an overload whose backward accepts it.
+                table["requires"] += [f"not present({self._tag})" + f" or {it}" * (it != "false") for it in later]
+                table["requires"] += [f"present({self._tag})"] * bool(overload.trains)
         self._use_scalars(tables, self._wrapper.parameters)
-        return tables + (self._backwards() if trained else [])
+        return tables + (self._backwards(parts) if parts else [])
 
     def _lay_out_forward(self, overload: Overload) -> Layout:
         """A Function may write a result or something to save over an input, to spare memory. The operator does not."""
         trace, facts = overload.trace, overload.facts
         backward = buffers_in(trace.backward, facts) if trace.backward else set()
         kept = backward | {it.buffer for it in trace.forward.results.values()}
-        trained = trace.backward.results if trace.backward else {}
-        protected = [
-            name for name, it in trace.forward.given.items() if name in trained and it.buffer in kept - trace.dirty
-        ]
+        kept -= trace.dirty | written_in(trace.plain_steps, facts)
+        protected = [name for name, it in trace.forward.given.items() if name in self._trained and it.buffer in kept]
         first_own = min((it.buffer.number for it in trace.backward.given.values()), default=0) if trace.backward else 0
         return Layout(
             trace.forward, facts, trace.forward.given, protected, [it for it in backward if it.number < first_own]
@@ -94,11 +110,10 @@ class OperatorWriter:
             ), []
         view = overload.trace.forward.given.get(name)
         alignment = overload.trace.alignments.get(view.buffer, 1) if view else 1
-        text = declaration(
-            name, view or _NOTHING, mode, [f"align {alignment}"] * (alignment > 1), "?" * parameter.is_optional
-        )
+        attributes = [f"align {alignment}"] * (alignment > 1)
+        text = declaration(name, view or _NOTHING, mode, attributes, "?" * parameter.is_optional)
         conditions = [f"{'' if view else 'not '}present({name})"] * parameter.is_optional
-        if view:
+        if view and not view.is_contiguous:
             conditions += stride_conditions(
                 name, view, [axis for axis, it in enumerate(view.strides) if it not in overload.trace.lets]
             )
@@ -126,7 +141,7 @@ class OperatorWriter:
             else:
                 views = [it for it in (*step.arguments, step.target) if isinstance(it, View)]
                 given = [text_of_view(it, homes) if isinstance(it, View) else text_of(it) for it in step.arguments]
-                texts.append(f"{step.name}({', '.join(given)}, y={text_of_view(step.target, homes)})")
+                texts.append(f"::{step.name}({', '.join(given)}, y={text_of_view(step.target, homes)})")
                 used += [it for it in step.arguments if not isinstance(it, View)]
             used += [it for view in views for it in (*view.shape, *view.buffer.shape, view.offset)]
         return texts
@@ -153,7 +168,7 @@ class OperatorWriter:
         }
         return {"signature": signature, "let": lets, "requires": requires, **keys}
 
-    def _forward(self, overload: Overload, layout: Layout, *, has_backward: bool) -> Table:
+    def _forward(self, overload: Overload, layout: Layout, number: int) -> tuple[Table, list[Value]]:
         inputs = [
             self._input(it, overload, "inout" if it.name in self._written else "in") for it in self._wrapper.parameters
         ]
@@ -161,6 +176,7 @@ class OperatorWriter:
         outputs = [_output(name, held[name], layout) for name in self._results]
         saved = {name: overload.saved[name].whole if name in overload.saved else _NOTHING for name in self._saved}
         outputs += [f"{_output(name, view, layout, '?')} = None" for name, view in saved.items()]
+        outputs += [f"{self._tag}: out u8[{number}, 0]? zeroed = None"] * bool(self._tag)
         homes, temporaries = self._temporaries(layout, self._new_names(len(layout.own)))
         conditions = [*overload.trace.forward.conditions, *self._aliasing(overload, layout)]
         steps: list[object] = [*self._steps(overload, layout, layout.homes | homes, [], conditions)]
@@ -171,30 +187,22 @@ class OperatorWriter:
             saving = self._steps(overload, layout, layout.homes | homes | kept, [], [])
             steps = [{"if": f"present({first})", "steps": saving}, {"if": f"not present({first})", "steps": steps}]
             texts += [f"present({name}) == present({first})" for name in others]
-        self._forward_conditions.append(conditions)
         signature = f"{self._wrapper.name}({', '.join([*(text for text, _ in inputs), *outputs])})"
         steps = steps or _idle_steps(self._results)
-        backward = f"{self._wrapper.name}_backward" * has_backward
+        backward = f"{self._wrapper.name}_backward" * bool(self._trained)
         return self._table(
             overload, signature, texts, conditions, temporaries=temporaries, steps=steps, backward=backward
-        )
+        ), conditions
 
-    def _backwards(self) -> list[Table]:
-        trained = [
-            (it, layout, conditions)
-            for it, layout, conditions in zip(self._overloads, self._layouts, self._forward_conditions)
-            if it.trace.backward
-        ]
-        phases = [it.trace.backward for it, _, _ in trained if it.trace.backward]
+    def _backwards(self, parts: list[_Backward]) -> list[Table]:
+        phases = [it.overload.trace.backward for it in parts if it.overload.trace.backward]
         incoming = [name for name in self._results if any(name in phase.given for phase in phases)]
-        outgoing = [it.name for it in self._wrapper.parameters if any(it.name in phase.results for phase in phases)]
-        parts = [self._backward_steps(*it) for it in trained]
-        taken = {name for part in parts for name in part.taken} | self._telling_apart(
-            [it for it, _, _ in trained], parts
-        )
+        outgoing = [it.name for it in self._wrapper.parameters if it.name in self._trained]
+        taken = {name for part in parts for name in part.taken}
         written = {name for part in parts for name in part.layout.written}
         tables = []
-        for (overload, forward, _), part in zip(trained, parts):
+        for part in parts:
+            overload, forward = part.overload, part.forward
             parameters = [it for it in self._wrapper.parameters if it.name in taken]
             inputs = [self._input(it, overload, "inout" if it.name in written else "in") for it in parameters]
             held = dict(forward.homes.values()) | {name: it.whole for name, it in overload.saved.items()}
@@ -205,6 +213,7 @@ class OperatorWriter:
                 for name in (*self._results, *self._saved)
                 if name in taken or name in self._saved
             ]
+            declared += [f"{self._tag}: u8[{part.number}, 0]"] * bool(self._tag)
             for name in outgoing:
                 if f"grad_{name}" in gradients:
                     declared.append(_output(f"grad_{name}", gradients[f"grad_{name}"], part.layout))
@@ -224,7 +233,7 @@ class OperatorWriter:
         self._use_scalars(tables, [it for it in self._wrapper.parameters if it.name in taken])
         return tables
 
-    def _backward_steps(self, overload: Overload, forward: Layout, conditions: list[Value]) -> _Backward:
+    def _backward_steps(self, overload: Overload, forward: Layout, conditions: list[Value], number: int) -> _Backward:
         trace, phase = overload.trace, overload.trace.backward
         assert phase is not None
         held = dict(forward.homes.values()) | {name: it.whole for name, it in overload.saved.items()}
@@ -233,6 +242,12 @@ class OperatorWriter:
         renamed = copy.copy(phase)
         renamed.results = {f"grad_{name}": view for name, view in phase.results.items()}
         layout = Layout(renamed, overload.facts, given, given)
+        results = {view.buffer for view in phase.results.values()}
+        for name, view in trace.forward.given.items():
+            if name not in phase.results and view.buffer in written_in(phase.steps, overload.facts) - results:
+                raise Refusal(
+                    f"its backward writes the argument {name}, but an operator's backward can only give gradients"
+                )
         homes, temporaries = self._temporaries(layout, self._new_names(len(layout.own)))
         conditions = [*conditions, *phase.conditions, *self._aliasing(overload, layout)]
         used: list[Value] = [it for view in (*given.values(), *trace.forward.given.values()) for it in view.shape]
@@ -245,23 +260,7 @@ class OperatorWriter:
                 taken.add(trace.lets[name][0] if name in trace.lets else str(name))
             elif not any(name in shape for shape in shapes) and not str(name).startswith("device."):
                 taken.add(next(it for it, view in trace.forward.given.items() if name in view.shape))
-        return _Backward(layout, taken, temporaries, steps, conditions)
-
-    def _telling_apart(self, overloads: list[Overload], parts: list[_Backward]) -> set[str]:
-        """The inputs without which a backward could not tell which overload of the forward had run."""
-        taken = {name for part in parts for name in part.taken}
-
-        def kinds(views: dict[str, View]) -> dict[str, object]:
-            return {name: (it.buffer.dtype, len(it.shape), it.dense_order) for name, it in views.items()}
-
-        added = set()
-        for place, first in enumerate(overloads):
-            for second in overloads[:place]:
-                ours, theirs = (kinds(it.trace.forward.given | it.trace.forward.results) for it in (first, second))
-                differing = {name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name)}
-                if not differing & (taken | {*self._results}):
-                    added |= differing
-        return added
+        return _Backward(overload, number, forward, layout, taken, temporaries, steps, conditions)
 
     def _use_scalars(self, tables: list[Table], parameters: list[Parameter]) -> None:
         """The build refuses a scalar that nothing uses, but callers of the wrapper pass it."""
@@ -273,6 +272,9 @@ class OperatorWriter:
 
 @dataclass
 class _Backward:
+    overload: Overload
+    number: int
+    forward: Layout
     layout: Layout
     taken: set[str]  # Of the forward's parameters.
     temporaries: list[str]
@@ -290,4 +292,4 @@ def _output(name: str, view: View, layout: Layout, mark: str = "") -> str:
 
 def _idle_steps(outputs: list[str]) -> list[object]:
     """An operator needs a step."""
-    return [f"fill(0, y={name})" for name in outputs]
+    return [f"::fill(0, y={name})" for name in outputs]

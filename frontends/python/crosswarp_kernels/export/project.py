@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import json
+import linecache
 import os
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import triton.language as tl
 
 from ..algebra import text_of
 from ..ownership import LIBRARIES
@@ -43,6 +48,29 @@ def _toml(value: Any, indent: str = "") -> str:
 
 def _table(header: str, keys: Table) -> str:
     return "\n".join([header, *(f"{key} = {_toml(value)}" for key, value in keys.items() if value)]) + "\n"
+
+
+def _has_changed_globals(function: Any) -> bool:
+    """Whether a constant that it reads has been set from outside its file, which a build would import afresh."""
+
+    def gives(expression: ast.expr, namespace: dict[str, Any], value: Any) -> bool:
+        with contextlib.suppress(Exception):
+            return repr(eval(ast.unparse(expression), dict(namespace))) == repr(value)
+        return False
+
+    _ = function.cache_key  # It finds the globals.
+    for (name, _), (value, namespace) in function.used_global_vals.items():
+        if isinstance(value, tl.constexpr):
+            nodes = ast.walk(ast.parse("".join(linecache.getlines(str(namespace.get("__file__"))))))
+            assigned = [it for it in nodes if isinstance(it, (ast.Assign, ast.AnnAssign))]
+            own = [
+                it.value
+                for it in assigned
+                if it.value and name in map(ast.unparse, it.targets if isinstance(it, ast.Assign) else [it.target])
+            ]
+            if own and not any(gives(it, namespace, value) for it in own):
+                return True
+    return False
 
 
 class Project:
@@ -84,6 +112,7 @@ class Project:
             or not file.endswith(".py")
             or spec is None
             or getattr(spec, "_initializing", False)
+            or _has_changed_globals(layers_of(kernel)[1])
         ):
             source = f"{self._names.new(f'{self._name}__{function.__name__}_copy')}.py"
             self.files[source] = self._copy_of(kernel)

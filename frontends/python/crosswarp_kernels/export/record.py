@@ -171,6 +171,8 @@ class Trace:
     # A copy that the wrapper would not have made under the condition: its source, and itself.
     needless_copies: list[tuple[Expr, Buffer, Buffer]] = field(default_factory=list)
     dirty: set[Buffer] = field(default_factory=set)  # Those that `mark_dirty` was told of.
+    plain_steps: list[BuiltIn | Launch] = field(default_factory=list)  # Those of the forward outside any Function.
+    has_function: bool = False  # Whether the backward goes through one.
     has_asked_capability: bool = False
 
     def value_of(self, value: Value, more: dict[Expr, Value] | None = None) -> Any:

@@ -81,6 +81,7 @@ class Assumptions:
 
     def _explain(self, view: View, use: Use, launch: Launch, constexprs: set[Expr]) -> None:
         value_of = self._trace.value_of
+        self._tie_to_what_is_passed(view, use, launch)
         for name in self._untold(view.shape):
             if not self._untold([name]):
                 continue
@@ -111,10 +112,19 @@ class Assumptions:
             elif total is not None:
                 self.conditions.append(apply("==", view.size, total))
                 self._told.update(self._untold(view.shape))
-            elif found := [it for it in ratios if value_of(it) == value_of(name)][:1]:
+            elif found := [it for it in ratios if value_of(it) == value_of(name) > max(_RATIOS)][:1]:
                 self._tie(name, found[0])
             else:
                 self._bound(name, view, use, far)
+
+    def _tie_to_what_is_passed(self, view: View, use: Use, launch: Launch) -> None:
+        """An axis whose size only other launches are told."""
+        for name in _in_order(self._axes.intersection(map(self.now, view.shape))):
+            passed = _names_of(map(self.now, [*_numbers_told(launch), *use.bounded_by]))
+            near = _in_order(_names_of(map(self.now, use.depends_on)) & passed & self._axes)
+            equal: list[Value] = [it for it in near if self._trace.value_of(it) == self._trace.value_of(name)]
+            if equal and name not in passed and not self._untold([name]):
+                self._choose(name, view, equal)
 
     def _choose(self, name: Expr, view: View, choices: list[Value]) -> None:
         """If neither the tensor's other axes nor a tensor of the same shape decide, the choices must all be equal."""

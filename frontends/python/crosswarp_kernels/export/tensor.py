@@ -40,6 +40,8 @@ class Size(tuple[Any, ...]):
 
 class Traced(_Base):  # type: ignore[misc]
     traced: View
+    epoch: int  # Of its buffer, when it was made.
+    attributes: tuple[str, ...] = ()  # Those that the example's tensor has been given.
     requires_grad = False
     device = DEVICE
     layout = torch.strided
@@ -50,8 +52,13 @@ class Traced(_Base):  # type: ignore[misc]
     def of(cls, view: View) -> Traced:
         with torch._C.DisableTorchFunction():
             made: Traced = torch.Tensor._make_subclass(cls, torch.Tensor())
-        made.traced = view
+        made.traced, made.epoch = view, tracer().epochs[view.buffer]
         return made
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in self.attributes:
+            tracer().refuse(f"a call cannot pass a tensor's attribute {name}: make it an argument")
+        raise AttributeError(f"'Tensor' object has no attribute '{name}'")
 
     @property
     def dtype(self) -> Any:

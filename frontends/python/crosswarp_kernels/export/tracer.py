@@ -6,7 +6,9 @@ import linecache
 import sys
 import sysconfig
 import traceback
+from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -48,6 +50,8 @@ class Tracer(Domain):
         self.phase = self.trace.forward
         self.launch: Launch | None = None  # While its heuristics, hooks and grid are worked out.
         self.tape: list[Any] | None = None  # What autograd would record, unless it is off.
+        self.functions = 0  # How many autograd Functions' forwards are running.
+        self.epochs: Counter[Buffer] = Counter()  # How often `mark_dirty` has been told of each.
         self._capability = capability
         self._buffers = 0
 
@@ -57,7 +61,8 @@ class Tracer(Domain):
         return self._capability
 
     def place(self) -> str:
-        return users_place(traceback.walk_stack(sys._getframe()))
+        frames = traceback.walk_stack(sys._getframe())
+        return users_place(takewhile(lambda it: not it[0].f_code.co_filename.endswith("export/tracing.py"), frames))
 
     def refuse(self, message: str, place: str = "") -> NoReturn:
         raise Unexportable(at_place(place or self.place(), message))
@@ -115,6 +120,8 @@ class Tracer(Domain):
         if len(self.phase.steps) == MAX_STEPS:
             self.refuse(f"the wrapper takes more than {MAX_STEPS} steps, which is the limit")
         self.phase.steps.append(step)
+        if self.phase is self.trace.forward and not self.functions and not self.launch:
+            self.trace.plain_steps.append(step)
 
     def begin_backward(self) -> Phase:
         self.phase = self.trace.backward = Phase()

@@ -20,7 +20,7 @@ from .. import algebra
 from ..algebra import Expr, Value, apply
 from ..protocol import Refusal
 from . import environment
-from .gradients import trace_backward
+from .gradients import check_fresh, trace_backward
 from .names import Names
 from .record import Shape, Trace, View, inverse
 from .tensor import Traced
@@ -83,8 +83,9 @@ def _outcome(wrapper: Wrapper, example: dict[str, Any], sizes: Sizes, capability
         tracer().tape = [] if torch.is_grad_enabled() else None
         arguments = _arguments(wrapper, example, sizes)
         environment.prepare()
-        with environment.Mode():
+        with environment.Mode(), environment.refusing_random_numbers():
             results = _results(wrapper, wrapper.call(arguments))
+            check_fresh(results.values())
             made.forward.results = {name: it.traced for name, it in results.items()}
             trace_backward({name: it for name, it in arguments.items() if isinstance(it, Traced)}, results)
     except Unexportable as refusal:
@@ -115,15 +116,14 @@ def _arguments(wrapper: Wrapper, example: dict[str, Any], sizes: Sizes) -> dict[
     }
     named: dict[str, Value] = {**trace.scalars, **free}
     named |= {name: respelled(value, named) for name, value in sizes.known.items()}
-    trains_all = not any(it.requires_grad for it in tensors.values())
     for name, it in tensors.items():
         trace.forward.given[name] = _laid_out(
             wrapper.names, name, it, tuple(named[f"{name}.shape[{axis}]"] for axis in range(len(it.shape)))
         )
         arguments[name] = Traced.of(trace.forward.given[name])
-        arguments[name].requires_grad = tracer().tape is not None and (
-            it.requires_grad or (trains_all and arguments[name].is_floating_point())
-        )
+        arguments[name].attributes = it.attributes
+        is_trained = name in wrapper.trained and arguments[name].is_floating_point()
+        arguments[name].requires_grad = tracer().tape is not None and is_trained
     return arguments
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,7 @@ class Example:
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None  # None if it is contiguous.
     requires_grad: bool
+    attributes: tuple[str, ...]
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Parameter:
 
 
 class Wrapper:
-    def __init__(self, function: Any, examples: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, function: Any, examples: Sequence[Sequence[Any]], name: str | None) -> None:
         self._bound: tuple[Any, ...] = ()
         self._keywords: dict[str, Any] = {}
         while isinstance(function, functools.partial):
@@ -46,8 +48,14 @@ class Wrapper:
             function = function.func
         self._autograd = function_of(function)
         self._function = self._autograd or function
-        if not callable(function) or not str(name := getattr(self._function, "__name__", "")).isidentifier():
-            raise TypeError(f"export takes a named function or a torch.autograd.Function, but got {function!r}")
+        if not callable(function) or not re.fullmatch(
+            r"[A-Za-z_]\w*",
+            name := name or getattr(self._function, "__name__", None) or getattr(self._function, "_name", ""),
+            re.ASCII,
+        ):
+            raise TypeError(
+                f"export takes a function or a torch.autograd.Function, and an identifier for its name, but got {function!r} and {name!r}"
+            )
         if (
             isinstance(examples, torch.Tensor)
             or not examples
@@ -59,6 +67,11 @@ class Wrapper:
         self.parameters: list[Parameter] = []
         self.examples: list[dict[str, Any]] = [{} for _ in examples]
         self._read(examples)
+        # Every overload must give the same gradients. If an example names none, it stands for all.
+        named = [
+            {name for name, it in example.items() if getattr(it, "requires_grad", False)} for example in self.examples
+        ]
+        self.trained = set().union(*named) if all(named) else {it.name for it in self.parameters}
 
     def call(self, arguments: dict[str, Any]) -> Any:
         positional = [arguments[it.name] for it in self.parameters if it.python.kind <= it.python.VAR_POSITIONAL]
@@ -69,7 +82,7 @@ class Wrapper:
 
     def _read(self, examples: Sequence[Sequence[Any]]) -> None:
         first = [None] * bool(self._autograd and takes_context(self._autograd))
-        own = self._autograd.forward if self._autograd else self._function
+        own = self._autograd.forward if self._autograd else getattr(self._function, "_init_fn", self._function)
         declared = [
             it for it in list(inspect.signature(own).parameters.values())[len(first) :] if it.kind != it.VAR_KEYWORD
         ]
@@ -118,4 +131,4 @@ class Wrapper:
         if tensor.numel() == 0:
             raise Refusal(f"{self.name}: {name} is empty in an example, which would show nothing of its layout")
         strides = None if tensor.is_contiguous() else tuple(tensor.stride())
-        return Example(_DTYPES[tensor.dtype], tuple(tensor.shape), strides, tensor.requires_grad)
+        return Example(_DTYPES[tensor.dtype], tuple(tensor.shape), strides, tensor.requires_grad, tuple(vars(tensor)))
