@@ -38,7 +38,10 @@ requires = ["n == 1001"]
 [[kernel]]
 use = "work"
 signature = "work(x: T[n], y: out T[n])"
-constants = [{ ID = 1, BEST = 1, STEP = 1 }, { ID = 2, BEST = 30, STEP = 1 }, { ID = 3, BEST = 1000, STEP = 2 }, { ID = 4, BEST = 1000, STEP = 1001 }]
+constants = [
+  { ID = 1, BEST = 1, STEP = 1 }, { ID = 2, BEST = 30, STEP = 1 },
+  { ID = 3, BEST = 1000, STEP = 2 }, { ID = 4, BEST = 1000, STEP = 1001 },
+]
 requires = ["n % STEP == 0 or n % 1000 == STEP - 1000"]
 
 [[kernel]]

@@ -16,5 +16,5 @@ def test_multiplies_by_the_transpose(gemm, device, m, n, k):
 
 
 def test_refuses_a_partial_tile_by_the_sources_constant(gemm):
-    with pytest.raises(cw.ContractError, match="k = 40 .*TRAITS::kK = 32|TRAITS::kK = 32.*k = 40"):
+    with pytest.raises(cw.ContractError, match=r"k = 40 .*TRAITS::kK = 32|TRAITS::kK = 32.*k = 40"):
         gemm(torch.zeros(64, 40).half(), torch.zeros(64, 40).half())

@@ -78,7 +78,7 @@ def test_a_backward_that_wrote_over_its_inputs_leaves_them(ops, device):
 
 
 def test_refuses_what_the_wrapper_took_for_granted(ops, device):
-    with pytest.raises(cw.ContractError, match="weight.*599"):
+    with pytest.raises(cw.ContractError, match=r"weight.*599"):
         ops.rms_norm(torch.zeros(3, 600), torch.zeros(599))
     with pytest.raises(cw.ContractError, match="next_pow2"):
         ops.rms_norm(torch.zeros(3, 1025), torch.zeros(1025))

@@ -44,7 +44,8 @@ def test_names_the_file_and_line(library, tmp_path, line, cause):
 
 def test_a_handler_in_the_wrapper_cannot_hide_a_refusal(library, tmp_path):
     module = library(
-        "def f(x):\n    try:\n        return launch(x, scale=x.max().item())\n    except Exception:\n        return launch(x)\n"
+        "def f(x):\n    try:\n        return launch(x, scale=x.max().item())\n"
+        "    except Exception:\n        return launch(x)\n"
     )
     with pytest.raises(cw.BuildError, match="`max` cannot be exported"):
         crosswarp.torch.export(module.f, [(X,)], tmp_path / "out")
@@ -72,7 +73,7 @@ def test_a_tensor_that_the_module_keeps_is_refused(library, tmp_path):
 
 def test_a_string_must_be_bound(library, tmp_path):
     module = library("def f(x, mode):\n    return launch(x, scale={'double': 2.0}[mode])\n")
-    with pytest.raises(cw.BuildError, match="f: the examples give mode as a str.*functools.partial"):
+    with pytest.raises(cw.BuildError, match=r"f: the examples give mode as a str.*functools.partial"):
         crosswarp.torch.export(module.f, [(X, "double")], tmp_path / "out")
     package = crosswarp.torch.export(functools.partial(module.f, mode="double"), [(X,)], tmp_path / "out")
     assert package.f(torch.ones(1, 2)).tolist() == [[2.0, 3.0]]
@@ -87,6 +88,6 @@ def test_examples_must_be_a_list_of_tuples(library, tmp_path, examples):
 def test_a_build_that_fails_leaves_the_folder_as_it_was(library, tmp_path):
     contracts = tmp_path / "out/crosswarp.toml"
     contracts.write_text(before := contracts.read_text() + "[[kernel]]\nsignature = 'broken('\n")
-    with pytest.raises(cw.BuildError, match="kept as .*crosswarp.failed.toml"):
+    with pytest.raises(cw.BuildError, match=r"kept as .*crosswarp.failed.toml"):
         crosswarp.torch.export(library("").launch, [(X,)], tmp_path / "out")
     assert contracts.read_text() == before

@@ -1,4 +1,4 @@
-"""Compares an exported operator with the wrapper that it came from, which Triton's interpreter runs in another process."""
+"""Compares an exported operator with its wrapper, which Triton's interpreter runs in another process."""
 
 import importlib
 import os
@@ -88,6 +88,7 @@ def assert_agree(calls, found, wanted):
         shown = [(it.storage.dtype, it.shape, it.strides) if isinstance(it, Tensor) else it for it in arguments]
         assert not isinstance(theirs, str), f"{name}{shown} is accepted, but the wrapper raises {theirs}"
         near = 1e-2 if any(it.dtype == torch.float16 for it in theirs) else 1e-4
-        torch.testing.assert_close(
-            ours, theirs, atol=near, rtol=near, equal_nan=True, msg=lambda text: f"{name}{shown}: {text}"
-        )
+        try:
+            torch.testing.assert_close(ours, theirs, atol=near, rtol=near, equal_nan=True)
+        except AssertionError as error:
+            raise AssertionError(f"{name}{shown}: {error}") from None

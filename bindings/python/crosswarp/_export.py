@@ -22,7 +22,8 @@ def export(
     """Makes an operator of a Triton library's wrapper: a function, or a `torch.autograd.Function` with its backward.
 
     `examples` are tuples of arguments, whose tensors may be on any device. The contracts are written into the folder's
-    crosswarp.toml, beside whatever else it has, and the package that it builds is returned. The operator has the function's name, unless `name` gives another.
+    crosswarp.toml, beside whatever else it has, and the package that it builds is returned. The operator has
+    the function's name, unless `name` gives another.
     """
     _import_front_end()
     from crosswarp_kernels.export import exporter

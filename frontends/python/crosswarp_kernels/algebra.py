@@ -181,7 +181,7 @@ def _logic(op: str, *operands: Value) -> Value:
     assert isinstance(first, Expr)
     if first.op in ("==", "!=") or (first.op in _OPPOSITES and float not in map(kind_of, first.operands)):
         return Expr(_OPPOSITES[first.op], first.operands, bool)
-    return first.operands[0] if first.op == "not" else Expr("not", (first,), bool)  # type: ignore[no-any-return]
+    return first.operands[0] if first.op == "not" else Expr("not", (first,), bool)
 
 
 def _of_floats(op: str, first: Value, *rest: Value) -> Value:

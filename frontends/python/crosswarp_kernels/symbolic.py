@@ -36,7 +36,7 @@ class Domain:
 
 
 def unwrapped(value: Any) -> Value:
-    return value.expr if type(value) is Number else value  # type: ignore[no-any-return]
+    return value.expr if type(value) is Number else value
 
 
 def compute(op: str, *operands: Any) -> Any:

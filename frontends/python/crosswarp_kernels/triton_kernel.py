@@ -44,7 +44,7 @@ _make_cubin = CUDABackend.make_cubin
 def _note_assembler(backend: Any, ptx: str, metadata: dict[str, Any], *rest: Any) -> Any:
     """Keeps the command that Triton would run, without the parts that the build gives."""
 
-    def run(command: list[str], **_: object) -> None:
+    def run(command: list[str], **_options: object) -> None:
         *words, _, _, output = command
         Path(output).touch()
         dropped = ("--gpu-name", "-suppress-debug-info", "-g")
@@ -130,8 +130,8 @@ class _Compilation:
         first = next(iter(blamed.values()))
         passed = " and ".join(f"`{it.text}`" for it in blamed.values())
         raise self._request.refusal(
-            f"{passed} {'is' if len(blamed) == 1 else 'are'} known only at launch, but {self._request.function} uses its tl.constexpr "
-            f"{' or '.join(blamed)} as more than a number: give it a value in `constants`\n{place}",
+            f"{passed} {'is' if len(blamed) == 1 else 'are'} known only at launch, but {self._request.function} uses "
+            f"its tl.constexpr {' or '.join(blamed)} as more than a number: give it a value in `constants`\n{place}",
             first.where,
         )
 

@@ -59,7 +59,7 @@ class LateValues(Domain):
 
     def holds(self, condition: Expr) -> bool:
         if self._is_checking_ranges:
-            # Triton asks whether a scalar is negative, and whether it is in range. The hidden parameter's type checks both.
+            # Triton asks whether a scalar is negative, and if it is in range. The hidden parameter's type checks both.
             return condition.op != "<"
         if condition.op == "<" and self._nodes and isinstance(self._nodes[-1], ast.For):  # Whether it counts down.
             self._require(algebra.apply(">", *condition.operands))

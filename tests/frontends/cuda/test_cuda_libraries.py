@@ -52,7 +52,8 @@ def test_an_extension_builds_as_it_is(tmp_path):
 
 
 def test_an_accessor_holds_a_tensor_to_its_rank(tmp_path):
-    source = "#include <ATen/core/TensorAccessor.h>\n#include <c10/util/Half.h>\n__global__ void which(at::PackedTensorAccessor32<c10::Half, 1> x, int* y) { *y = x.size(0); }"
+    source = "#include <ATen/core/TensorAccessor.h>\n#include <c10/util/Half.h>\n"
+    source += "__global__ void which(at::PackedTensorAccessor32<c10::Half, 1> x, int* y) { *y = x.size(0); }"
     contract = WHICH.replace("<f16>", "").replace("f16[]", "f16[m, n]")
     error = build_error(tmp_path, {"k.cu": source, "crosswarp.toml": PACKAGE_TABLE + contract})
     assert "x has rank 2, but parameter x" in error and "has rank 1" in error

@@ -17,6 +17,7 @@ from typing import Any
 import numpy.random
 import torch
 import triton
+from torch._library.custom_ops import CustomOpDef
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 from triton.backends.compiler import GPUTarget
@@ -30,7 +31,7 @@ from .operations import OPERATIONS
 from .tensor import DEVICE, Size, Traced
 from .tracer import is_users, tracer
 
-_READ_BACK = ("item", "tolist", "numpy", "cpu", "equal", "allclose", "is_nonzero")
+_READ_BACK: tuple[str, ...] = ("item", "tolist", "numpy", "cpu", "equal", "allclose", "is_nonzero")
 _READ_BACK += ("__bool__", "__int__", "__float__", "__index__", "__array__", "__contains__")
 _IS_RANDOM = "draws a random number on the host, which would be the same in every call: make the seed an argument"
 _PROPERTIES = ("T", "mT", "data")
@@ -55,7 +56,7 @@ def prepare() -> None:
         kind.run = record_launch
     function: Any = torch.autograd.Function
     function.apply = classmethod(apply_function)
-    replace(torch.library.CustomOpDef, "__call__", call_custom_op)
+    replace(CustomOpDef, "__call__", call_custom_op)
     replace(torch.library, "wrap_triton", lambda kernel: kernel)
     for namespace in _users_namespaces():
         for name, value in list(namespace.items()):
@@ -112,8 +113,8 @@ def _call(name: str, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         )
     if has_tensor or is_on_gpu:
         tracer().refuse(
-            f"PyTorch's `{name.strip('_')}` cannot be exported, since a package holds no framework. An operator can take "
-            "views, and fill, copy, cast, scale and sum: do the rest in a Triton kernel, or in the caller"
+            f"PyTorch's `{name.strip('_')}` cannot be exported, since a package holds no framework. An operator can "
+            "take views, and fill, copy, cast, scale and sum: do the rest in a Triton kernel, or in the caller"
         )
     arguments, keywords = tree_map(_known, (arguments, keywords))
     with torch._C.DisableTorchFunction():

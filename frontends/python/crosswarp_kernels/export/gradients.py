@@ -96,13 +96,13 @@ def operate(name: str, *arguments: Any, **keywords: Any) -> Any:
 def _derivative(name: str, gradients: tuple[Any, ...], x: Traced, *rest: Any, **keywords: Any) -> Any:
     function, kind = OPERATIONS[name]
     if kind == "view":
-        whole = x.new_zeros(x.shape)
+        whole: Any = x.new_zeros(x.shape)
         for part, gradient in zip(_tensors_in(function(whole, *rest, **keywords)), gradients):
             part.copy_(0 if gradient is None else gradient)
         return whole
     [gradient] = gradients
     if kind == "sum":
-        dim = next((it for it in (*rest[:1], keywords.get("dim"), keywords.get("axis")) if it is not None), [])
+        dim: Any = next((it for it in (*rest[:1], keywords.get("dim"), keywords.get("axis")) if it is not None), [])
         axes = {axis_of(it, x.ndim) for it in sizes_in([dim])} or set(range(x.ndim))
         kept = gradient.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)])
         scaled = kept / math.prod(x.shape[axis] for axis in axes) if name == "mean" else kept
@@ -206,7 +206,8 @@ def trace_backward(inputs: dict[str, Traced], results: dict[str, Traced]) -> Non
 
 
 def _follow(used: list[_Node], inputs: dict[str, Traced], results: dict[str, Traced]) -> None:
-    phase, gradients = tracer().begin_backward(), {}
+    phase = tracer().begin_backward()
+    gradients: dict[int, Any] = {}
 
     def give(tensor: Traced, gradient: Any, place: str) -> None:
         if id(tensor) in gradients:

@@ -207,13 +207,9 @@ class KernelWriter:
 
     def _overloads(self, scalars: dict[str, Expr]) -> list[Table]:
         def dtype_of(value: Value) -> str:
-            return (
-                "f64"
-                if kind_of(value) is float
-                else "i32"
-                if -(2**31) <= self._trace.value_of(value) < 2**31
-                else "i64"
-            )
+            if kind_of(value) is float:
+                return "f64"
+            return "i32" if -(2**31) <= self._trace.value_of(value) < 2**31 else "i64"
 
         def signature(*, is_aligned: bool) -> str:
             tensors = [
@@ -225,7 +221,8 @@ class KernelWriter:
                 )
                 for view, name in self._tensor_names.items()
             ]
-            return f"({', '.join([*tensors, *(f'{name}: {dtype_of(it)}' for name, it in (scalars | self._wide).items())])})"
+            numbers = [f"{name}: {dtype_of(it)}" for name, it in (scalars | self._wide).items()]
+            return f"({', '.join(tensors + numbers)})"
 
         inner = self._worth_aligning()
         aligned = [apply("==", apply("%", it, _ALIGNMENT), 0) for it in inner]

@@ -126,8 +126,8 @@ def _recorded(value: Any, name: str, kernel: Any) -> Any:
         if own.isascii() and (known is value or (type(known) is type(value) and (known == value) is True)):
             return Global(own)
     tracer().refuse(
-        f"{name} of {kernel.__name__} is a {type(value).__name__}, which a contract cannot write: give it a name at the "
-        f"top of the kernel's module"
+        f"{name} of {kernel.__name__} is a {type(value).__name__}, which a contract cannot write: give it a name "
+        "at the top of the kernel's module"
     )
 
 

@@ -68,10 +68,10 @@ def _new_like(x: Traced, dtype: Any, memory_format: Any = None, *, is_zeroed: bo
     return _new([x.shape[axis] for axis in order], dtype or x.dtype, is_zeroed=is_zeroed).permuted(inverse(order))
 
 
-def _filled(make: Callable[..., View], value: Any) -> Traced:
+def _filled(make: Callable[..., View], value: Any) -> Any:
     if value is None or (type(value) in (bool, int, float) and str(float(value)) == "0.0"):
         return Traced.of(make(is_zeroed=value is not None))
-    return _fill_(Traced.of(make()), value)  # type: ignore[no-any-return]
+    return _fill_(Traced.of(make()), value)
 
 
 def _dtype_for(value: Any) -> Any:
@@ -79,7 +79,7 @@ def _dtype_for(value: Any) -> Any:
 
 
 def _add_makers(name: str, value: Any) -> None:
-    def plain(*sizes: Any, size: Any = None, dtype: Any = None, **more: Any) -> Traced:
+    def plain(*sizes: Any, size: Any = None, dtype: Any = None, **more: Any) -> Any:
         return _full(
             sizes_in(sizes if size is None else [size]), value, dtype=dtype or torch.get_default_dtype(), **more
         )
@@ -87,7 +87,7 @@ def _add_makers(name: str, value: Any) -> None:
     def like(input: Traced, **more: Any) -> Any:
         return _full_like(input, value, **more)
 
-    def beside(x: Traced, *sizes: Any, dtype: Any = None, **more: Any) -> Traced:
+    def beside(x: Traced, *sizes: Any, dtype: Any = None, **more: Any) -> Any:
         return plain(*sizes, dtype=dtype or x.dtype, **more)
 
     OPERATIONS.update({name: (plain, "make"), f"{name}_like": (like, "make"), f"new_{name}": (beside, "make")})
@@ -205,7 +205,7 @@ def _to(
 
 OPERATIONS["type"] = (lambda x, dtype, non_blocking=False: _to(x, dtype), "copy")
 for _name in ("float", "half", "bfloat16", "double", "int", "long", "bool"):
-    OPERATIONS[_name] = (lambda x, dtype=getattr(torch, _name): _to(x, dtype), "copy")
+    OPERATIONS[_name] = (lambda x, name=_name: _to(x, getattr(torch, name)), "copy")
 
 
 @_as("reshape")

@@ -172,7 +172,7 @@ class OperatorWriter:
         inputs = [
             self._input(it, overload, "inout" if it.name in self._written else "in") for it in self._wrapper.parameters
         ]
-        held = {name: view for name, view in layout.homes.values()}
+        held = dict(layout.homes.values())
         outputs = [_output(name, held[name], layout) for name in self._results]
         saved = {name: overload.saved[name].whole if name in overload.saved else _NOTHING for name in self._saved}
         outputs += [f"{_output(name, view, layout, '?')} = None" for name, view in saved.items()]
@@ -206,7 +206,7 @@ class OperatorWriter:
             parameters = [it for it in self._wrapper.parameters if it.name in taken]
             inputs = [self._input(it, overload, "inout" if it.name in written else "in") for it in parameters]
             held = dict(forward.homes.values()) | {name: it.whole for name, it in overload.saved.items()}
-            gradients = {name: view for name, view in part.layout.homes.values()}
+            gradients = dict(part.layout.homes.values())
             declared = [declaration(f"grad_{name}", held[name]) for name in incoming] + [text for text, _ in inputs]
             declared += [
                 declaration(name, held.get(name, _NOTHING))
@@ -243,10 +243,10 @@ class OperatorWriter:
         renamed.results = {f"grad_{name}": view for name, view in phase.results.items()}
         layout = Layout(renamed, overload.facts, given, given)
         results = {view.buffer for view in phase.results.values()}
-        for name, view in trace.forward.given.items():
-            if name not in phase.results and view.buffer in written_in(phase.steps, overload.facts) - results:
+        for argument, view in trace.forward.given.items():
+            if argument not in phase.results and view.buffer in written_in(phase.steps, overload.facts) - results:
                 raise Refusal(
-                    f"its backward writes the argument {name}, but an operator's backward can only give gradients"
+                    f"its backward writes the argument {argument}, but an operator's backward can only give gradients"
                 )
         homes, temporaries = self._temporaries(layout, self._new_names(len(layout.own)))
         conditions = [*conditions, *phase.conditions, *self._aliasing(overload, layout)]

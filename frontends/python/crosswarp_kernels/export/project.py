@@ -136,6 +136,7 @@ class Project:
         head, found, rest = before.partition(first)
         if found and last not in rest:
             raise Refusal(
-                f"{self._folder / 'crosswarp.toml'} has lost the line `{last.strip()}`: put it back, or delete what was exported"
+                f"{self._folder / 'crosswarp.toml'} has lost the line `{last.strip()}`: "
+                "put it back, or delete what was exported"
             )
         return f"{head.rstrip()}\n\n{own}{rest.partition(last)[2]}"

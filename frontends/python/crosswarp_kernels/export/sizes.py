@@ -144,7 +144,7 @@ class Assumptions:
         self.conditions += [apply("==", choices[0], it) for it in choices[1:]]
 
     def _bound(self, name: Expr, view: View, use: Use, related: list[Expr]) -> None:
-        """It is a table that data indexes, one that is longer than it need be, or else of a size that the code fixes."""
+        """It is a table that data indexes, one that is longer than it need be, or else of a fixed size."""
         own = _names_of(map(self.now, view.shape))
         size = self._trace.value_of(name)
         smaller = [it for it in related if it not in own and it in self._axes and self._trace.value_of(it) <= size]

@@ -149,7 +149,7 @@ class _Address:
         known[view.buffer] = max(known.get(view.buffer, 1), alignment)
         return offset % alignment  # type: ignore[no-any-return]
 
-    def __and__(self, mask: Any) -> int:
+    def __and__(self, mask: Any) -> Any:
         return self % (mask + 1)
 
     def _refuse(self, *_: object) -> NoReturn:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -48,14 +47,11 @@ class Wrapper:
             function = function.func
         self._autograd = function_of(function)
         self._function = self._autograd or function
-        if not callable(function) or not re.fullmatch(
-            r"[A-Za-z_]\w*",
-            name := name or getattr(self._function, "__name__", None) or getattr(self._function, "_name", ""),
-            re.ASCII,
-        ):
-            raise TypeError(
-                f"export takes a function or a torch.autograd.Function, and an identifier for its name, but got {function!r} and {name!r}"
-            )
+        name = name or str(getattr(self._function, "__name__", None) or getattr(self._function, "_name", ""))
+        if not callable(function):
+            raise TypeError(f"export takes a function or a torch.autograd.Function, but got {function!r}")
+        if not (name.isidentifier() and name.isascii()):
+            raise TypeError(f"an operator cannot be called {name!r}: give export a `name`")
         if (
             isinstance(examples, torch.Tensor)
             or not examples
@@ -118,7 +114,7 @@ class Wrapper:
         if len(kinds) > 1 or not kinds <= {Example, bool, int, float}:
             found = " and ".join(sorted({"None" if it is None else f"a {type(it).__name__}" for it in values}))
             raise Refusal(f"{self.name}: the examples give {parameter.name} as {found}. {_BIND}")
-        [kind] = kinds
+        kind: Any = kinds.pop()
         self.parameters.append(Parameter(name, parameter, kind, any(it is None for it in values)))
         for example, value in zip(self.examples, values):
             example[name] = value if value is None else self._described(value, name) if kind is Example else kind(value)
