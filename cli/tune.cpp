@@ -102,8 +102,8 @@ void tune(const TuneRequest& request) {
     fail(Code::kUsage, "`{}` is no semantic version, such as 1.0.0", *request.version);
   check_writable(request.output);
   Package package = Package::read(request.file);
-  std::vector<std::string> images;
-  for (size_t i = 0; i < package.manifest().images.size(); ++i) images.emplace_back(package.image(i));
+  std::vector<std::string> images(package.manifest().images.size());
+  for (size_t i = 0; i < images.size(); ++i) images[i] = package.image(i);
   const tuning::Request wanted{request.kernel, calls_in(request.settings), follow_settings, request.device};
   std::vector<std::vector<std::string>> table{{"kernel", "sizes", "variants", "first (us)", "best (us)", "winner"}};
   Manifest manifest = [&] {

@@ -82,7 +82,8 @@ class CommonKeys {
       const auto names = std::views::keys(tables_);
       refuse(name.where, "there is no [common.{}]{}", text, suggestion(text, {names.begin(), names.end()}));
     }
-    if ((copied_ += weight_of(*found->second)) > kMaxCopiedBytes)
+    copied_ += weight_of(*found->second);
+    if (copied_ > kMaxCopiedBytes)
       refuse(name.where, "`use` has copied more than {} MiB of keys", kMaxCopiedBytes >> 20);
     return std::get<Value::Table>(found->second->data);
   }

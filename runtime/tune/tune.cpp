@@ -58,8 +58,7 @@ class Tuner {
   // Tuning one choice may lead the call to others.
   void tune(const SizedCall& sized, double before, double share) {
     const Kernel& caller = sized.space->kernel;
-    const std::string title =
-        formatted("{}({})", caller.name, calls::describe(caller, sized.space->variant, sized.call));
+    std::string title = formatted("{}({})", caller.name, calls::describe(caller, sized.space->variant, sized.call));
     observer_.progress(before, title);
     Trial trial(*sized.space, sized.call, device_.place());
     for (size_t made = 0;; ++made) {
