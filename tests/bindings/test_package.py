@@ -1,8 +1,12 @@
+import copy
+import pickle
 import subprocess
 import sys
 
 import crosswarp as cw
+import numpy as np
 import pytest
+import torch
 from support.layout import PACKAGES
 
 CASES = PACKAGES / "cases.cwk"
@@ -62,3 +66,22 @@ time.sleep(0.1)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_model_that_holds_kernels_is_copied_and_saved_with_its_package_once(tmp_path):
+    trio, model = cw.load(PACKAGES / "trio.cwk"), torch.nn.Module()
+    model.package, model.kernels = trio, [trio[name] for name in trio]
+    model.saxpy = trio.saxpy
+    torch.save(model, tmp_path / "model.pt")
+    assert len(pickle.dumps(model)) < 1.1 * (PACKAGES / "trio.cwk").stat().st_size
+    for made in (copy.copy(model), copy.deepcopy(model), torch.load(tmp_path / "model.pt", weights_only=False)):
+        y = np.float32([1, 1])
+        made.saxpy(2.0, np.float32([1, 2]), y)
+        assert y.tolist() == [3, 5]
+        assert cw.info(made.package) == cw.info(trio)
+
+
+def test_a_kernel_reaches_another_process():
+    script = "import pickle, sys, numpy; y = numpy.ones(1, 'f4'); pickle.load(sys.stdin.buffer)(2, y * 3, y); print(y)"
+    sent = pickle.dumps(cw.load(PACKAGES / "trio.cwk").saxpy)
+    assert subprocess.check_output([sys.executable, "-c", script], input=sent) == b"[7.]\n"

@@ -1,8 +1,11 @@
 from __future__ import annotations
 
+import copyreg
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
+from weakref import WeakValueDictionary
 
 from crosswarp import _native
 from crosswarp._errors import PackageError
@@ -43,8 +46,45 @@ class Package:
     def __dir__(self) -> list[str]:
         return list(self)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _opened, (_Contents.of(self.__native__),)
+
     def __repr__(self) -> str:
         return f"<crosswarp.Package {self.__native__.name} {self.__native__.version}: {', '.join(self)}>"
+
+
+class _Contents:
+    """A package as pickle and copy see it. While they work there is one for each, so its bytes are written once."""
+
+    _alive: ClassVar[WeakValueDictionary[int, _Contents]] = WeakValueDictionary()
+
+    def __init__(self, native: _native.Package) -> None:
+        self.native = native
+
+    @classmethod
+    def of(cls, native: _native.Package) -> _Contents:
+        return cls._alive.setdefault(id(native), cls(native))
+
+    def __getstate__(self) -> bytes:
+        return self.native.data()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.native = _native.Package.open_memory(data)
+
+    def __deepcopy__(self, memo: object) -> _Contents:
+        return self  # A package never changes, so a copy shares its loaded code.
+
+
+# Pickles name these two and _Contents, so they must stay.
+def _opened(contents: _Contents) -> Package:
+    return Package(contents.native)
+
+
+def _kernel_of(contents: _Contents, name: str) -> _native.Kernel:
+    return Package(contents.native)[name]
+
+
+copyreg.pickle(_native.Kernel, lambda kernel: (_kernel_of, (_Contents.of(kernel._package), kernel.__name__)))
 
 
 @dataclass(frozen=True)
