@@ -51,6 +51,15 @@ std::vector<int64_t> strides_of(const Array& array) {
   return {transposed.rbegin(), transposed.rend()};
 }
 
+Array in_row_major_order(const Array& array) {
+  Array made{array.dtype, array.shape, false, array.bytes};
+  const size_t size = size_of(array.dtype);
+  const std::vector<int64_t> strides = strides_of(array);
+  for (size_t i = 0; i < array.bytes.size() / size; ++i)
+    array.bytes.copy(&made.bytes[i * size], size, calls::offset_at(i, array.shape, strides) * size);
+  return made;
+}
+
 std::string summary_of(const Array& array) {
   const size_t count = array.bytes.size() / size_of(array.dtype);
   std::vector<std::string> shown(std::min(count, kShownElements));

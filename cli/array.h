@@ -20,6 +20,8 @@ struct Array {
 // In elements.
 std::vector<int64_t> strides_of(const Array& array);
 
+Array in_row_major_order(const Array& array);
+
 // "f32[2, 50] = [0, 1, 2, 3, 4, 5, 6, 7, ...]", in row-major order.
 std::string summary_of(const Array& array);
 

@@ -1,6 +1,7 @@
 // A file is a magic string, a version, the length of a header, that header as a Python dict, and the elements.
 #include "cli/npy.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -44,9 +45,7 @@ DType parse_dtype(std::string_view text) {
   const std::string_view descr = text.substr(1, end - 1);
   for (size_t i = 0; i < kDTypes.size(); ++i) {
     const auto dtype = static_cast<DType>(i);
-    if (!numpy_has(dtype) || descr.substr(1) != type_code(dtype)) continue;
-    if (descr[0] != '>') return dtype;
-    fail(Code::kUsage, "it is big-endian; save `array.astype('<{}')` instead", type_code(dtype));
+    if (numpy_has(dtype) && descr.substr(1) == type_code(dtype)) return dtype;
   }
   fail(Code::kUsage, "its dtype is '{:.32}', but must be bool, an integer, float16 to float64, complex64 or complex128",
        descr);
@@ -109,6 +108,10 @@ Array parse_npy(std::string file) {
   Array array{parse_dtype(value_of(header, "descr")), parse_shape(value_of(header, "shape")),
               parse_order(value_of(header, "fortran_order")), std::move(file)};
   check_size(array);
+  if (value_of(header, "descr").starts_with("'>")) {
+    const auto size = static_cast<ptrdiff_t>(size_of(part_of(array.dtype)));
+    for (auto at = array.bytes.begin(); at != array.bytes.end(); at += size) std::reverse(at, at + size);
+  }
   return array;
 }
 

@@ -61,6 +61,7 @@ class DeviceArray {
   DeviceArray& operator=(const DeviceArray&) = delete;
 
   const DLTensor& view() const { return view_; }
+  bool is_fortran_order() const { return layout_.fortran_order; }
 
   // As it is now.
   Array read() const {
@@ -108,7 +109,10 @@ class Run {
         if (allocation_failure_) std::rethrow_exception(allocation_failure_);
         // Nothing else gives this output's shape, so its file may.
         Slot* slot = find(error.argument());
-        if (slot == nullptr || !may_take_shape_from_file(*slot)) throw;
+        if (slot == nullptr || !may_take_shape_from_file(*slot)) {
+          if (error.code() == CW_ERROR_CONTRACT && reorder_files()) continue;
+          throw;
+        }
         about(*slot, [&] { take_shape_from_file(*slot); });
       }
     }
@@ -188,6 +192,17 @@ class Run {
   void pass(Slot& slot, const Array& array) const {
     slot.tensor = std::make_unique<DeviceArray>(array, device_);
     slot.value = cw::arg(slot.tensor->view());
+  }
+
+  // A file in Fortran order is first offered with its own strides. False if there is none left.
+  bool reorder_files() {
+    bool has_changed = false;
+    for (Slot& slot : slots_) {
+      if (!slot.tensor || !slot.tensor->is_fortran_order()) continue;
+      pass(slot, in_row_major_order(slot.tensor->read()));
+      has_changed = true;
+    }
+    return has_changed;
   }
 
   static bool may_take_shape_from_file(const Slot& slot) {

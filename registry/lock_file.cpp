@@ -55,7 +55,9 @@ void write_lock_file(const std::filesystem::path& file, std::span<const Pin> pin
   std::vector<std::string> lines;
   for (const Pin& pin : pins) lines.push_back(formatted("{} {} {}", pin.reference.text, pin.version.text, pin.digest));
   std::ranges::sort(lines);
-  write_output(file, records_text(file, "lock", lines));
+  const Comments kept =
+      std::filesystem::exists(file) ? read_records(file, "lock", "", [](Words) { return true; }) : Comments();
+  write_output(file, records_text(file, "lock", lines, kept));
 }
 
 Pin find_pin(const std::filesystem::path& file, const Reference& reference) {

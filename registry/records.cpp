@@ -1,6 +1,7 @@
 #include "registry/records.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "abi/base/error.h"
@@ -42,8 +43,8 @@ void check_heading(const std::filesystem::path& file, std::string_view kind, Wor
 
 }  // namespace
 
-void read_records(const std::filesystem::path& file, std::string_view kind, std::string_view form,
-                  const std::function<bool(Words)>& take) {
+Comments read_records(const std::filesystem::path& file, std::string_view kind, std::string_view form,
+                      const std::function<bool(Words)>& take) {
   std::string contents = read_file(file, kMaxBytes);
   if (contents.find('\t') != std::string::npos) std::ranges::replace(contents, '\t', ' ');
   std::string_view text = contents;
@@ -51,15 +52,32 @@ void read_records(const std::filesystem::path& file, std::string_view kind, std:
   std::vector<std::string_view> words;
   split(take_until('\n', text), words);
   check_heading(file, kind, words);
-  for (size_t line = 2; !text.empty(); ++line) {
-    split(take_until('\n', text), words);
-    if (!words.empty() && !take(words)) fail(Code::kPackage, "{}:{}: a line must be {}", file.native(), line, form);
+  Comments comments;
+  for (size_t number = 2; !text.empty(); ++number) {
+    const std::string_view line = take_until('\n', text);
+    const size_t mark = std::min(line.find('#'), line.size());
+    const std::string_view comment = line.substr(mark, line.find('\r', mark) - mark);
+    split(line.substr(0, mark), words);
+    if (words.empty()) {
+      if (!comment.empty()) comments.last.append(comment).push_back('\n');
+      continue;
+    }
+    if (!take(words)) fail(Code::kPackage, "{}:{}: a line must be {}", file.native(), number, form);
+    if (!comment.empty() || !comments.last.empty())
+      comments.of_records[std::string(words[0])] = {std::exchange(comments.last, {}), std::string(comment)};
   }
+  return comments;
 }
 
-std::string records_text(const std::filesystem::path& file, std::string_view kind, std::span<const std::string> lines) {
+std::string records_text(const std::filesystem::path& file, std::string_view kind, std::span<const std::string> lines,
+                         const Comments& comments) {
   std::string text = formatted("crosswarp-{} {}\n", kind, kFormat);
-  for (const std::string& line : lines) text.append(line).push_back('\n');
+  for (const std::string& line : lines) {
+    const auto own = comments.of_records.find(std::string_view(line).substr(0, line.find(' ')));
+    const auto [above, beside] = own != comments.of_records.end() ? own->second : std::pair<std::string, std::string>();
+    text.append(above).append(line).append(beside.empty() ? "" : " ").append(beside).push_back('\n');
+  }
+  text += comments.last;
   if (text.size() > kMaxBytes) fail(Code::kPackage, "{} would pass its limit of {} bytes", file.native(), kMaxBytes);
   return text;
 }

@@ -50,6 +50,15 @@ def test_each_dtype_comes_back_as_numpy_wrote_it(run, dtype, values, shown):
     assert npy(np.load("y.npy")) == Path("x.npy").read_bytes()
 
 
+@pytest.mark.parametrize("dtype", [">i2", ">f4", ">c16", "<f8", "u1"])
+@pytest.mark.parametrize("order", "CF")
+def test_reads_either_order_of_bytes_and_of_axes(run, dtype, order):
+    x = (np.arange(6).reshape(2, 3) * (3 + 1j if "c" in dtype else 3)).astype(dtype, order)
+    np.save("x.npy", x)
+    run("copy", "x=x.npy", "y=y.npy")
+    assert np.load("y.npy").tolist() == x.tolist()
+
+
 @pytest.mark.parametrize("version", [(2, 0), (3, 0)])
 def test_reads_later_formats(run, version):
     Path("x.npy").write_bytes(npy(np.array([[5]], "u1"), version))
@@ -68,7 +77,6 @@ BAD = {
     "no valid 'fortran_order'": GOOD.replace(b"False", b"Maybe"),
     "overflows": GOOD.replace(b"(2, 3), }" + b" " * 18, b"(2, 4611686018427387904), }"),
     "more than 16 axes": npy(np.ones([1] * 17)),
-    "big-endian; save `array.astype('<f4')`": npy(np.ones(2, ">f4")),
     "structured": npy(np.ones(2, "f4,i4")),
     "dtype is '|O'": npy(np.array([None])),
     "dtype is '<U1'": npy(np.array(["a"])),

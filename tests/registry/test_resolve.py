@@ -109,6 +109,17 @@ def test_lock_file_holds_a_reference_until_it_is_updated(store):
     assert version_of("other", lock=LOCK) == "0.2.0"
 
 
+def test_comments_in_a_lock_file_stay_with_their_pins(store):
+    first, other = store.publish("1.0.0"), store.publish("0.1.0", name="other")
+    pin = f"other 0.1.0 {digest_of(other)}"
+    Path(LOCK).write_bytes(f"crosswarp-lock 1\r\n  # Déjà vu\r\n#\r\n{pin}# 0.2 is slow\r\n\r\n# The end".encode())
+    store.publish("0.2.0", name="other")
+    assert version_of("other") == "0.1.0"
+    assert crosswarp("lock", "demo").returncode == 0
+    added = f"demo 1.0.0 {digest_of(first)}"
+    assert Path(LOCK).read_text() == f"crosswarp-lock 1\n{added}\n# Déjà vu\n#\n{pin} # 0.2 is slow\n# The end\n"
+
+
 def test_working_folders_lock_file_pins_only_the_references_that_it_lists(store, monkeypatch):
     store.publish("1.0.0")
     crosswarp("lock", "demo@^1")
