@@ -39,7 +39,8 @@ CompiledEntry compiled_entry(std::vector<SourceParameter> parameters, const std:
       declared.push_back(formatted(".param .b{} p{}", 8 * size_of(word.dtype), declared.size()));
     }
   }
-  Module module{.target = target, .cubin = "cubin for " + name_of(target), .cubin_toolkit = 130};
+  const std::string header = std::string("\177ELF").append(60, '\0');  // Of a file with no sections.
+  Module module{.target = target, .cubin = header + name_of(target), .cubin_toolkit = 130};
   module.ptx = formatted(".version 8.0\n.target {}\n.address_size 64\n.entry k({}) {} {{ ret; }}\n", name_of(target),
                          joined(declared), directives);
   return {.module = std::make_shared<Module>(module), .name = "k", .parameters = parameters};
