@@ -101,7 +101,15 @@ def text_of(value: Value) -> str:
 def names_in(value: Value) -> set[Expr]:
     if not isinstance(value, Expr):
         return set()
-    return {value} if value.op == "name" else {found for part in _parts(value) for found in names_in(part)}
+    return {value} if value.op == "name" else names_among(_parts(value))
+
+
+def names_among(values: Iterable[Value]) -> set[Expr]:
+    return {found for value in values for found in names_in(value)}
+
+
+def in_order(names: Iterable[Expr]) -> list[Expr]:
+    return sorted(names, key=_place_of)
 
 
 def substituted(value: Value, known: Mapping[Expr, Value]) -> Value:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import algebra
-from ..algebra import Expr, Value, apply, exact_quotient, kind_of, names_in, substituted, text_of
+from ..algebra import Expr, Value, apply, exact_quotient, in_order, kind_of, names_among, names_in, substituted, text_of
 from ..protocol import DType
 from ..triton_configs import TUNED_OPTIONS, layers_of, settings_of
 from .kernels import Facts, Key, number_in
@@ -44,10 +44,6 @@ def stride_conditions(name: str, view: View, axes: Iterable[int]) -> list[str]:
     ]
 
 
-def in_order(names: Iterable[Expr]) -> list[Expr]:
-    return sorted(names, key=lambda it: (it.operands[1], str(it)))
-
-
 class KernelWriter:
     def __init__(self, trace: Trace, launch: Launch, facts: Facts, layout: Layout) -> None:
         self._trace, self._launch, self._facts = trace, launch, facts
@@ -72,7 +68,7 @@ class KernelWriter:
         views = [it for view in self._tensors for it in (*view.shape, *(() if view.is_contiguous else view.strides))]
         used = [*self._numbers, *views, *launch.grid, *launch.conditions, *facts.flags.values(), *fixed]
         bound = {size for view in self._tensors for size in view.shape if size not in self._trace.scalars.values()}
-        needed = [it for it in in_order({it for value in used for it in names_in(value)}) if it not in bound]
+        needed = [it for it in in_order(names_among(used)) if it not in bound]
         scalars = {str(it): it for it in needed if it not in launch.config and not str(it).startswith("device.")}
         # The code may ignore a constexpr.
         idle = [

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from ..algebra import Expr, Value, apply, names_in, text_of
+from ..algebra import Value, apply, names_among, text_of
 from ..protocol import Refusal
 from .kernel_tables import KernelCall, KernelWriter, Table, declaration, essential, stride_conditions
 from .kernels import Facts
@@ -26,10 +26,6 @@ class Overload:
     capabilities: list[int]  # Empty if it is for all.
     trains: bool | None = None  # Unless its forward is the same whether or not a gradient is wanted.
     saved: dict[str, Buffer] = field(default_factory=dict)
-
-
-def _names_in(values: Iterable[Value]) -> set[Expr]:
-    return {name for value in values for name in names_in(value)}
 
 
 class OperatorWriter:
@@ -254,7 +250,7 @@ class OperatorWriter:
         steps = self._steps(overload, layout, layout.homes | homes, used, conditions)
         # It takes an input that it does not read only for a size or a stride that nothing else gives.
         taken = set(given)
-        for name in sorted(_names_in([*used, *conditions]), key=str):
+        for name in sorted(names_among([*used, *conditions]), key=str):
             shapes = [view.shape for it, view in (trace.forward.given | given).items() if it in taken]
             if name in trace.lets or name in trace.scalars.values():
                 taken.add(trace.lets[name][0] if name in trace.lets else str(name))

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..algebra import Expr, Value, apply, kind_of, names_in, substituted
+from ..algebra import Expr, Value, apply, in_order, kind_of, names_among, names_in, substituted
 from .kernels import Facts, Use
 from .names import Names
 from .record import Launch, Trace, View
@@ -24,14 +24,6 @@ def _numbers_told(launch: Launch) -> list[Value]:
     return [it for it in (*passed, *described, *launch.grid) if isinstance(it, Expr) and kind_of(it) is not bool]
 
 
-def _names_of(values: Iterable[Value]) -> set[Expr]:
-    return {name for value in values for name in names_in(value)}
-
-
-def _in_order(names: Iterable[Expr]) -> list[Expr]:
-    return sorted(names, key=lambda it: it.operands[1])
-
-
 class Assumptions:
     """`known` gives sizes in terms of others. `conditions` are what must hold besides."""
 
@@ -42,22 +34,22 @@ class Assumptions:
         self._axes = {
             it
             for view in trace.forward.given.values()
-            for it in _names_of(view.shape)
+            for it in names_among(view.shape)
             if it not in trace.scalars.values()
         }
-        self._told = _names_of(it for launch in trace.launches for it in _numbers_told(launch))
+        self._told = names_among(it for launch in trace.launches for it in _numbers_told(launch))
         self._told |= {name for its in facts for use in its.uses.values() for name in use.bounded_by}
         self._follow_equations()
         for launch, its in zip(trace.launches, facts):
             for key, view in launch.views().items():
                 if (use := its.uses[key]).reads or use.writes or use.is_atomic:
-                    self._explain(view, use, launch, _names_of(its.symbolic.values()))
+                    self._explain(view, use, launch, names_among(its.symbolic.values()))
 
     def now(self, value: Value) -> Value:
         return substituted(value, self.known)
 
     def _untold(self, values: Iterable[Value]) -> list[Expr]:
-        return _in_order((_names_of(map(self.now, values)) & self._axes) - _names_of(map(self.now, self._told)))
+        return in_order((names_among(map(self.now, values)) & self._axes) - names_among(map(self.now, self._told)))
 
     def _tie(self, name: Expr, value: Value) -> None:
         self.known = {it: substituted(known, {name: value}) for it, known in self.known.items()} | {name: value}
@@ -66,7 +58,7 @@ class Assumptions:
         equations = [it for it in self._trace.forward.conditions if it.op == "=="]
         for equation in equations:
             sides = [self.now(side) for side in equation.operands]
-            for name in reversed(_in_order(it for it in sides if isinstance(it, Expr) and it in self._axes)):
+            for name in reversed(in_order(it for it in sides if isinstance(it, Expr) and it in self._axes)):
                 other = sides[sides[0] == name]
                 if names_in(other) <= (self._axes | {*self._trace.scalars.values()}) - {name} and kind_of(other) is int:
                     self._tie(name, other)
@@ -85,10 +77,10 @@ class Assumptions:
         for name in self._untold(view.shape):
             if not self._untold([name]):
                 continue
-            told = _names_of(map(self.now, self._told)) - launch.config.keys()
+            told = names_among(map(self.now, self._told)) - launch.config.keys()
             told = {it for it in told if it in self._axes or it in self._trace.scalars.values()}
             near, far = (
-                _in_order(_names_of(map(self.now, it)) & told) for it in (use.depends_on, use.depends_on | constexprs)
+                in_order(names_among(map(self.now, it)) & told) for it in (use.depends_on, use.depends_on | constexprs)
             )
             numbers = [
                 it
@@ -119,9 +111,9 @@ class Assumptions:
 
     def _tie_to_what_is_passed(self, view: View, use: Use, launch: Launch) -> None:
         """An axis whose size only other launches are told."""
-        for name in _in_order(self._axes.intersection(map(self.now, view.shape))):
-            passed = _names_of(map(self.now, [*_numbers_told(launch), *use.bounded_by]))
-            near = _in_order(_names_of(map(self.now, use.depends_on)) & passed & self._axes)
+        for name in in_order(self._axes.intersection(map(self.now, view.shape))):
+            passed = names_among(map(self.now, [*_numbers_told(launch), *use.bounded_by]))
+            near = in_order(names_among(map(self.now, use.depends_on)) & passed & self._axes)
             equal: list[Value] = [it for it in near if self._trace.value_of(it) == self._trace.value_of(name)]
             if equal and name not in passed and not self._untold([name]):
                 self._choose(name, view, equal)
@@ -145,7 +137,7 @@ class Assumptions:
 
     def _bound(self, name: Expr, view: View, use: Use, related: list[Expr]) -> None:
         """It is a table that data indexes, one that is longer than it need be, or else of a fixed size."""
-        own = _names_of(map(self.now, view.shape))
+        own = names_among(map(self.now, view.shape))
         size = self._trace.value_of(name)
         smaller = [it for it in related if it not in own and it in self._axes and self._trace.value_of(it) <= size]
         if use.is_gathered and view.shape[0] == name:

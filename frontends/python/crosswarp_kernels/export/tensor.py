@@ -18,12 +18,12 @@ from .tracer import tracer
 from .views import axis_of, contiguity, numbers
 
 DEVICE = torch.device("cuda", 0)
-_DTYPES = {getattr(torch, theirs): ours for ours, theirs in TORCH_DTYPES.items()}
+DTYPES = {getattr(torch, theirs): ours for ours, theirs in TORCH_DTYPES.items()}
 _Base: Any = torch.Tensor
 
 
 def dtype_name(dtype: torch.dtype) -> str:
-    return _DTYPES.get(dtype) or tracer().refuse(f"a Triton kernel's contract has no dtype for {dtype}")
+    return DTYPES.get(dtype) or tracer().refuse(f"a Triton kernel's contract has no dtype for {dtype}")
 
 
 class Size(tuple[Any, ...]):

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from ..protocol import TORCH_DTYPES, Refusal
+from ..protocol import Refusal
 from .environment import function_of
 from .gradients import takes_context
 from .names import Names
+from .tensor import DTYPES
 
 _BIND = "No signature can hold that, so bind it beforehand, as with functools.partial"
-_DTYPES = {getattr(torch, theirs): ours for ours, theirs in TORCH_DTYPES.items()}
 
 
 @dataclass(frozen=True)
@@ -120,11 +120,11 @@ class Wrapper:
             example[name] = value if value is None else self._described(value, name) if kind is Example else kind(value)
 
     def _described(self, tensor: torch.Tensor, name: str) -> Example:
-        if tensor.dtype not in _DTYPES or tensor.layout != torch.strided:
+        if tensor.dtype not in DTYPES or tensor.layout != torch.strided:
             raise Refusal(
                 f"{self.name}: {name} is a tensor of {tensor.dtype} and {tensor.layout}, which Triton does not take"
             )
         if tensor.numel() == 0:
             raise Refusal(f"{self.name}: {name} is empty in an example, which would show nothing of its layout")
         strides = None if tensor.is_contiguous() else tuple(tensor.stride())
-        return Example(_DTYPES[tensor.dtype], tuple(tensor.shape), strides, tensor.requires_grad, tuple(vars(tensor)))
+        return Example(DTYPES[tensor.dtype], tuple(tensor.shape), strides, tensor.requires_grad, tuple(vars(tensor)))
