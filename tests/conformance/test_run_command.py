@@ -60,12 +60,12 @@ def test_each_argument_has_its_own_copy_of_a_file(run):
     assert [np.load(f"{name}.npy").tolist() for name in ["start", "first", "second"]] == [4, 100, 100]
 
 
-def test_fortran_order_is_passed_as_strides(run):
+@pytest.mark.parametrize("kernel", ["cases.copy", "cases.copy_contiguous"])
+def test_fortran_order_suits_strided_and_contiguous_tensors(run, kernel):
     x = np.arange(6, dtype="f4").reshape(2, 3).T
     np.save("x.npy", x)
-    run("cases.copy", "x=x.npy", "-o", ".")
+    run(kernel, "x=x.npy", "-o", ".")
     np.testing.assert_array_equal(np.load("y.npy"), x)
-    assert "strides [1, 3]" in run("cases.copy_contiguous", "x=x.npy", status=1).stderr
 
 
 def test_none_and_empty_tensors(run):
