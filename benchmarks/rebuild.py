@@ -1,4 +1,4 @@
-"""Time to build Rust kernels again after an edit, for two targets, with everything else cached."""
+"""Time to build Rust kernels again after an edit, for the default targets, with everything else cached."""
 
 import os
 import shutil

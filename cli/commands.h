@@ -75,6 +75,18 @@ void remove(const std::string& reference);
 // Pins each of `references` afresh, or with none, all that the file has.
 void lock(const std::vector<std::string>& references, const fs::path& file);
 
+// A file gets FILE.minisig, and a reference's package a signature in the store.
+void sign(const std::string& text, const fs::path& key);
+// Of every name, or of one.
+void list_keys(const std::optional<std::string>& only);
+// `text` is a public key or its file. To withdraw a key, its id will do.
+void add_key(const std::string& name, const std::string& text);
+void withdraw_key(const std::string& name, const std::string& text);
+void forget_keys(const std::string& name);
+
+// Shows the cache, after it has evicted what is past its limits, or with `clear` all that is not in use.
+void cache(bool clear, bool as_json);
+
 void push(oci::Remote remote, const std::vector<std::string>& references);
 // With a lock file, what it pins for `references`; or with none of those, all that it pins.
 void pull(oci::Remote remote, const std::vector<std::string>& references, const std::optional<std::string>& lock_file);

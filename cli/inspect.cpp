@@ -4,7 +4,7 @@
 
 #include "abi/base/format.h"
 #include "abi/base/printable.h"
-#include "abi/base/target.h"
+#include "abi/contract/devices.h"
 #include "abi/contract/features.h"
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -33,14 +33,15 @@ bool has_ptx(const Manifest& manifest, const Kernel& kernel) {
       kernel.variants, [&](const Variant& it) { return is_operator(it) || std::ranges::any_of(it.images, is_ptx); });
 }
 
-void print_kernel(const Manifest& manifest, const Kernel& kernel) {
+void print_kernel(const Manifest& manifest, const Callees& all, const Kernel& kernel) {
   const bool has_steps = std::ranges::any_of(kernel.variants, is_operator);
   print_line("{}{} {}", kernel.is_private ? "private " : "", has_steps ? "operator" : "kernel", kernel.name);
   if (!kernel.backward.empty()) print_line("  backward: {}", kernel.backward);
   for (const Hint& hint : kernel.hints) print_line("  {}: {}", hint.key, hint.value);
   if (!kernel.required_features.empty()) print_line("  features: {}", joined(kernel.required_features));
   if (const auto reason = missing_features(kernel)) return print_line("  {}", *reason);
-  if (!has_ptx(manifest, kernel)) print_line("  cubin only: it runs on its targets, and not on the CPU device");
+  for (const Served& served : gpus_served(manifest, all, kernel)) print_line("  runs on {}", describe(served));
+  if (!has_ptx(manifest, kernel)) print_line("  cubin only: it does not run on the CPU device");
   for (size_t i = 0; i < kernel.variants.size(); ++i) {
     const Variant& variant = kernel.variants[i];
     if (i == 0 || variant.signature != kernel.variants[i - 1].signature) print_line("  {}", variant.signature);
@@ -60,13 +61,13 @@ void print_package(const Package& package) {
   for (const Hint& hint : manifest.hints) print_line("  {}: {}", hint.key, hint.value);
   for (const Kernel& kernel : manifest.kernels) {
     std::cout << '\n';
-    print_kernel(manifest, kernel);
+    print_kernel(manifest, package.kernels(), kernel);
   }
   std::cout << "\nimages\n";
   for (size_t i = 0; i < manifest.images.size(); ++i) {
     const Image& image = manifest.images[i];
     print_line("  {}: {}, {} bytes", i, image.kind <= ImageKind::Cubin ? describe(image) : "of an unknown kind",
-               image.size);
+               unpacked_size(image));
   }
 }
 

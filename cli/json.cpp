@@ -77,7 +77,7 @@ Json summarise_image(const Image& image) {
                                                   : "cubin"},
           {"target", image.target},
           {"version", image.version},
-          {"size", image.size},
+          {"size", unpacked_size(image)},
           {"digest", formatted("{}{}", kDigestPrefix, hex(image.digest))}};
 }
 

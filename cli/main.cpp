@@ -1,9 +1,14 @@
 // The command line's grammar. Each command is a function of commands.h.
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 #include <span>
 #include <string>
 
+#include "abi/base/environment.h"
 #include "cli/commands.h"
 #include "frontends/support/toolchain.h"
 #include "registry/lock_file.h"
@@ -21,6 +26,8 @@ struct Arguments {
   std::string output;
   std::string depfile;
   std::string name;
+  std::string key;
+  bool clear = false;
   bool json = false;
   bool for_python = false;
   std::string kernel;
@@ -104,6 +111,26 @@ void add_store_commands(CLI::App& app, Arguments& arguments) {
   add_positional(lock, "REFERENCES", arguments.words, "To add or update; by default, all in the file");
   add_lock_option(*lock, "The lock file; by default, crosswarp.lock", arguments);
   lock->callback([&] { cli::lock(arguments.words, arguments.lock_file.value_or(crosswarp::kLocalLockFile)); });
+}
+
+void add_trust_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App* sign = app.add_subcommand("sign", "Sign a package with a minisign key");
+  add_positional(sign, "FILE", arguments.file, "A .cwk package, or a reference to a stored one")->required();
+  sign->add_option("--key", arguments.key, "The secret key's file")->type_name("KEY")->required();
+  sign->callback([&] { cli::sign(arguments.file, arguments.key); });
+
+  CLI::App* trust = app.add_subcommand("trust", "Accept only what a key has signed, or list such keys");
+  auto* name = add_positional(trust, "NAME", arguments.reference, "A package's name; by default, list all");
+  auto* key = add_positional(trust, "PUBLIC_KEY", arguments.key, "A minisign public key, or its file");
+  auto* withdraw = trust->add_flag("--withdraw", "Stop trusting PUBLIC_KEY, which may be its id")->needs(key);
+  auto* forget = trust->add_flag("--forget", "Accept NAME from anyone again")->needs(name)->excludes(key);
+  trust->callback([=, &arguments] {
+    // CLI11 takes an empty value for none, so `trust "$UNSET" KEY` would only list.
+    if (*name && !arguments.reference) throw CLI::ValidationError("NAME", "it is empty");
+    if (*forget) return cli::forget_keys(*arguments.reference);
+    if (!*key) return cli::list_keys(arguments.reference);
+    (*withdraw ? cli::withdraw_key : cli::add_key)(*arguments.reference, arguments.key);
+  });
 }
 
 void add_transfer_commands(CLI::App& app, Arguments& arguments) {
@@ -226,13 +253,28 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_check_command(app, arguments);
   add_tune_command(app, arguments);
 
+  CLI::App* cache = app.add_subcommand("cache", "Show the caches of compiled code, or clear them");
+  cache->add_flag("--clear", arguments.clear, "Delete all that no running build is using");
+  cache->add_flag("--json", arguments.json, "Print JSON");
+  cache->callback([&] { cli::cache(arguments.clear, arguments.json); });
+
   app.add_subcommand("doctor", "Show the driver, devices and compilers, and what to do about missing ones")
       ->callback(cli::doctor);
+}
+
+// Python names itself, so that a build does not outlive an interpreter that is killed.
+void end_with_caller() {
+  const std::string caller = crosswarp::environment_variable("CROSSWARP_CALLER");
+  if (caller.empty()) return;
+  ::unsetenv("CROSSWARP_CALLER");
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (caller != std::to_string(::getppid())) std::raise(SIGTERM);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  end_with_caller();
   CLI::App app("Builds, examines and runs packages of GPU kernels.", "crosswarp");
   Arguments arguments;
   app.set_version_flag("--version", "crosswarp " CROSSWARP_VERSION);
@@ -245,6 +287,7 @@ int main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_commands(app, arguments);
   add_store_commands(app, arguments);
+  add_trust_commands(app, arguments);
   add_transfer_commands(app, arguments);
   add_python_commands(app, arguments.words);
   try {

@@ -19,7 +19,24 @@ using Json = nlohmann::ordered_json;
 struct Listed {
   Stored stored;
   std::vector<std::string> kernels;
+  std::optional<std::string> signer;   // The trusted key that signed it.
+  std::optional<std::string> refusal;  // Why trust does not accept it.
+  std::vector<std::string> signatures;
 };
+
+Listed listing_of(const Stored& stored) {
+  const Package package = open_stored(stored);
+  Listed listed{stored};
+  for (const Kernel* kernel : package.public_kernels()) listed.kernels.push_back(kernel->name);
+  const Signatures signatures = read_signatures(stored.file());
+  for (const FileSignature& signature : signatures) listed.signatures.push_back(name_of(signature.key));
+  try {
+    if (const std::optional<PublicKey> key = check_signers(package, signatures)) listed.signer = name_of(key->id);
+  } catch (const Error& error) {
+    listed.refusal = error.message;
+  }
+  return listed;
+}
 
 bool is_still_stored(const Stored& stored) {
   return std::ranges::any_of(stored_versions(stored.name), [&](const Stored& it) {
@@ -33,9 +50,7 @@ void gather(const Reference& wanted, std::vector<Listed>& listed, std::vector<st
     const bool is_wanted = wanted.kind == Reference::Kind::kLatest || wanted.allows(stored.version, stored.digest);
     if (stored.removed || !is_wanted) continue;
     try {
-      const Package package = open_stored(stored);
-      listed.push_back({stored});
-      for (const Kernel* kernel : package.public_kernels()) listed.back().kernels.push_back(kernel->name);
+      listed.push_back(listing_of(stored));
     } catch (const Error& error) {
       if (is_still_stored(stored)) errors.push_back(error.message);
     }
@@ -46,21 +61,31 @@ void gather(const Reference& wanted, std::vector<Listed>& listed, std::vector<st
 
 void print_json(const std::vector<Listed>& listed) {
   Json all = Json::array();
-  for (const auto& [stored, kernels] : listed) {
+  for (const auto& [stored, kernels, signer, refusal, signatures] : listed) {
     all.push_back({{"name", stored.name},
                    {"version", stored.version.text},
                    {"digest", stored.digest},
                    {"kernels", kernels},
                    {"file", stored.file().native()}});
+    if (!signatures.empty()) all.back()["signatures"] = signatures;
+    if (signer) all.back()["signer"] = *signer;
+    if (refusal) all.back()["refusal"] = *refusal;
   }
   std::cout << all.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
 void print_text(const std::vector<Listed>& listed) {
-  for (const auto& [stored, kernels] : listed) {
+  for (const auto& [stored, kernels, signer, refusal, signatures] : listed) {
     const std::string place = stored.is_writable() ? "" : formatted(" (in {})", stored.home.native());
     std::cout << formatted("{} {} {}{}\n  {}\n", stored.name, stored.version.text, stored.digest, place,
                            joined(kernels));
+    if (signer) {
+      std::cout << formatted("  signed by the trusted key {}\n", *signer);
+    } else if (refusal) {
+      std::cout << formatted("  refused: {}\n", printable(*refusal));
+    } else if (!signatures.empty()) {
+      std::cout << formatted("  not verified: it has a signature that names key {}\n", joined(signatures, " and "));
+    }
   }
 }
 
@@ -73,6 +98,16 @@ void check_same_bytes(std::span<const Pin> pins, const Stored& stored, const fs:
          "same, delete that pin's line",
          file.native(), stored.name, pin.version.text, pin.digest, stored.home.native(), stored.digest);
   }
+}
+
+// A reference keeps its own signer, and a new one takes that of another pin of its name.
+std::optional<PinnedSigner> recorded_signer(std::span<const Pin> pins, const Reference& reference) {
+  std::optional<PinnedSigner> signer;
+  for (const Pin& pin : pins) {
+    if (pin.reference.name == reference.name && pin.signer && (!signer || pin.reference.text == reference.text))
+      signer = pin.signer;
+  }
+  return signer;
 }
 
 }  // namespace
@@ -98,7 +133,7 @@ void publish(const fs::path& file) {
   package.verify();
   const std::string& name = package.manifest().name;
   const bool changed =
-      crosswarp::publish(package, [&] { check_against_siblings(package, compatibility::stored_siblings(name), warn); });
+      crosswarp::publish(package, read_signatures(file), [&] { check_against_siblings(package, compatibility::stored_siblings(name), warn); });
   report(changed ? "published" : "already published", package);
 }
 
@@ -127,14 +162,17 @@ void lock(const std::vector<std::string>& references, const fs::path& file) {
   }
   std::string report;
   for (const std::string& text : wanted) {
-    const Reference reference = parse_reference(text);
-    const Stored stored = find_in_stores(reference).stored;
+    Reference reference = parse_reference(text);
+    reference.signer = recorded_signer(pins, reference);
+    const auto [stored, package, signer] = find_in_stores(reference);
     check_same_bytes(pins, stored, file);
     const auto old = std::ranges::find_if(pins, [&](const Pin& pin) { return pin.reference.text == text; });
     const bool moved = old != pins.end() && old->digest != stored.digest;
-    report += formatted("{} {} {}{}\n", text, stored.version.text, stored.digest,
+    report += formatted("{} {} {}{}{}\n", text, stored.version.text, stored.digest, signer ? " " + text_of(*signer) : "",
                         moved ? formatted(" (was {})", old->version.text) : "");
-    (old != pins.end() ? *old : pins.emplace_back()) = {reference, stored.version, stored.digest};
+    Pin& pin = old != pins.end() ? *old : pins.emplace_back();
+    pin = {reference, stored.version, stored.digest};
+    if (signer) pin.signer = {*signer, file.native()};
   }
   write_lock_file(file, pins);
   std::cout << report;

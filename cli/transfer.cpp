@@ -27,7 +27,7 @@ void pull_one(const oci::Remote& remote, const oci::Wanted& wanted) {
   report(is_new ? "pulled" : "already pulled", package);
 }
 
-oci::Wanted wanted_by(const Pin& pin) { return {pin.reference.name, pin.digest, pin.version.text}; }
+oci::Wanted wanted_by(const Pin& pin) { return {pin.reference.name, pin.digest, pin.version.text, pin.signer}; }
 
 // A pin that nobody named could otherwise hide why a newer version stays where it is.
 std::optional<Pin> announced_local_pin(const Reference& reference) {

@@ -97,6 +97,7 @@ struct Request {
   std::vector<Constant> template_arguments;
   std::vector<Passed> arguments;
   std::vector<Target> targets;                // Ascending.
+  bool has_default_targets = false;           // It may do without some of them.
   std::map<std::string, Constant> constants;  // This variant's row of `types` and `constants`.
   // The contract's parameters, symbols and lets, each as if it were passed. A source's default must not hide one.
   // An integer that `requires` fixes is a constant here.
@@ -194,7 +195,9 @@ struct SourceParameter {
 // The code for one target: PTX, which the build assembles, or else a cubin.
 struct Module {
   Target target;  // May be the `a` form of the one that was asked for.
+  bool may_widen = false;  // Its compiler always writes the `a` form, though the code may suit the whole family.
   std::string ptx;
+  std::vector<std::string> libraries;  // PTX from the same compiler, whose functions the build links in if they are called.
   std::filesystem::path assembler;  // Empty, unless its compiler brings a ptxas of its own.
   std::vector<std::string> assembler_options;
   std::string cubin;
@@ -228,7 +231,9 @@ struct CompiledEntry {
   bool host_fills_variables = false;
   std::vector<Assumption> assumptions;
   std::vector<Constant> answers;  // One for each of the request's questions. One past i64 is its digits.
-  std::string obstacle;           // Why a request that `is_configured` did not compile. It has no module then.
+  // Why it did not compile, where the build may go on without it: the request `is_configured`, or
+  // `has_default_targets`. It has no module then.
+  std::string obstacle;
 };
 
 // A parameter or the result of a function that is called from another source.

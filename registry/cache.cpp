@@ -3,8 +3,8 @@
 #include "abi/base/error.h"
 #include "abi/base/limits.h"
 #include "registry/digest.h"
+#include "registry/eviction.h"
 #include "registry/files.h"
-#include "registry/home.h"
 
 namespace crosswarp {
 
@@ -13,13 +13,15 @@ namespace crosswarp {
 CacheEntry::CacheEntry(std::string_view kind, std::initializer_list<std::string_view> key)
     : kind_(kind), name_(hex(sha256({joined(key, "", [](std::string_view part) { return hex(sha256({part})); })}))) {}
 
-std::filesystem::path CacheEntry::path() const { return home_directory() / "cache" / kind_ / name_; }
+std::filesystem::path CacheEntry::path() const { return cache_directory() / kind_ / name_; }
 
 std::optional<std::string> CacheEntry::read() const {
   try {
     const std::string file = read_file(path(), kMaxPackageBytes);
     std::string contents = file.substr(std::min(file.size(), name_.size()));
-    if (file.starts_with(hex(sha256({name_, contents})))) return contents;
+    if (!file.starts_with(hex(sha256({name_, contents})))) return std::nullopt;
+    note_use(path());
+    return contents;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a miss.
   }
   return std::nullopt;
@@ -29,7 +31,9 @@ void CacheEntry::write(std::string_view contents) const {
   try {
     std::error_code ignored;
     std::filesystem::create_directories(path().parent_path(), ignored);
+    if (!std::filesystem::is_regular_file(path(), ignored)) std::filesystem::remove_all(path(), ignored);
     write_file_atomically(path(), hex(sha256({name_, contents})).append(contents));
+    note_growth(path());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next reader misses.
   }
 }

@@ -2,6 +2,7 @@
 //
 // An entry is named by a hash of its key, replaced atomically, and checksummed, so threads and processes share the
 // cache without locks. It only saves time, so I/O errors are not reported: a damaged entry reads as a missing one.
+// registry/eviction.h bounds its size.
 #pragma once
 
 #include <filesystem>

@@ -175,6 +175,11 @@ void write_output(const fs::path& path, std::string_view bytes) {
   write_in_place(path, bytes);
 }
 
+bool is_missing(const fs::path& path) {
+  std::error_code ignored;
+  return fs::status(path, ignored).type() == fs::file_type::not_found;
+}
+
 fs::path followed(const fs::path& path) {
   constexpr int kMaxLinks = 40;
   fs::path file = path;

@@ -20,6 +20,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
 // rename can keep those. Otherwise it is done in place, where only SIGKILL or a loss of power can leave it partial.
 void write_output(const std::filesystem::path& path, std::string_view bytes);
 
+// False if that cannot be told, as without permission.
+bool is_missing(const std::filesystem::path& path);
+
 // Follows `path` through symbolic links to the final target, which need not exist.
 std::filesystem::path followed(const std::filesystem::path& path);
 

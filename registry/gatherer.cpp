@@ -4,13 +4,15 @@
 
 #include "abi/base/error.h"
 #include "abi/base/limits.h"
+#include "abi/base/target.h"
 #include "abi/contract/features.h"
+#include "registry/digest.h"
 
 namespace crosswarp {
 namespace {
 
 const Kernel& kernel_named(const Package& package, const std::string& name) {
-  return *std::ranges::find(package.manifest().kernels, name, &Kernel::name);
+  return *package.kernels().at(name);
 }
 
 bool does_the_same(const Kernel& a, const Kernel& b) {
@@ -49,8 +51,9 @@ Kernel Gatherer::adopt(const Package& package, Kernel kernel, Names& names) {
   for (Variant& variant : kernel.variants) {
     for (uint32_t& index : variant.images) {
       const Image& image = package.manifest().images.at(index);
-      const auto place = static_cast<uint32_t>(std::ranges::find(manifest.images, image) - manifest.images.begin());
-      if (place == images.size()) {
+      const auto [known, is_new] = places_.try_emplace(hex(image.digest) + describe(image), images.size());
+      const uint32_t place = known->second;
+      if (is_new) {
         manifest.images.push_back(image);
         images.emplace_back(package.image(index));
       }

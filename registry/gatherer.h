@@ -29,6 +29,8 @@ class Gatherer {
   std::string add_private(Kernel kernel);
   void rename(const std::string& name);
   Kernel* find(const std::string& name);
+
+  std::map<std::string, uint32_t> places_;  // Of images, by their digests and descriptions.
 };
 
 }  // namespace crosswarp

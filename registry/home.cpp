@@ -1,5 +1,8 @@
 #include "registry/home.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "abi/base/environment.h"
 #include "abi/base/error.h"
 
@@ -11,6 +14,22 @@ std::filesystem::path home_directory() {
   const std::string home = environment_variable("HOME");
   if (home.empty()) fail(Code::kNotFound, "neither CROSSWARP_HOME nor HOME is set");
   return std::filesystem::path(home) / ".crosswarp";
+}
+
+std::optional<std::filesystem::path> own_home() try { return home_directory(); } catch (const Error&) {
+  return std::nullopt;
+}
+
+std::vector<std::filesystem::path> all_homes() {
+  std::vector<std::filesystem::path> found;
+  if (const auto own = own_home()) found.push_back(*own);
+  const std::string path = environment_variable("CROSSWARP_PATH");
+  for (const auto& part : std::views::split(path, ':')) {
+    if (part.empty()) continue;
+    const std::filesystem::path home = std::filesystem::absolute(std::string_view(part.begin(), part.end()));
+    if (std::ranges::count(found, home) == 0) found.push_back(home);
+  }
+  return found;
 }
 
 }  // namespace crosswarp

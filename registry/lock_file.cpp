@@ -28,7 +28,8 @@ Reference reference_to(const Pin& pin, const std::filesystem::path& file) {
           .name = name,
           .kind = Reference::Kind::kDigest,
           .version = pin.version,
-          .digest = pin.digest};
+          .digest = pin.digest,
+          .signer = pin.signer};
 }
 
 }  // namespace
@@ -37,8 +38,9 @@ std::vector<Pin> read_lock_file(const std::filesystem::path& file) {
   if (file.empty()) fail(Code::kUsage, "the lock file's path is empty");
   std::vector<Pin> pins;
   std::set<std::string> seen;
-  read_records(file, "lock", "'REFERENCE VERSION sha256:DIGEST'", [&](Words words) {
-    const auto version = words.size() == 3 ? parse_version(words[1]) : std::nullopt;
+  read_records(file, "lock", "'REFERENCE VERSION sha256:DIGEST', and perhaps a public key", [&](Words words) {
+    const std::optional<PublicKey> key = words.size() == 4 ? parse_public_key(words[3]) : std::nullopt;
+    const auto version = words.size() == 3 || key ? parse_version(words[1]) : std::nullopt;
     if (!version || !is_digest(words[2])) return false;
     const Reference reference = within([&] { return file.native(); }, [&] { return parse_reference(words[0]); });
     if (!reference.allows(*version, words[2])) {
@@ -46,6 +48,7 @@ std::vector<Pin> read_lock_file(const std::filesystem::path& file) {
     }
     if (!seen.insert(reference.text).second) fail(Code::kPackage, "{} pins {} twice", file.native(), reference.text);
     pins.push_back({reference, *version, std::string(words[2])});
+    if (key) pins.back().signer = {*key, file};
     return true;
   });
   return pins;
@@ -53,11 +56,13 @@ std::vector<Pin> read_lock_file(const std::filesystem::path& file) {
 
 void write_lock_file(const std::filesystem::path& file, std::span<const Pin> pins) {
   std::vector<std::string> lines;
-  for (const Pin& pin : pins) lines.push_back(formatted("{} {} {}", pin.reference.text, pin.version.text, pin.digest));
+  for (const Pin& pin : pins) {
+    lines.push_back(formatted("{} {} {}{}", pin.reference.text, pin.version.text, pin.digest,
+                              pin.signer ? " " + text_of(pin.signer->key) : ""));
+  }
   std::ranges::sort(lines);
-  const Comments kept =
-      std::filesystem::exists(file) ? read_records(file, "lock", "", [](Words) { return true; }) : Comments();
-  write_output(file, records_text(file, "lock", lines, kept));
+  const bool has_signer = std::ranges::any_of(pins, [](const Pin& pin) { return pin.signer.has_value(); });
+  write_output(file, records_text(file, "lock", lines, comments_in(file, "lock"), has_signer ? 2 : 1));
 }
 
 Pin find_pin(const std::filesystem::path& file, const Reference& reference) {

@@ -21,6 +21,7 @@ struct Pin {
   Reference reference;
   Version version;
   std::string digest;
+  std::optional<PinnedSigner> signer;
 };
 
 // Throws kNotFound if the file is missing, and kPackage if it is malformed.

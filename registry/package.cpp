@@ -1,6 +1,7 @@
 #include "registry/package.h"
 
 #include <flatbuffers/minireflect.h>
+#include <zstd.h>
 
 #include <cstring>
 #include <utility>
@@ -93,10 +94,16 @@ Manifest decode_manifest(std::string_view encoded) {
   return manifest;
 }
 
-ptx::Outline checked_outline(const Image& image, std::string_view text) {
-  ptx::Outline outline = ptx::read_outline(text);
-  check_image(image, outline);
-  return outline;
+std::string decompress(std::string_view frame, size_t size, std::string_view prefix) {
+  if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != size)
+    fail(Code::kPackage, "it is no Zstandard frame of {} bytes", size);
+  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context || ZSTD_isError(ZSTD_DCtx_refPrefix(context.get(), prefix.data(), prefix.size())) != 0)
+    throw std::bad_alloc();
+  std::string bytes(size, '\0');
+  if (const size_t made = ZSTD_decompressDCtx(context.get(), bytes.data(), size, frame.data(), frame.size()); made != size)
+    fail(Code::kPackage, "it cannot be unpacked: {}", ZSTD_getErrorName(made));
+  return bytes;
 }
 
 }  // namespace
@@ -115,18 +122,30 @@ void Package::open() {
   }
   manifest_ = decode_manifest(encoded);
   validate(manifest_);
+  kernels_ = kernels_by_name(manifest_);
   for (const Kernel& kernel : manifest_.kernels) {
     if (!kernel.is_private) public_kernels_.push_back(&kernel);
   }
 
   size_t offset = sizeof header + encoded.size();
+  size_t unpacked = 0;
+  std::vector<size_t> depths;
   for (const Image& image : manifest_.images) {
+    if (image.prefix > depths.size()) fail(Code::kPackage, "images[{}] is packed against no image", depths.size());
+    if (depths.emplace_back(image.prefix == 0 ? 0 : depths[depths.size() - image.prefix] + 1) > kMaxPrefixDepth)
+      fail(Code::kPackage, "its images are packed against each other more than {} deep", kMaxPrefixDepth);
+    if (image.unpacked_size > kMaxPackageBytes)
+      fail(Code::kPackage, "an image unpacks to more than {} bytes, which is the limit", kMaxPackageBytes);
+    if (image.unpacked_size > kMaxUnpackedBytes - unpacked)
+      fail(Code::kPackage, "its images unpack to more than {} bytes, which is the limit", kMaxUnpackedBytes);
+    unpacked += image.unpacked_size;
     if (image.size > bytes_.size() - offset)
       fail(Code::kPackage, "images[{}] ends past the file", image_offsets_.size());
     image_offsets_.push_back(offset);
     offset += image.size;
   }
   if (offset != bytes_.size()) fail(Code::kPackage, "its last {} bytes belong to no image", bytes_.size() - offset);
+  kept_ = std::vector<KeptCode>(image_offsets_.size());
 }
 
 const std::string& Package::digest() const {
@@ -136,22 +155,37 @@ const std::string& Package::digest() const {
 
 std::string Package::image_place(size_t index) const { return formatted("{}: images[{}]", origin_, index); }
 
-std::string_view Package::image(size_t index) const {
+std::string Package::image(size_t index) const {
   const Image& image = manifest_.images[index];
   const std::string_view contents = bytes().substr(image_offsets_[index], image.size);
-  if (sha256({contents}) != image.digest) {
-    fail(Code::kPackage, "{} is damaged: it does not match its digest", image_place(index));
-  }
-  return contents;
+  const auto check = [&](std::string_view found, const Digest& wanted) {
+    if (sha256({found}) != wanted) fail(Code::kPackage, "{} is damaged: it does not match its digest", image_place(index));
+  };
+  check(contents, image.unpacked_size == 0 ? image.digest : image.packed_digest);
+  if (image.unpacked_size == 0) return std::string(contents);
+  const std::string prefix = image.prefix == 0 ? "" : this->image(index - image.prefix);
+  std::string unpacked = within([&] { return image_place(index); }, [&] { return decompress(contents, image.unpacked_size, prefix); });
+  check(unpacked, image.digest);
+  return unpacked;
 }
 
-std::string_view Package::image_for(const Variant& variant, size_t index) const {
-  const std::string_view contents = image(index);
-  if (manifest_.images[index].kind == ImageKind::Ptx) {
-    within([&] { return image_place(index); },
-           [&] { check_entry(variant, checked_outline(manifest_.images[index], contents)); });
+ImageCode Package::unpack(size_t index) const {
+  ImageCode code{image(index), {}};
+  if (manifest_.images[index].kind != ImageKind::Ptx) return code;
+  within([&] { return image_place(index); },
+         [&] { check_image(manifest_.images[index], code.outline = ptx::read_outline(code.bytes)); });
+  return code;
+}
+
+const ImageCode& Package::code_for(const Variant& variant, size_t index) const {
+  const ImageCode* code = kept_[index].code.load();
+  if (code == nullptr) {
+    auto made = std::make_unique<const ImageCode>(unpack(index));
+    if (kept_[index].code.compare_exchange_strong(code, made.get())) code = made.release();
   }
-  return contents;
+  if (manifest_.images[index].kind == ImageKind::Ptx)
+    within([&] { return image_place(index); }, [&] { check_entry(variant, code->outline); });
+  return *code;
 }
 
 void Package::verify() const {
@@ -165,13 +199,13 @@ void Package::verify() const {
     }
   }
   for (size_t index = 0; index < users.size(); ++index) {
-    const std::string_view contents = image(index);
-    if (users[index].empty() || manifest_.images[index].kind != ImageKind::Ptx) continue;
-    within([&] { return image_place(index); },
-           [&] {
-             const ptx::Outline outline = checked_outline(manifest_.images[index], contents);
-             for (const Variant* variant : users[index]) check_entry(*variant, outline);
-           });
+    if (users[index].empty() || manifest_.images[index].kind != ImageKind::Ptx) {
+      image(index);
+      continue;
+    }
+    const ImageCode code = unpack(index);
+    for (const Variant* variant : users[index])
+      within([&] { return image_place(index); }, [&] { check_entry(*variant, code.outline); });
   }
 }
 

@@ -6,6 +6,7 @@
 // A Package is immutable, and threads may share it. The views that it returns live as long as it does.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -14,9 +15,20 @@
 #include <string_view>
 #include <vector>
 
-#include "abi/contract/model.h"
+#include "abi/contract/steps/callees.h"
+#include "abi/ptx/outline.h"
 
 namespace crosswarp {
+
+inline uint64_t unpacked_size(const Image& image) {
+  return image.unpacked_size != 0 ? image.unpacked_size : image.size;
+}
+
+// An image, unpacked.
+struct ImageCode {
+  std::string bytes;
+  ptx::Outline outline;  // Of PTX.
+};
 
 class Package {
  public:
@@ -31,18 +43,21 @@ class Package {
   }
   // Those that callers may ask for, in order.
   std::span<const Kernel* const> public_kernels() const { return public_kernels_; }
+  // All of them, by name.
+  const Callees& kernels() const { return kernels_; }
   std::string_view bytes() const { return bytes_; }
 
   // "sha256:...", of the whole file. It is computed when first asked for.
   const std::string& digest() const;
 
-  // The bytes of an image, hashed on every call. Throws kPackage if they do not match its digest.
-  std::string_view image(size_t index) const;
+  // The bytes of an image, hashed and unpacked on every call. Throws kPackage if they are damaged.
+  std::string image(size_t index) const;
 
-  // Like `image`, but PTX is also checked against the manifest: it must hold the variant's entry, as described.
-  std::string_view image_for(const Variant& variant, size_t index) const;
+  // Like `image`, but it is kept. PTX is also checked against the manifest: it must hold the variant's entry, as
+  // described.
+  const ImageCode& code_for(const Variant& variant, size_t index) const;
 
-  // Makes every check that `image_for` would make, for all kernels. Throws kPackage at the first that fails.
+  // Makes every check that `code_for` would make, for all kernels. Throws kPackage at the first that fails.
   void verify() const;
 
  private:
@@ -51,7 +66,15 @@ class Package {
     std::string text;
   };
 
+  // It is set once, with no lock that a fork could leave held.
+  struct KeptCode {
+    ~KeptCode() { delete code.load(); }
+
+    std::atomic<const ImageCode*> code = nullptr;
+  };
+
   void open();
+  ImageCode unpack(size_t index) const;
   std::string image_place(size_t index) const;
 
   std::string bytes_;
@@ -59,7 +82,9 @@ class Package {
   std::unique_ptr<LazyDigest> digest_ = std::make_unique<LazyDigest>();
   Manifest manifest_;
   std::vector<const Kernel*> public_kernels_;
+  Callees kernels_;
   std::vector<size_t> image_offsets_;
+  mutable std::vector<KeptCode> kept_;
 };
 
 }  // namespace crosswarp

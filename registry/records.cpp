@@ -11,7 +11,9 @@ namespace crosswarp {
 namespace {
 
 constexpr size_t kMaxBytes = size_t{1} << 26;
-constexpr std::string_view kFormat = "1";
+
+// A lock file has format 2 if it records a signer.
+std::string_view newest_format(std::string_view kind) { return kind == "lock" ? "2" : "1"; }
 
 std::string_view take_until(char mark, std::string_view& text) {
   const std::string_view taken = text.substr(0, text.find(mark));
@@ -31,13 +33,14 @@ void split(std::string_view line, std::vector<std::string_view>& words) {
 void check_heading(const std::filesystem::path& file, std::string_view kind, Words words) {
   const std::string heading = formatted("crosswarp-{}", kind);
   const bool has_heading = words.size() >= 2 && words[0] == heading;
+  const bool is_known = has_heading && (words[1] == "1" || words[1] == newest_format(kind));
   // A later format may add words to the heading, so only the first two are relied on to recognise it.
-  if (has_heading && words[1] != kFormat && words[1].find_first_not_of("0123456789") == std::string_view::npos) {
+  if (has_heading && !is_known && words[1].find_first_not_of("0123456789") == std::string_view::npos) {
     fail(Code::kPackage, "{} has format {}, but Crosswarp {} reads format {}; upgrade Crosswarp", file.native(),
-         words[1].substr(0, 16), CROSSWARP_VERSION, kFormat);
+         words[1].substr(0, 16), CROSSWARP_VERSION, newest_format(kind));
   }
-  if (!has_heading || words.size() > 2 || words[1] != kFormat) {
-    fail(Code::kPackage, "{}:1: it must begin with the line '{} {}', in UTF-8", file.native(), heading, kFormat);
+  if (!is_known || words.size() > 2) {
+    fail(Code::kPackage, "{}:1: it must begin with the line '{} 1', in UTF-8", file.native(), heading);
   }
 }
 
@@ -69,9 +72,13 @@ Comments read_records(const std::filesystem::path& file, std::string_view kind, 
   return comments;
 }
 
+Comments comments_in(const std::filesystem::path& file, std::string_view kind) {
+  return is_missing(file) ? Comments() : read_records(file, kind, "", [](Words) { return true; });
+}
+
 std::string records_text(const std::filesystem::path& file, std::string_view kind, std::span<const std::string> lines,
-                         const Comments& comments) {
-  std::string text = formatted("crosswarp-{} {}\n", kind, kFormat);
+                         const Comments& comments, int format) {
+  std::string text = formatted("crosswarp-{} {}\n", kind, format);
   for (const std::string& line : lines) {
     const auto own = comments.of_records.find(std::string_view(line).substr(0, line.find(' ')));
     const auto [above, beside] = own != comments.of_records.end() ? own->second : std::pair<std::string, std::string>();

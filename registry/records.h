@@ -1,4 +1,4 @@
-// The text format shared by a store's index and a lock file: the heading "crosswarp-KIND 1", and then one record a
+// The text format shared by a store's index, a lock file and a list of keys: the heading "crosswarp-KIND FORMAT", and then one record a
 // line, as words separated by spaces.
 #pragma once
 
@@ -25,9 +25,12 @@ struct Comments {
 Comments read_records(const std::filesystem::path& file, std::string_view kind, std::string_view form,
                       const std::function<bool(Words)>& take);
 
+// None if the file is missing.
+Comments comments_in(const std::filesystem::path& file, std::string_view kind);
+
 // The heading followed by `lines`, each with its comments. Writes nothing; `file` is only named in the error if the
 // text is too large to read back.
 std::string records_text(const std::filesystem::path& file, std::string_view kind, std::span<const std::string> lines,
-                         const Comments& comments = {});
+                         const Comments& comments = {}, int format = 1);
 
 }  // namespace crosswarp

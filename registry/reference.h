@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "registry/trust.h"
 #include "registry/version.h"
 
 namespace crosswarp {
@@ -18,6 +19,7 @@ struct Reference {
   Version version;   // The exact version, or a caret's lowest. With a digest, the pinned version, or empty.
   size_t fixed = 0;  // How many leading numbers a caret's matches must share with `version`.
   std::string digest;
+  std::optional<PinnedSigner> signer;
 
   // Whether a package of this name, version and digest satisfies it.
   bool allows(const Version& candidate, std::string_view candidate_digest) const;

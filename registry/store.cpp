@@ -1,14 +1,16 @@
 #include "registry/store.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 #include <ranges>
 #include <set>
 
-#include "abi/base/environment.h"
 #include "abi/base/error.h"
 #include "abi/base/limits.h"
 #include "abi/base/names.h"
+#include "abi/base/printable.h"
 #include "registry/digest.h"
 #include "registry/files.h"
 #include "registry/home.h"
@@ -23,29 +25,6 @@ namespace fs = std::filesystem;
 // one is deleted, so an interrupted change leaves at worst an unreferenced file.
 
 fs::path folder_of(const fs::path& home, const std::string& name) { return home / "store" / name; }
-
-// A service that has no home can still read the other stores.
-std::optional<fs::path> own_home() try { return home_directory(); } catch (const Error&) {
-  return std::nullopt;
-}
-
-// In the order of search.
-std::vector<fs::path> homes() {
-  std::vector<fs::path> found;
-  if (const auto own = own_home()) found.push_back(*own);
-  const std::string path = environment_variable("CROSSWARP_PATH");
-  for (const auto& part : std::views::split(path, ':')) {
-    if (part.empty()) continue;
-    const fs::path home = fs::absolute(std::string_view(part.begin(), part.end()));
-    if (std::ranges::count(found, home) == 0) found.push_back(home);
-  }
-  return found;
-}
-
-bool is_missing(const fs::path& path) {
-  std::error_code ignored;
-  return fs::status(path, ignored).type() == fs::file_type::not_found;
-}
 
 // Calls `visit(version, digest, removed)` for each line.
 template <class Visit>
@@ -103,7 +82,7 @@ bool holds(const fs::path& file, std::string_view bytes) {
 // Each store's copy of the highest version allowed. Where stores disagree on its bytes, the first decides.
 std::vector<Stored> best_copies(const Reference& reference) {
   std::vector<Stored> copies;
-  for (const fs::path& home : homes()) {
+  for (const fs::path& home : all_homes()) {
     scan_index(home, reference.name, [&](const Version& version, std::string_view digest, bool removed) {
       if (removed || (!copies.empty() && version < copies[0].version) || !reference.allows(version, digest)) return;
       if (!copies.empty() && version > copies[0].version) copies.clear();
@@ -120,7 +99,7 @@ std::vector<Stored> best_copies(const Reference& reference) {
   constexpr size_t kShown = 8;
   const std::vector<Stored> all = stored_versions(reference.name);
   const auto show = [](const Stored& it) { return it.version.text + (it.removed ? " (removed)" : ""); };
-  const std::string places = joined(homes(), " or ", [](const fs::path& home) { return (home / "store").native(); });
+  const std::string places = joined(all_homes(), " or ", [](const fs::path& home) { return (home / "store").native(); });
   const std::string where = places.empty() ? "any store, as neither CROSSWARP_HOME nor HOME is set" : places;
   const bool is_pin = !reference.digest.empty() && !reference.version.text.empty();
   if (is_pin && std::ranges::count(all, reference.version, &Stored::version) == 0) {
@@ -140,14 +119,45 @@ std::vector<Stored> best_copies(const Reference& reference) {
 }
 
 // Opens the first copy that is sound. If none is, the last one's error is thrown.
-Found open_any(std::span<const Stored> copies) {
+Found open_any(std::span<const Stored> copies, const Reference& reference, Signers signers) {
+  const auto open = [&](const Stored& copy) {
+    Found found{copy, open_stored(copy)};
+    if (signers == Signers::kChecked && (reference.signer || trust_in(copy.name)))
+      found.signer = check_signers(found.package, read_signatures(copy.file()), reference.signer);
+    return found;
+  };
   for (const Stored& copy : copies.first(copies.size() - 1)) {
     try {
-      return {copy, open_stored(copy)};
+      return open(copy);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next store has the same bytes.
     }
   }
-  return {copies.back(), open_stored(copies.back())};
+  return open(copies.back());
+}
+
+// Those that any store has for these bytes. A damaged file gives none, so that publishing again mends it.
+Signatures stored_signatures(const Stored& wanted) {
+  Signatures all;
+  for (Stored copy = wanted; const fs::path& home : all_homes()) {
+    copy.home = home;
+    try {
+      all = merged(all, read_signatures(copy.file()));
+    } catch (const Error&) {
+      if (home == wanted.home && ::access(signature_file(copy.file()).c_str(), R_OK) != 0) throw;
+    }
+  }
+  return all;
+}
+
+// Whether that changed anything.
+bool add_signatures(const Stored& stored, const Signatures& added) {
+  const Signatures known = stored_signatures(stored);
+  const Signatures all = merged(added, known);
+  if (all.empty()) return false;
+  const std::string text = text_of(all.size() == known.size() ? known : all);
+  if (holds(signature_file(stored.file()), text)) return false;
+  write_file_atomically(signature_file(stored.file()), text);
+  return true;
 }
 
 }  // namespace
@@ -156,11 +166,21 @@ fs::path Stored::file() const { return folder_of(home, name) / (digest.substr(kD
 
 bool Stored::is_writable() const { return home == own_home(); }
 
-bool publish(const Package& package, const std::function<void()>& check) {
+Signatures signatures_of(const Package& package) {
+  return stored_signatures({package.manifest().name, {}, package.digest(), false, own_home().value_or("")});
+}
+
+bool publish(const Package& package, const Signatures& signatures, const std::function<void()>& check) {
   const Manifest& manifest = package.manifest();
   // Never store a package whose images are damaged.
   for (size_t i = 0; i < manifest.images.size(); ++i) package.image(i);
   const Stored added{manifest.name, parse_version(manifest.version).value(), package.digest(), false, home_directory()};
+  check_signers(package, merged(signatures, stored_signatures(added)));
+  for (const FileSignature& signature : signatures) {
+    if (!is_for_other_bytes(signature, added.digest)) continue;
+    fail(Code::kPackage, "{} {} is {}, but came with a signature of other bytes ({}). Sign it again, or delete that",
+         added.name, added.version.text, added.digest, printable(signature.trusted_comment.substr(0, 256)));
+  }
   const fs::path folder = folder_of(added.home, added.name);
   make_folders(folder);
   const ExclusiveLock lock(folder / "lock");
@@ -169,7 +189,8 @@ bool publish(const Package& package, const std::function<void()>& check) {
 
   std::vector<Stored> entries = read_index(added.home, added.name);
   if (std::ranges::any_of(entries, [&](const Stored& it) { return it.version == added.version && !it.removed; })) {
-    if (holds(added.file(), package.bytes())) return false;
+    const bool has_signed = add_signatures(added, signatures);
+    if (holds(added.file(), package.bytes())) return has_signed;
     write_file_atomically(added.file(), package.bytes());
     return true;
   }
@@ -179,11 +200,15 @@ bool publish(const Package& package, const std::function<void()>& check) {
   const bool was_missing = is_missing(added.file());
   write_file_atomically(added.file(), package.bytes());
   try {
-    // The file must reach the disk before the index that names it.
+    add_signatures(added, signatures);
+    // The files must reach the disk before the index that names them.
     sync_folder(folder);
     write_index(folder, std::move(entries));
   } catch (const Error&) {
-    if (std::error_code ignored; was_missing) fs::remove(added.file(), ignored);
+    if (std::error_code ignored; was_missing) {
+      fs::remove(signature_file(added.file()), ignored);
+      fs::remove(added.file(), ignored);
+    }
     throw;
   }
   sync_folder(folder);
@@ -215,15 +240,16 @@ Stored remove_from_store(const Reference& reference) {
   found->removed = true;
   write_index(folder, entries);
   sync_folder(folder);
-  if (std::error_code error; !fs::remove(found->file(), error) && error) {
-    fail(Code::kPackage, "cannot delete {}: {}", found->file().native(), error.message());
+  for (const fs::path& file : {signature_file(found->file()), found->file()}) {
+    if (std::error_code error; !fs::remove(file, error) && error)
+      fail(Code::kPackage, "cannot delete {}: {}", file.native(), error.message());
   }
   return *found;
 }
 
 std::vector<std::string> stored_names() {
   std::set<std::string> names;
-  for (const fs::path& home : homes()) {
+  for (const fs::path& home : all_homes()) {
     if (is_missing(home / "store")) continue;
     for (const fs::directory_entry& entry : fs::directory_iterator(home / "store")) {
       if (const std::string name = entry.path().filename(); is_package_name(name)) names.insert(name);
@@ -234,7 +260,7 @@ std::vector<std::string> stored_names() {
 
 std::vector<Stored> stored_versions(const std::string& name) {
   std::vector<Stored> all;
-  for (const fs::path& home : homes()) std::ranges::move(read_index(home, name), std::back_inserter(all));
+  for (const fs::path& home : all_homes()) std::ranges::move(read_index(home, name), std::back_inserter(all));
   std::ranges::stable_sort(all, {}, &Stored::version);
   return all;
 }
@@ -260,14 +286,14 @@ Package open_stored(const Stored& stored) {
   return package;
 }
 
-Found find_in_stores(const Reference& reference) {
+Found find_in_stores(const Reference& reference, Signers signers) {
   // A version may be removed between reading the index and reading the file. The next try sees the new index.
   constexpr int kTries = 8;
   for (int tries = 1;; ++tries) {
     const std::vector<Stored> copies = best_copies(reference);
     if (copies.empty()) refuse_missing(reference);
     try {
-      return open_any(copies);
+      return open_any(copies, reference, signers);
     } catch (const Error& error) {
       if (error.code != Code::kNotFound || tries == kTries) throw;
     }

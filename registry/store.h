@@ -30,8 +30,12 @@ struct Stored {
 // Puts `package` in the writable store, and returns whether that changed anything. Publishing the same bytes again is
 // harmless, and repairs a damaged copy. Different bytes for a known version are refused, even if it has been removed.
 //
-// If the version is new, `check` runs first, under the name's lock. It refuses the package by throwing.
-bool publish(const Package& package, const std::function<void()>& check = {});
+// `signatures` are added to those that it has. Together they must satisfy registry/trust.h. If the version is new,
+// `check` runs first, under the name's lock. It refuses the package by throwing.
+bool publish(const Package& package, const Signatures& signatures = {}, const std::function<void()>& check = {});
+
+// All that the stores have for these bytes, verified or not.
+Signatures signatures_of(const Package& package);
 
 // Marks a version as removed in the writable store, and deletes its file. `reference` must be exact, or a digest.
 Stored remove_from_store(const Reference& reference);
@@ -48,9 +52,13 @@ Package open_stored(const Stored& stored);
 struct Found {
   Stored stored;
   Package package;
+  std::optional<PublicKey> signer;  // As `check_signers` gives it.
 };
 
+// Only what never runs a package's code may ignore who signed it.
+enum class Signers : uint8_t { kChecked, kIgnored };
+
 // The highest version in any store that `reference` allows. registry/resolve.h adds lock files and registered packages.
-Found find_in_stores(const Reference& reference);
+Found find_in_stores(const Reference& reference, Signers signers = Signers::kChecked);
 
 }  // namespace crosswarp

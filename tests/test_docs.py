@@ -18,6 +18,7 @@ import textwrap
 
 import pytest
 from support.layout import ROOT
+from support.signing import minisign_program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?:^<!-- (\w+):? ?(\S*) -->\n)?^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -37,6 +38,8 @@ def anchors(page):
 
 def run(commands, folder):
     env = os.environ | {"CROSSWARP_HOME": str(folder.parent / "home")}
+    if "minisign" in commands:
+        env["PATH"] += f":{minisign_program().parent}"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.run(["sh", "-ec", commands], cwd=folder, env=env, text=True, **pipes)
 

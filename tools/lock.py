@@ -9,7 +9,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from tools.toolchain import TOOLS, Environment, cache_folder, conda_records, lock_line, locked, read_halves
+from tools.toolchain import TOOLS, Environment, cache_folder, conda_records, lock_line, locked, read_halves, read_pins
 
 CONDA = """# Written by `./dev lock`, from conda-packages.txt. A line is NAME=VERSION=BUILD and the package's SHA-256.
 
@@ -63,6 +63,12 @@ def write_locks(prefix: Path) -> None:
     (TOOLS / "pypi-packages.lock").write_text(PYPI.format(*(pypi_lines(folder, from_conda) for folder in folders)))
 
 
+def write_oldest_lock(prefix: Path) -> None:
+    heading = CONDA.partition("\n")[0].replace("conda-packages", "oldest-packages")
+    lines = [heading, *sorted(map(lock_line, conda_records(prefix)))]
+    (TOOLS / "oldest-packages.lock").write_text("\n".join(lines) + "\n")
+
+
 def refresh() -> None:
     """It installs the lists in a temporary prefix, since pip's choices depend on what conda has put there."""
     for_building, for_development = read_halves("conda-packages.txt")
@@ -70,4 +76,7 @@ def refresh() -> None:
     with locked(cache_folder() / "toolchain.lock"), tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
         wished.install(Path(folder, "prefix"))
         write_locks(Path(folder, "prefix"))
-    print("Wrote tools/conda-packages.lock and tools/pypi-packages.lock.")
+        oldest = Environment(read_pins((TOOLS / "oldest-packages.txt").read_text()), [], [], is_locked=False)
+        oldest.install(Path(folder, "oldest"))
+        write_oldest_lock(Path(folder, "oldest"))
+    print("Wrote the lock files in tools/.")

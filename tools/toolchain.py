@@ -110,7 +110,7 @@ class Environment:
         """Done afterwards, since not every installer accepts a digest in a request."""
         if wrong := sorted(set(self.conda) - set(map(lock_line, conda_records(prefix)))):
             names = ", ".join(line.split()[0] for line in wrong)
-            raise OSError(f"what conda-forge gave does not have the SHA-256 in tools/conda-packages.lock: {names}")
+            raise OSError(f"what conda-forge gave does not have the SHA-256 in tools/*-packages.lock: {names}")
 
     def install_pypi_packages(self, prefix: Path) -> None:
         pip = [str(prefix / "bin/python"), "-I", "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
@@ -144,6 +144,11 @@ class Environment:
 def full_environment() -> Environment:
     for_building, for_development = read_halves("conda-packages.lock")
     return Environment(for_building + for_development, *read_halves("pypi-packages.lock"))
+
+
+def oldest_environment() -> Environment:
+    """What the tests of old libraries and drivers run in."""
+    return Environment(read_pins((TOOLS / "oldest-packages.lock").read_text()), [], [])
 
 
 def ensure_toolchain() -> Path:

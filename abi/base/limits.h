@@ -7,9 +7,12 @@
 namespace crosswarp {
 
 inline constexpr size_t kMaxPackageBytes = size_t{1} << 31;
+inline constexpr size_t kMaxUnpackedBytes = size_t{1} << 33;  // Of all its images.
+inline constexpr size_t kMaxPrefixDepth = 7;                  // Of images that are packed against each other.
 inline constexpr size_t kMaxManifestBytes = size_t{1} << 26;
 inline constexpr size_t kMaxKernels = 16384;
-inline constexpr size_t kMaxVariants = 4096;  // Of one kernel.
+inline constexpr size_t kMaxRows = 4096;       // Of one kernel's contracts.
+inline constexpr size_t kMaxVariants = 20480;  // Of one kernel: a row may have one for each default target.
 inline constexpr size_t kMaxNameLength = 128;
 
 // Of one variant.

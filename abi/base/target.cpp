@@ -16,8 +16,6 @@ int cuda_for_ptx(int isa) {
   return isa <= 94 ? isa + 40 : 0;
 }
 
-Target target_of(const Image& image) { return parse_target(image.target).value_or(Target{}); }
-
 }  // namespace
 
 std::optional<Target> parse_target(std::string_view text) {
@@ -47,6 +45,30 @@ std::string describe(const Image& image) {
   return formatted("PTX {} for {}", dotted(static_cast<int>(image.version)), image.target);
 }
 
+int first_isa_of(Target target) {
+  if (target.capability == 88 || target.capability == 110 || target.capability > 121) return 90;
+  if (target.scope == Target::Scope::kFamily || target.capability == 103 || target.capability == 121) return 88;
+  if (target.capability >= 100) return target.capability == 120 ? 87 : 86;
+  if (target.scope == Target::Scope::kExact) return 80;
+  if (target.capability >= 89) return 78;
+  if (target.capability == 87) return 74;
+  return target.capability == 86 ? 71 : 70;
+}
+
+bool runs_on(Target target, int capability) {
+  if (target.scope == Target::Scope::kExact) return capability == target.capability;
+  return capability >= target.capability &&
+         (target.scope == Target::Scope::kPortable || capability / 10 == target.capability / 10);
+}
+
+Target target_of(const Image& image) { return parse_target(image.target).value_or(Target{}); }
+
+int cuda_needed(const Image& image) {
+  const auto version = static_cast<int>(image.version);
+  // A cubin loads on any driver of its toolkit's major version.
+  return image.kind == ImageKind::Cubin ? version / 10 * 10 : cuda_for_ptx(version);
+}
+
 std::optional<std::string> obstacle(const Image& image, Platform platform) {
   const Target target = target_of(image);
   const bool cubin = image.kind == ImageKind::Cubin;
@@ -63,17 +85,17 @@ std::optional<std::string> obstacle(const Image& image, Platform platform) {
     return needs(dotted(target.capability) + " or later");
   }
 
-  // A cubin loads on any driver of its toolkit's major version.
-  const auto version = static_cast<int>(image.version);
-  const int cuda = cubin ? version / 10 * 10 : cuda_for_ptx(version);
-  if (platform.driver < cuda) {
+  if (const int cuda = cuda_needed(image); platform.driver < cuda) {
     return formatted("needs a driver for CUDA {}, but this one is for {}", dotted(cuda), dotted(platform.driver));
   }
   return std::nullopt;
 }
 
 bool is_preferred(const Image& a, const Image& b) {
-  return std::tuple(a.kind == ImageKind::Cubin, target_of(a)) > std::tuple(b.kind == ImageKind::Cubin, target_of(b));
+  const auto rank = [](const Image& it) {
+    return std::tuple(target_of(it).capability, it.kind == ImageKind::Cubin, target_of(it).scope);
+  };
+  return rank(a) > rank(b);
 }
 
 }  // namespace crosswarp

@@ -2,6 +2,7 @@
 // functions are pure.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <optional>
 #include <string>
@@ -12,6 +13,11 @@
 namespace crosswarp {
 
 inline constexpr int kFirstWithClusters = 90;
+// Those of the GPUs that CUDA 13 supports, and then one that stands for GPUs to come.
+inline constexpr int kLaterGpus = 990;
+inline constexpr std::array kGpuCapabilities{75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121, kLaterGpus};
+inline constexpr int kCpuCapability = 80;  // What the CPU device gives as its own.
+inline constexpr int kOldestCuda = 120;    // Of the drivers that the runtime takes.
 
 struct Target {
   enum class Scope : uint8_t {
@@ -42,10 +48,20 @@ struct Platform {
 // "PTX 9.0 for sm_80", "cubin for sm_90a". `image` has been validated.
 std::string describe(const Image& image);
 
+// The lowest PTX ISA version that has this target, from 7.0 on.
+int first_isa_of(Target target);
+
+// Whether PTX for `target` runs on a GPU.
+bool runs_on(Target target, int capability);
+// `image` has been validated, here and below.
+Target target_of(const Image& image);
+// The oldest CUDA whose driver loads it. It is 0 if that is not known, and the driver must decide.
+int cuda_needed(const Image& image);
+
 // Why `image` cannot run there, or nothing if it can.
 std::optional<std::string> obstacle(const Image& image, Platform platform);
 
-// Of two images that can run, whether `a` is the better: a cubin first, then the nearest target.
+// Of two images that can run, whether `a` is the better: the newest target first, and then a cubin.
 bool is_preferred(const Image& a, const Image& b);
 
 }  // namespace crosswarp

@@ -12,6 +12,7 @@
 namespace crosswarp {
 
 inline constexpr std::string_view kPrivateFeature = "private";
+inline constexpr std::string_view kZstdFeature = "zstd";
 
 // What `kernel.required_features` must hold, in order, besides what its callees' do.
 std::vector<std::string> features_used(const Kernel& kernel);

@@ -70,16 +70,20 @@ Entry entry_of(const Prototype& head) {
 
 }  // namespace
 
+Outline::Outline(std::vector<Entry> entries) : entries_(std::move(entries)) {
+  for (size_t i = 0; i < entries_.size(); ++i) places_.try_emplace(entries_[i].name, i);
+}
+
 const Entry* Outline::find(std::string_view name) const {
-  const auto found = std::ranges::find(entries, name, &Entry::name);
-  return found == entries.end() ? nullptr : &*found;
+  const auto found = places_.find(name);
+  return found == places_.end() ? nullptr : &entries_[found->second];
 }
 
 Outline read_outline(std::string_view source) {
   Lexer lexer(source);
-  Outline outline;
-  outline.version = read_version(lexer);
-  outline.target = read_target(lexer);
+  const int version = read_version(lexer);
+  const Target target = read_target(lexer);
+  std::vector<Entry> entries;
   const int line = lexer.peek().line;
   if (!lexer.accept(".address_size") || lexer.expect_integer() != 64) {
     fail_at(line, "addresses are 32-bit, but '.address_size 64' is required");
@@ -91,10 +95,13 @@ Outline read_outline(std::string_view source) {
       Entry entry = entry_of(prototype);
       if (lexer.accept(";")) continue;
       if (lexer.at_end()) lexer.fail_expecting("'{'");
-      outline.entries.push_back(std::move(entry));
+      entries.push_back(std::move(entry));
     }
     if (lexer.take().text == "{") lexer.skip_group("{", "}");
   }
+  Outline outline(std::move(entries));
+  outline.version = version;
+  outline.target = target;
   return outline;
 }
 

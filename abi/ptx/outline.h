@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,12 +34,20 @@ struct Entry {
   std::optional<Shape> required_cluster;  // .reqnctapercluster
 };
 
-struct Outline {
+class Outline {
+ public:
+  Outline() = default;
+  explicit Outline(std::vector<Entry> entries);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  const Entry* find(std::string_view name) const;
+
   int version = 0;  // 90 is ISA 9.0.
   Target target;
-  std::vector<Entry> entries;
 
-  const Entry* find(std::string_view name) const;
+ private:
+  std::vector<Entry> entries_;
+  std::map<std::string, size_t, std::less<>> places_;
 };
 
 // Failures are Errors whose message begins "line N: ".

@@ -111,7 +111,7 @@ std::string c_stubs(const Manifest& manifest, const std::string& name) {
   std::string text;
   for (size_t i = 0; i < functions.size(); ++i) {
     const Kernel& kernel = manifest.kernels[i];
-    text += "\n" + signature_lines(kernel, "// ") + definition(kernel, i, functions[i], name, file);
+    text += "\n" + signature_lines(kernel, "// ") + definition(kernel, i, functions[i], name, file.inner());
     text += default_macros(kernel, functions[i], file);
   }
   const std::string names = joined(manifest.kernels, ", ", [](const Kernel& it) { return '"' + it.name + '"'; });

@@ -36,6 +36,13 @@ class Scope {
  public:
   explicit Scope(bool (*is_reserved)(std::string_view)) : is_reserved_(is_reserved) {}
 
+  // One inside this, whose names hide none of this one's. It refers to this.
+  Scope inner() const {
+    Scope scope(is_reserved_);
+    scope.outer_ = this;
+    return scope;
+  }
+
   // The name itself, or else with as many underscores after it as make it free.
   std::string take(std::string name);
 
@@ -53,9 +60,12 @@ class Scope {
   }
 
  private:
-  bool is_free(const std::string& name) const { return !is_reserved_(name) && !taken_.contains(name); }
+  bool is_free(const std::string& name) const {
+    return !taken_.contains(name) && (outer_ != nullptr ? outer_->is_free(name) : !is_reserved_(name));
+  }
 
   bool (*is_reserved_)(std::string_view);
+  const Scope* outer_ = nullptr;
   std::set<std::string> taken_;
 };
 

@@ -38,6 +38,10 @@ std::string complaints_in(std::string_view output) {
   return text;
 }
 
+bool lacks_target(const Finished& finished) {
+  return finished.output.find("is not defined for option 'gpu-name'") != std::string::npos;
+}
+
 }  // namespace
 
 Assembler::Assembler(const std::filesystem::path& program)
@@ -61,12 +65,28 @@ std::optional<Assembled> Assembler::assemble(std::string_view ptx, Target target
     const Finished finished = run({program_, arguments, folder.path()});
     if (finished.status == 0)
       return {{"cubin", read_file(folder.path() / "module.cubin", kMaxPackageBytes)}, {"report", finished.output}};
-    if (finished.output.find("is not defined for option 'gpu-name'") != std::string::npos) return {};
+    if (lacks_target(finished)) return {};
     throw BuildError(formatted("{}: ptxas cannot assemble its PTX for {}:{}", origin, name_of(target),
                                complaints_in(finished.output)));
   });
   if (outputs.empty()) return std::nullopt;
   return Assembled{without_ptx_text(std::move(outputs.at("cubin"))), std::move(outputs.at("report"))};
+}
+
+std::optional<std::string> Assembler::errors_in(std::string_view ptx, Target target) const {
+  // A virtual architecture stops ptxas after its parser. CUDA 13 reads PTX for sm_70, but has no compute_70.
+  const std::string gpu = "compute" + name_of(std::max(target, Target{kGpuCapabilities.front()})).substr(2);
+  const BuildStep step{.key = {program_, stamp_of(program_), gpu, std::string(ptx)}};
+  const StepOutputs outputs = cached(step, [&](StepInputs& inputs) -> StepOutputs {
+    const WorkFolder folder;
+    write_file_atomically(folder.path() / "module.ptx", ptx);
+    const Finished finished = run({program_, {"--gpu-name", gpu, "module.ptx"}, folder.path()});
+    if (lacks_target(finished)) return {};
+    if (finished.status == 0) return {{"errors", ""}};
+    inputs.repeatable = finished.output.find("ptxas fatal") != std::string::npos;  // It was not killed.
+    return {{"errors", inputs.repeatable ? complaints_in(finished.output) : "\nit ended early"}};
+  });
+  return outputs.empty() ? std::nullopt : std::optional(outputs.at("errors"));
 }
 
 }  // namespace crosswarp

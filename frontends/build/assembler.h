@@ -28,6 +28,10 @@ class Assembler {
   std::optional<Assembled> assemble(std::string_view ptx, Target target, const std::string& entries,
                                     std::span<const std::string> options, std::string_view origin) const;
 
+  // Reads the PTX without making code. It gives ptxas's errors, which are empty for valid PTX, or nothing if this ptxas
+  // does not know `target`.
+  std::optional<std::string> errors_in(std::string_view ptx, Target target) const;
+
  private:
   std::filesystem::path program_;
   int toolkit_ = 0;

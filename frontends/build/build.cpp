@@ -5,6 +5,7 @@
 #include "frontends/build/operators.h"
 #include "frontends/build/source_job.h"
 #include "frontends/support/parallel.h"
+#include "registry/eviction.h"
 #include "registry/files.h"
 
 namespace crosswarp {
@@ -20,6 +21,7 @@ SourceJob& job_for(std::vector<SourceJob>& jobs, SourceFile source, const Locati
 
 BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source,
                    Gatherer gathered = {}) {
+  cache_limits();  // Nothing later reports a bad one.
   const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
   const fs::path root = fs::canonical(fs::absolute(folder / "."));
 

@@ -213,10 +213,14 @@ std::vector<std::filesystem::path> resolve_calls(const SourceFile& source, const
       if (symbol.kind != Symbol::Kind::kFunction && symbol.uses.empty()) caller.keep(name);  // `globals` may name it.
     }
     const std::vector<LinkedSource*> sources = sources_of(*request, source.project, linked);
-    std::string ptx = Group(*request, std::move(caller), module->target).link(frontend, sources);
-    const auto merged = std::make_shared<Module>(*module);
-    merged->ptx = std::move(ptx);
-    for (CompiledEntry* entry : entries) entry->module = merged;
+    try {
+      const auto merged = std::make_shared<Module>(*module);
+      merged->ptx = Group(*request, std::move(caller), module->target).link(frontend, sources);
+      for (CompiledEntry* entry : entries) entry->module = merged;
+    } catch (const BuildError& error) {
+      if (!request->has_default_targets) throw;
+      for (CompiledEntry* entry : entries) *entry = {.obstacle = error.what()};
+    }
   }
   const auto paths = std::views::keys(linked);
   return {paths.begin(), paths.end()};

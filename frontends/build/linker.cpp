@@ -27,21 +27,10 @@ std::shared_ptr<const ImageFile> image_file(ImageKind kind, Target target, int v
   return std::make_shared<ImageFile>(std::move(image), std::move(bytes));
 }
 
-bool is_portable(const CompiledEntry& entry) {
-  return entry.module && !entry.module->ptx.empty() && entry.module->target.scope == Target::Scope::kPortable;
-}
-
 // The target to assemble for. It is the module's own where that is more specific than `wanted`, or cannot run on it.
 Target cubin_target(const Module& module, Target wanted) {
-  const bool serves = !obstacle({.target = name_of(module.target)}, {.capability = wanted.capability});
+  const bool serves = runs_on(module.target, wanted.capability);
   return serves && module.cubin.empty() ? std::max(module.target, wanted) : module.target;
-}
-
-// Two cubins would each have their own copy of a variable.
-bool has_state(const Symbols& symbols) {
-  return std::ranges::any_of(symbols | std::views::values, [](const Symbol& symbol) {
-    return symbol.is_variable() && (symbol.may_be_written || !symbol.has_body);
-  });
 }
 
 }  // namespace
@@ -99,15 +88,14 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
   if (probe && ignores_an_output(contract, targets)) {
     for (const CompiledEntry& entry : probe()) {
       try {
-        written_elsewhere |= examine(contract, row, request, entry).writes.seen;
+        if (entry.module) written_elsewhere |= examine(contract, row, request, entry).writes.seen;
       } catch (const BuildError&) {  // NOLINT(bugprone-empty-catch): the contract need not suit that architecture.
       }
     }
   }
-  check_outputs(contract, row, targets, written_elsewhere, notes_);
+  check_outputs(contract, row, targets, written_elsewhere, dropped_);
+  if (request.has_default_targets) drop_unassembled(request, entries, targets);
 
-  const auto lowest_portable =
-      std::ranges::find_if(targets, [&](const auto& code) { return is_portable(entries[code.place]); });
   std::vector<LinkedVariant> variants;
   VariableUse use{variant_name(contract, row), contract.entry.where};
   const Variant* previous = nullptr;
@@ -124,10 +112,7 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
       fail_at(request.where, "{}: `ptx` is false, but ptxas does not know {}, so nothing would ship for it",
               request.kernel, name_of(code.target));
     }
-    if (products.ptx && request.ships_ptx &&
-        (!cubin || lowest_portable == targets.end() || &code == &*lowest_portable)) {
-      images.push_back(products.ptx);
-    }
+    if (products.ptx && request.ships_ptx) images.push_back(products.ptx);
     if (cubin) images.push_back(cubin);
     record_findings(contract, code, variant);
     record_resources(contract, row, made, variant);
@@ -142,31 +127,48 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
   return variants;
 }
 
+// Such as code that has too little room for its registers on one GPU.
+void Linker::drop_unassembled(const Request& request, const std::vector<CompiledEntry>& entries,
+                              std::vector<TargetCode>& targets) {
+  const auto failure_of = [&](const TargetCode& code) -> std::string {
+    const Cubin& cubin = attempt(batch_of(entries[code.place], code.target));
+    const bool ships_nothing = cubin.failure.empty() && !cubin.file && !request.ships_ptx;
+    return ships_nothing ? "`ptx` is false, and ptxas does not know that target" : cubin.failure;
+  };
+  const auto has_failed = [&](const TargetCode& code) { return !failure_of(code).empty(); };
+  if (std::ranges::all_of(targets, has_failed)) return;
+  for (const TargetCode& code : targets) {
+    if (has_failed(code)) dropped_.add(request.kernel, code.target, failure_of(code));
+  }
+  std::erase_if(targets, has_failed);
+}
+
 const Linker::Products& Linker::products_of(const std::shared_ptr<const Module>& module) {
   if (const auto found = products_.find(module); found != products_.end()) return found->second;
   Products products;
   if (module->ptx.empty()) {
-    products.outline.entries = read_cubin_entries(module->cubin);
+    products.outline = ptx::Outline(read_cubin_entries(module->cubin));
   } else {
     products.outline = within([&] { return source_ + ": its PTX"; }, [&] { return ptx::read_outline(module->ptx); });
     ptx::Module tree = ptx::parse_module(module->ptx);
     products.symbols = read_symbols(tree);
+    products.has_state = has_state(products.symbols);
     products.code = std::make_unique<proof::Code>(tree);
     products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
     products.early_entries = find_early_entries(tree, products.outline.target, *products.code);
     products.ptx_to_assemble = ptx::write_module(tree);
   }
   Products& kept = products_[module] = std::move(products);
-  for (const ptx::Entry& entry : kept.outline.entries) kept.symbols.try_emplace(entry.name, Symbol{.has_body = true});
+  for (const ptx::Entry& entry : kept.outline.entries()) kept.symbols.try_emplace(entry.name, Symbol{.has_body = true});
   return kept;
 }
 
 Linker::Batch Linker::batch_of(const CompiledEntry& entry, Target wanted) {
   Batch batch{entry.module, cubin_target(*entry.module, wanted)};
   const Products& products = products_of(entry.module);
-  const std::span<const ptx::Entry> all = products.outline.entries;
-  if (all.size() <= kEntriesInCubin || !entry.module->cubin.empty() || has_state(products.symbols)) return batch;
-  const size_t place = std::ranges::find(all, entry.name, &ptx::Entry::name) - all.begin();
+  const std::span<const ptx::Entry> all = products.outline.entries();
+  if (all.size() <= kEntriesInCubin || !entry.module->cubin.empty() || products.has_state) return batch;
+  const size_t place = products.outline.find(entry.name) - all.data();
   const auto neighbours = all.subspan(place - (place % kEntriesInCubin)) | std::views::take(kEntriesInCubin);
   batch.entries = joined(neighbours, ",", [](const ptx::Entry& neighbour) { return neighbour.name; });
   return batch;
@@ -182,8 +184,12 @@ void Linker::make(const Batch& batch, Cubin& cubin) const {
   if (module->cubin.empty()) {
     const Assembler& assembler = assemblers_.at(module->assembler);
     toolkit = assembler.toolkit();
-    cubin.assembled =
-        assembler.assemble(products_.at(module).ptx_to_assemble, target, entries, module->assembler_options, source_);
+    try {
+      cubin.assembled =
+          assembler.assemble(products_.at(module).ptx_to_assemble, target, entries, module->assembler_options, source_);
+    } catch (const BuildError& error) {
+      cubin.failure = error.what();
+    }
   } else {
     cubin.assembled = {.cubin = module->cubin};
   }
@@ -191,13 +197,19 @@ void Linker::make(const Batch& batch, Cubin& cubin) const {
   cubin.is_made = true;
 }
 
-const Linker::Cubin& Linker::cubin_of(const Batch& batch) {
+const Linker::Cubin& Linker::attempt(const Batch& batch) {
   Cubin& cubin = cubins_[batch];
-  const int toolkit = batch.module->cubin.empty() ? assembler_of(*batch.module).toolkit() : 0;
+  if (batch.module->cubin.empty()) assembler_of(*batch.module);
   if (!cubin.is_made) make(batch, cubin);
+  return cubin;
+}
+
+const Linker::Cubin& Linker::cubin_of(const Batch& batch) {
+  const Cubin& cubin = attempt(batch);
+  if (!cubin.failure.empty()) throw BuildError(cubin.failure);
   if (!cubin.file) {
     notes_.insert(formatted("{}: ptxas {} does not know {}, so that target ships as PTX alone", source_,
-                            dotted(toolkit), name_of(batch.target)));
+                            dotted(assembler_of(*batch.module).toolkit()), name_of(batch.target)));
   }
   return cubin;
 }
@@ -208,7 +220,9 @@ void Linker::record_resources(const Contract& contract, const Row& row, const Cu
   const Hint hint = resources_hint(resources, cubin.file->image, variant);
   if (!has_hint(variant, hint)) variant.hints.push_back(hint);
   const int64_t bytes = resources.spilled_bytes.value_or(0);
-  if (bytes == 0 || bytes <= spills_[contract.signature.name].bytes) return;
+  // Few kernels are written for the oldest GPU, whose spills would hide those of the others.
+  const bool is_aside = contract.settings.has_default_targets && target_of(cubin.file->image).capability < kCpuCapability;
+  if (bytes == 0 || is_aside || bytes <= spills_[contract.signature.name].bytes) return;
   spills_[contract.signature.name] = {
       bytes, formatted("{}: its code for {} has {} registers, and spills {} bytes to local memory",
                        variant_name(contract, row), hint.key, resources.registers, bytes)};

@@ -36,8 +36,8 @@ struct LinkedVariant {
 
 class Linker {
  public:
-  explicit Linker(std::string source, Typing typing = Typing::kDeclared)
-      : source_(std::move(source)), typing_(typing) {}
+  Linker(std::string source, DroppedTargets& dropped, Typing typing = Typing::kDeclared)
+      : source_(std::move(source)), dropped_(dropped), typing_(typing) {}
 
   // Assembles, in parallel, what `link` will need for these. It leaves every failure for `link` to report.
   void assemble_ahead(std::span<const Request> requests, std::span<const std::vector<CompiledEntry>> compiled);
@@ -59,6 +59,7 @@ class Linker {
   struct Products {
     ptx::Outline outline;
     Symbols symbols;
+    bool has_state = false;  // Two cubins would each have their own copy of it.
     std::unique_ptr<proof::Code> code;     // Null without PTX.
     std::shared_ptr<const ImageFile> ptx;  // Null if the module is only a cubin.
     std::string ptx_to_assemble;
@@ -77,6 +78,7 @@ class Linker {
   struct Cubin {
     std::optional<Assembled> assembled;     // Nothing where ptxas does not know the target.
     std::shared_ptr<const ImageFile> file;  // Null then too.
+    std::string failure;
     bool is_made = false;
   };
 
@@ -92,10 +94,14 @@ class Linker {
   const Assembler& assembler_of(const Module& module);
   // Threads may make different cubins at once, if their products and assemblers exist.
   void make(const Batch& batch, Cubin& cubin) const;
+  const Cubin& attempt(const Batch& batch);
+  void drop_unassembled(const Request& request, const std::vector<CompiledEntry>& entries,
+                        std::vector<TargetCode>& targets);
   const Cubin& cubin_of(const Batch& batch);
   void record_resources(const Contract& contract, const Row& row, const Cubin& cubin, Variant& variant);
 
   std::string source_;
+  DroppedTargets& dropped_;
   Typing typing_;
   std::map<std::filesystem::path, Assembler> assemblers_;
   std::map<std::shared_ptr<const Module>, Products> products_;

@@ -46,11 +46,12 @@ std::string merge_packages(std::string name, std::string version, KernelFiles ke
     fail(Code::kUsage, "`{}` cannot name a package: use a-z, 0-9, `_` and `-`, and start with a letter", name);
   }
   if (!is_version(version)) fail(Code::kUsage, "`{}` is no semantic version, such as 1.0.0", version);
-  auto [manifest, images] = gather(kernels);
+  Gatherer gathered = gather(kernels);
+  Manifest& manifest = gathered.manifest;
   manifest.name = std::move(name);
   manifest.version = std::move(version);
   manifest.hints = {{.key = "crosswarp", .value = CROSSWARP_VERSION}};
-  const Package merged(write_package(std::move(manifest), images), "the new package");
+  const Package merged(write_package(std::move(manifest), gathered.images), "the new package");
   merged.verify();
   return std::string(merged.bytes());
 }

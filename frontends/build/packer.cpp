@@ -68,6 +68,7 @@ void keep_optional_tensors(Kernel& kernel) {
 
 Packer::Packer(std::string name, std::string version, Gatherer gathered)
     : manifest_(std::move(gathered.manifest)), images_(std::move(gathered.images)) {
+  for (const Kernel& kernel : manifest_.kernels) gathered_names_.insert(kernel.name);
   manifest_.name = std::move(name);
   manifest_.version = std::move(version);
   manifest_.hints = {{.key = "crosswarp", .value = CROSSWARP_VERSION}};
@@ -77,7 +78,7 @@ void Packer::add(const Overload& overload) {
   const Signature& signature = overload.signature;
   const auto [first, added] = kernels_.try_emplace(signature.name, manifest_.kernels.size(), signature);
   if (added) {
-    if (std::ranges::count(manifest_.kernels, signature.name, &Kernel::name) > 0)
+    if (gathered_names_.contains(signature.name))
       fail_at(signature.where, "{}: one of the kernels that it is made of has that name too", signature.name);
     manifest_.kernels.push_back({.name = signature.name,
                                  .parameters = {signature.parameters.begin(), signature.parameters.end()},
@@ -108,18 +109,19 @@ void Packer::add(const Overload& overload) {
 
 uint32_t Packer::place(const std::shared_ptr<const ImageFile>& file) {
   if (const auto found = places_.find(file); found != places_.end()) return found->second;
-  uint32_t index = 0;
-  while (index < images_.size() && (manifest_.images[index] != file->image || images_[index] != file->bytes)) ++index;
-  if (index == images_.size()) {
+  const auto [known, is_new] = by_contents_.try_emplace({describe(file->image), file->bytes}, images_.size());
+  if (is_new) {
     manifest_.images.push_back(file->image);
     images_.push_back(file->bytes);
   }
-  return places_[file] = index;
+  return places_[file] = known->second;
 }
 
 void Packer::check_backward(const Kernel& kernel) const {
   const Location& where = kernels_.at(kernel.name).signature.where;
-  const auto backward = std::ranges::find(manifest_.kernels, kernel.backward, &Kernel::name);
+  const auto own = kernels_.find(kernel.backward);
+  const auto backward = own != kernels_.end() ? manifest_.kernels.begin() + static_cast<ptrdiff_t>(own->second.kernel)
+                                              : std::ranges::find(manifest_.kernels, kernel.backward, &Kernel::name);
   if (backward == manifest_.kernels.end() || backward->is_private)
     fail_at(where, "{}: its backward, `{}`, is no public kernel or operator of this package", kernel.name,
             kernel.backward);

@@ -45,6 +45,8 @@ class Packer {
   Manifest manifest_;
   std::vector<std::string> images_;
   std::map<std::shared_ptr<const ImageFile>, uint32_t> places_;
+  std::map<std::pair<std::string, std::string_view>, uint32_t> by_contents_;  // It views the files in places_.
+  std::set<std::string> gathered_names_;
   std::map<std::string, FirstOverload> kernels_;
 };
 

@@ -11,22 +11,17 @@
 #include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp {
-namespace {
 
-struct Users {
-  std::vector<CompiledEntry*> entries;
-  std::set<std::string, std::less<>> filled;  // Variables, by their C++ or PTX names.
-};
-
-std::string pruned(const std::string& text, const Users& users) {
+void prune(SharedModule& shared) {
+  const std::string& text = shared.module->ptx;
   std::set<std::string_view> roots;
-  for (const CompiledEntry* entry : users.entries) roots.insert(entry->name);
-  if (ptx::read_outline(text).entries.size() == roots.size()) return text;
+  for (const CompiledEntry* entry : shared.entries) roots.insert(entry->name);
+  if (ptx::read_outline(text).entries().size() == roots.size()) return;
   ptx::Module module = ptx::parse_module(text);
   const Symbols symbols = read_symbols(module);
   for (const auto& [name, symbol] : symbols) {
-    if (users.filled.contains(name) ||
-        (symbol.is_variable() && users.filled.contains(function_name(demangled(std::string(name))))))
+    if (shared.filled.contains(name) ||
+        (symbol.is_variable() && shared.filled.contains(function_name(demangled(std::string(name))))))
       roots.insert(name);
   }
   for (const ptx::Statement& statement : module) {
@@ -40,32 +35,36 @@ std::string pruned(const std::string& text, const Users& users) {
     const std::string_view name = statement.declared_name();
     return symbols.contains(name) && !kept.contains(name);
   });
-  return ptx::write_module(module);
+  shared.module->ptx = ptx::write_module(module);
 }
 
-}  // namespace
-
-void prune_modules(std::span<const Request> requests, std::span<std::vector<CompiledEntry>> compiled) {
-  std::map<std::tuple<std::shared_ptr<const Module>, std::vector<std::string>, bool>, Users> groups;
+std::vector<SharedModule> group_by_module(std::span<const Request> requests,
+                                          std::span<std::vector<CompiledEntry>> compiled) {
+  std::map<std::tuple<std::shared_ptr<const Module>, std::vector<std::string>, bool>, size_t> places;
+  std::vector<SharedModule> groups;
   for (size_t i = 0; i < requests.size(); ++i) {
-    for (CompiledEntry& entry : compiled[i]) {
+    for (size_t k = 0; k < compiled[i].size(); ++k) {
+      CompiledEntry& entry = compiled[i][k];
       if (!entry.module) continue;
       if (entry.module->ptx.empty() && !requests[i].assembler_options.empty())
         fail_at(requests[i].where, "{}: its compiler makes the cubin, so option ptxas has no effect",
                 requests[i].kernel);
       if (entry.module->ptx.empty()) continue;
-      Users& users = groups[{entry.module, requests[i].assembler_options, requests[i].ships_ptx}];
-      users.entries.push_back(&entry);
-      users.filled.insert(requests[i].globals.begin(), requests[i].globals.end());
-      for (const SourceVariable& variable : entry.globals) users.filled.insert(variable.symbol);
+      const auto [place, added] =
+          places.try_emplace({entry.module, requests[i].assembler_options, requests[i].ships_ptx}, groups.size());
+      if (added) {
+        groups.push_back({std::make_shared<Module>(*entry.module)});
+        std::ranges::copy(requests[i].assembler_options, std::back_inserter(groups.back().module->assembler_options));
+      }
+      SharedModule& shared = groups[place->second];
+      entry.module = shared.module;
+      shared.entries.push_back(&entry);
+      shared.wanted.insert(requests[i].targets.at(k));
+      shared.filled.insert(requests[i].globals.begin(), requests[i].globals.end());
+      for (const SourceVariable& variable : entry.globals) shared.filled.insert(variable.symbol);
     }
   }
-  for (const auto& [key, users] : groups) {
-    auto module = std::make_shared<Module>(*std::get<0>(key));
-    std::ranges::copy(std::get<1>(key), std::back_inserter(module->assembler_options));
-    module->ptx = pruned(module->ptx, users);
-    for (CompiledEntry* entry : users.entries) entry->module = module;
-  }
+  return groups;
 }
 
 }  // namespace crosswarp

@@ -4,7 +4,8 @@
 
 #include "frontends/build/calls.h"
 #include "frontends/build/configurations.h"
-#include "frontends/build/pruning.h"
+#include "frontends/build/own_libraries.h"
+#include "frontends/build/reach.h"
 #include "frontends/contract/request.h"
 #include "frontends/contract/scope.h"
 #include "frontends/support/cpp_spelling.h"
@@ -15,6 +16,23 @@ namespace crosswarp {
 namespace {
 
 constexpr size_t kMaxRequests = 65536;  // Of one source.
+
+// Code for sm_75 has no pipelines and so needs less shared memory. A later GPU that cannot hold one row's own code
+// should try the next row's before that. It is moved only if all rows have both, so that each GPU keeps their order.
+void put_oldest_code_last(std::vector<LinkedVariant>& variants) {
+  const auto is_modern = [](const LinkedVariant& it) {
+    return target_of(it.images.front()->image).capability >= kCpuCapability;
+  };
+  const auto is_mixed = [&](const LinkedVariant& it) {
+    return !is_modern(it) && target_of(it.images.back()->image).capability >= kCpuCapability;
+  };
+  std::set<std::string_view> modern_rows;
+  for (const LinkedVariant& it : variants) {
+    if (is_modern(it)) modern_rows.insert(it.variant.label);
+  }
+  const auto is_fit = [&](const LinkedVariant& it) { return !is_mixed(it) && modern_rows.contains(it.variant.label); };
+  if (std::ranges::all_of(variants, is_fit)) std::ranges::stable_partition(variants, is_modern);
+}
 
 }  // namespace
 
@@ -33,10 +51,11 @@ SourceReport SourceJob::run() {
   if (language_->answers_questions) note_hidden_constants();
   if (!without_contract_.empty()) plan_own_contracts(frontend->contracts(requests_));
   std::vector<std::vector<CompiledEntry>> compiled = compile(*frontend);
-  std::vector<std::filesystem::path> linked_paths = resolve_calls(source_, *language_, *frontend, requests_, compiled);
-  prune_modules(requests_, compiled);
+  std::vector<std::filesystem::path> linked_paths = complete(*frontend, requests_, compiled);
+  serve_other_gpus(compiled);
 
-  Linker linker(source_.shown, language_->typing);
+  DroppedTargets dropped;
+  Linker linker(source_.shown, dropped, language_->typing);
   linker.assemble_ahead(requests_, compiled);
   size_t next = 0;
   for (Planned& planned : planned_) {
@@ -47,16 +66,55 @@ SourceReport SourceJob::run() {
     for (std::vector<Row>& rows : planned.choices) {
       keep_those_that_build(rows, [&](const Row& row) {
         const size_t request = next++;
-        if (const std::string& obstacle = compiled.at(request).front().obstacle; !obstacle.empty())
-          throw BuildError(obstacle);
+        check_targets(requests_[request], compiled.at(request), dropped);
         const auto probe = [&] { return probed(request); };
         std::ranges::move(linker.link(contract, row, requests_[request], compiled[request], probe),
                           std::back_inserter(overload.variants));
       });
     }
+    put_oldest_code_last(overload.variants);
   }
   notes_.merge(linker.notes());
+  std::ranges::copy(dropped.notes(source_.shown), std::inserter(notes_, notes_.end()));
   return {notes_, std::move(linked_paths), linker.variable_uses()};
+}
+
+std::vector<std::filesystem::path> SourceJob::complete(Frontend& frontend, std::span<const Request> requests,
+                                                       std::span<std::vector<CompiledEntry>> compiled) const {
+  link_own_libraries(compiled);
+  std::vector<std::filesystem::path> linked_paths = resolve_calls(source_, *language_, frontend, requests, compiled);
+  std::vector<SharedModule> modules = group_by_module(requests, compiled);
+  extend_reach(source_.shown, modules);
+  return linked_paths;
+}
+
+std::vector<std::vector<CompiledEntry>> SourceJob::compile_apart(std::span<const Request> requests) const {
+  const WorkFolder work;
+  SourceFile source = source_;
+  source.work = work.path();
+  try {
+    const std::unique_ptr<Frontend> frontend = language_->make_frontend(source);
+    std::vector<std::vector<CompiledEntry>> compiled = frontend->compile(requests);
+    complete(*frontend, requests, compiled);
+    return compiled;
+  } catch (const BuildError&) {
+    return {};
+  }
+}
+
+void SourceJob::serve_other_gpus(std::span<std::vector<CompiledEntry>> compiled) {
+  std::vector<Request> requests;
+  std::vector<size_t> origins;
+  for (size_t i = 0; i < requests_.size(); ++i) {
+    std::vector<Target> targets = targets_for_gaps(requests_[i], compiled[i]);
+    if (targets.empty()) continue;
+    requests.emplace_back(requests_[i]).targets = std::move(targets);
+    origins.push_back(i);
+  }
+  if (requests.empty()) return;
+  const std::vector<std::vector<CompiledEntry>> more = compile_apart(requests);
+  for (size_t i = 0; i < more.size(); ++i)
+    fill_gaps(requests_[origins[i]], compiled[origins[i]], requests[i].targets, more[i]);
 }
 
 void SourceJob::note_hidden_constants() {
@@ -142,14 +200,7 @@ std::vector<CompiledEntry> SourceJob::probed(size_t request) {
     for (const int capability : {90, 100}) {
       std::vector<Request> requests = requests_;
       for (Request& each : requests) each.targets = {{capability, Target::Scope::kExact}};
-      const WorkFolder work;
-      SourceFile source = source_;
-      source.work = work.path();
-      try {
-        probes_.push_back(language_->make_frontend(source)->compile(requests));
-      } catch (const BuildError&) {
-        probes_.emplace_back(requests.size());  // The source does not compile for that target.
-      }
+      probes_.emplace_back(compile_apart(requests)).resize(requests.size());
     }
   }
   std::vector<CompiledEntry> entries;

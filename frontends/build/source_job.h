@@ -51,6 +51,12 @@ class SourceJob {
   void add_requests(Planned& planned);
   void configure(Frontend& frontend, const std::vector<size_t>& open_requests);
   std::vector<std::vector<CompiledEntry>> compile(Frontend& frontend);
+  // Links, prunes and settles what a front end gave. It returns the sources that were linked.
+  std::vector<std::filesystem::path> complete(Frontend& frontend, std::span<const Request> requests,
+                                              std::span<std::vector<CompiledEntry>> compiled) const;
+  // With a front end of their own. It gives nothing if they do not compile.
+  std::vector<std::vector<CompiledEntry>> compile_apart(std::span<const Request> requests) const;
+  void serve_other_gpus(std::span<std::vector<CompiledEntry>> compiled);
   // Runs `action` on each row, and drops those for which it throws a BuildError, with a note, unless that is all of
   // them.
   void keep_those_that_build(std::vector<Row>& rows, const std::function<void(const Row&)>& action);

@@ -24,7 +24,7 @@ const Declaration* lost_output(const Contract& contract, const TargetCode& code,
 }
 
 void drop_lost_targets(const Contract& contract, const Row& row, std::vector<TargetCode>& targets, proof::Regions seen,
-                       std::set<std::string>& notes) {
+                       DroppedTargets& dropped) {
   for (const TargetCode& code : targets) seen |= code.writes.seen;
   const auto is_lost = [&](const TargetCode& code) { return lost_output(contract, code, seen) != nullptr; };
   const bool may_drop = contract.settings.has_default_targets && !std::ranges::all_of(targets, is_lost);
@@ -37,8 +37,7 @@ void drop_lost_targets(const Contract& contract, const Row& row, std::vector<Tar
               "its code, or take it out of `targets`",
               variant_name(contract, row), name_of(code.target), lost->name);
     }
-    notes.insert(formatted("{}: its code for {} never writes {}, so that default target is left out",
-                           contract.signature.name, name_of(code.target), lost->name));
+    dropped.add(contract.signature.name, code.target, "its code there never writes " + lost->name);
   }
   std::erase_if(targets, is_lost);
 }
@@ -134,8 +133,8 @@ bool ignores_an_output(const Contract& contract, std::span<const TargetCode> tar
 }
 
 void check_outputs(const Contract& contract, const Row& row, std::vector<TargetCode>& targets,
-                   proof::Regions written_elsewhere, std::set<std::string>& notes) {
-  drop_lost_targets(contract, row, targets, written_elsewhere, notes);
+                   proof::Regions written_elsewhere, DroppedTargets& dropped) {
+  drop_lost_targets(contract, row, targets, written_elsewhere, dropped);
   for (TargetCode& code : targets) {
     for (size_t i = 0; i < code.variant.arguments.size(); ++i)
       check_output(contract, row, static_cast<uint16_t>(i), code);

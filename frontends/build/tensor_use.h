@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "frontends/build/default_targets.h"
 #include "frontends/contract/contract.h"
 #include "frontends/passes/proof/read_only.h"
 #include "frontends/passes/proof/trace.h"
@@ -39,7 +40,7 @@ bool ignores_an_output(const Contract& contract, std::span<const TargetCode> tar
 // `notes`. An optional output that is never written gets the condition that it is absent. `written_elsewhere` are the
 // tensors that the code is known to write for targets other than these.
 void check_outputs(const Contract& contract, const Row& row, std::vector<TargetCode>& targets,
-                   proof::Regions written_elsewhere, std::set<std::string>& notes);
+                   proof::Regions written_elsewhere, DroppedTargets& dropped);
 
 // Refuses code that certainly writes an `in` tensor, and gives nothing if there is none. `code` is null for a cubin.
 std::optional<ReadOnlyVerdict> check_inputs(const Contract& contract, const Row& row, const proof::Code* code,

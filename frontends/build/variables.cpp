@@ -16,11 +16,20 @@ bool is_qualified(std::string_view symbol) {
   return symbol.size() > kPrefixSize && symbol[0] == '$' && symbol[kPrefixSize - 1] == '$';
 }
 
-// The runtime loads equal images once.
+int oldest_gpu(const VariableUse& use) {
+  int oldest = kLaterGpus;
+  for (const auto& file : use.images) oldest = std::min(oldest, target_of(file->image).capability);
+  return oldest;
+}
+
+// On the GPUs that both serve. The runtime loads equal images once.
 bool have_same_images(const VariableUse& a, const VariableUse& b) {
-  const auto contents = [](const VariableUse& use) {
+  const int oldest = std::max(oldest_gpu(a), oldest_gpu(b));
+  const auto contents = [&](const VariableUse& use) {
     std::set<std::string_view> all;
-    for (const auto& file : use.images) all.insert(file->bytes);
+    for (const auto& file : use.images) {
+      if (target_of(file->image).capability >= oldest) all.insert(file->bytes);
+    }
     return all;
   };
   return a.images == b.images || contents(a) == contents(b);

@@ -228,6 +228,8 @@ Contract parse_contract(const Value& value, const Settings& inherited) {
     read_launch_keys(table, contract);
     read_keys(table, contract);
     contract.settings = parse_settings(table, inherited);
+    if (contract.settings.has_default_targets && !contract.cluster.empty())
+      std::erase_if(contract.settings.targets, [](Target it) { return it.capability < kFirstWithClusters; });
     check_names(contract);
   });
   return contract;

@@ -34,7 +34,7 @@ Settings read_package(const Value& package, Project& project) {
   project.version = as_string(version, "`version`");
   if (!is_version(project.version))
     refuse(version.where, "`{}` is no semantic version, such as 1.0.0", project.version);
-  return parse_settings(table, {.targets = {Target{80}, Target{90}}, .has_default_targets = true});
+  return parse_settings(table, {.targets = {{75}, {80}, {90}, {100}, {120}}, .has_default_targets = true});
 }
 
 // A table with only `source` and settings has no contract of its own.
@@ -77,8 +77,8 @@ std::vector<Listing> read_listings(const Value& kernels, const Settings& inherit
     const std::optional<Contract>& contract = listings.emplace_back(read_listing(kernel, inherited)).contract;
     if (!contract) continue;
     const std::string& name = contract->signature.name;
-    if (const size_t count = variants[name] += contract->rows.size(); count > kMaxVariants) {
-      refuse(kernel.where, "this brings {} to {} variants, but the limit is {}", name, count, kMaxVariants);
+    if (const size_t count = variants[name] += contract->rows.size(); count > kMaxRows) {
+      refuse(kernel.where, "this brings {} to {} variants, but the limit is {}", name, count, kMaxRows);
     }
   }
   return listings;

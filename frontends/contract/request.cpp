@@ -229,6 +229,7 @@ Request make_request(const Contract& contract, const Row& row) {
                   .function = contract.entry.function,
                   .where = contract.entry.where,
                   .targets = contract.settings.targets,
+                  .has_default_targets = contract.settings.has_default_targets,
                   .options = contract.settings.options,
                   .ships_ptx = contract.settings.ships_ptx,
                   .is_configured = contract.is_configured,

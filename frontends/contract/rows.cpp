@@ -32,7 +32,7 @@ Constant read_constant(const Value& value, const std::string& name) {
 }
 
 void check_count(size_t count, const Location& where) {
-  if (count > kMaxVariants) refuse(where, "it has at least {} variants, but the limit is {}", count, kMaxVariants);
+  if (count > kMaxRows) refuse(where, "it has at least {} variants, but the limit is {}", count, kMaxRows);
 }
 
 size_t written_size(const NamedConstant& constant) {
@@ -105,7 +105,7 @@ size_t count_of(const Value* value) {
     const auto* table = std::get_if<Value::Table>(&item.data);
     if (table == nullptr) continue;
     size_t count = 1;
-    for (const Value::Member& member : *table) count = std::min(count * one_or_many(member.value).size(), kMaxVariants);
+    for (const Value::Member& member : *table) count = std::min(count * one_or_many(member.value).size(), kMaxRows);
     rows += count;
   }
   return rows;
@@ -124,7 +124,7 @@ std::vector<Row> parse_rows(const Value* types, const Value* constants) {
 }
 
 size_t count_rows(const Value* types, const Value* constants) {
-  return std::min(count_of(types) * count_of(constants), kMaxVariants);
+  return std::min(count_of(types) * count_of(constants), kMaxRows);
 }
 
 const Constant* find_constant(const Row& row, std::string_view name) {

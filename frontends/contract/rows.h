@@ -22,7 +22,7 @@ using Row = std::vector<NamedConstant>;
 // there is always at least one row.
 std::vector<Row> parse_rows(const Value* types, const Value* constants);
 
-// How many rows `parse_rows` would give, capped at kMaxVariants. It makes none, and never throws.
+// How many rows `parse_rows` would give, capped at kMaxRows. It makes none, and never throws.
 size_t count_rows(const Value* types, const Value* constants);
 
 const Constant* find_constant(const Row& row, std::string_view name);

@@ -1,6 +1,9 @@
 #include "frontends/contract/symbols.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -82,6 +85,12 @@ Symbols read_symbols(const ptx::Module& module) {
   }
   for (const auto& [name, function] : ptx::functions_by_name(module)) symbols[name].has_body |= !function->body.empty();
   return symbols;
+}
+
+bool has_state(const Symbols& symbols) {
+  return std::ranges::any_of(symbols | std::views::values, [](const Symbol& symbol) {
+    return symbol.is_variable() && (symbol.may_be_written || !symbol.has_body);
+  });
 }
 
 std::set<std::string_view> reachable_from(std::set<std::string_view> roots, const Symbols& symbols) {

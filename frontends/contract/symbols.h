@@ -30,6 +30,9 @@ using Symbols = std::map<std::string_view, Symbol>;
 // The names are views of the source of `module`, whose bodies are parsed.
 Symbols read_symbols(const ptx::Module& module);
 
+// Whether a variable may change, so that two copies of the module would differ.
+bool has_state(const Symbols& symbols);
+
 // `roots`, and whatever they use, directly or not.
 std::set<std::string_view> reachable_from(std::set<std::string_view> roots, const Symbols& symbols);
 

@@ -64,7 +64,14 @@ class CudaFrontend final : public Frontend {
     read_source(source_);
     const std::vector<Job> jobs = plan(requests);
     std::vector<std::vector<CompiledEntry>> by_job(jobs.size());
-    in_parallel(jobs.size(), [&](size_t i) { by_job[i] = compile_job(source_, jobs[i], i); });
+    in_parallel(jobs.size(), [&](size_t i) {
+      try {
+        by_job[i] = compile_job(source_, jobs[i], i);
+      } catch (const BuildError& error) {
+        if (!std::ranges::all_of(jobs[i].requests, &Request::has_default_targets)) throw;
+        by_job[i].assign(jobs[i].requests.size(), {.obstacle = error.what()});
+      }
+    });
     std::vector<std::vector<CompiledEntry>> by_request(requests.size());
     for (size_t i = 0; i < jobs.size(); ++i) {
       for (size_t k = 0; k < by_job[i].size(); ++k) {

@@ -81,7 +81,8 @@ Halves other_than(Halves halves) { return halves == Halves::kCuda ? Halves::kPyT
 bool expects_other_types(const Job& job, const Compiled& compiled) {
   const Halves other = other_than(job.settings.halves);
   if (!holds(compiled.preprocessed, "/c10/")) return false;
-  for (const ptx::Entry& entry : ptx::read_outline(compiled.ptx).entries) {
+  const ptx::Outline outline = ptx::read_outline(compiled.ptx);
+  for (const ptx::Entry& entry : outline.entries()) {
     if (std::ranges::count(compiled.probes, entry.name, &Probe::symbol) > 0) continue;
     const std::string name = function_name(demangled(entry.name));
     const auto is_its_twin = [&](const Request* request) {

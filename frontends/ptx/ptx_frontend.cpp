@@ -22,12 +22,6 @@ namespace {
 constexpr int kOldestVersion = 70;
 constexpr int kOldestCapability = 70;
 
-bool can_assemble(Target written, Target wanted) {
-  if (written.scope == Target::Scope::kExact) return wanted.capability == written.capability;
-  const bool same_family = wanted.capability / 10 == written.capability / 10;
-  return wanted.capability >= written.capability && (written.scope == Target::Scope::kPortable || same_family);
-}
-
 SourceParameter describe_parameter(const ptx::EntryParameter& declared, size_t index) {
   SourceParameter parameter{.name = declared.name, .spelling = "." + declared.type};
   const char family = declared.type.front();
@@ -102,7 +96,7 @@ class PtxFrontend final : public Frontend {
     if (const ptx::Entry* exact = outline_.find(wanted)) return *exact;
     std::vector<const ptx::Entry*> all;
     std::vector<const ptx::Entry*> matches;
-    for (const ptx::Entry& entry : outline_.entries) {
+    for (const ptx::Entry& entry : outline_.entries()) {
       all.push_back(&entry);
       if (has_cpp_name(entry, wanted)) matches.push_back(&entry);
     }
@@ -125,7 +119,7 @@ class PtxFrontend final : public Frontend {
     }
     std::vector<CompiledEntry> entries;
     for (const Target target : request.targets) {
-      entries.emplace_back(compiled).module = can_assemble(module_->target, target) ? module_ : nullptr;
+      entries.emplace_back(compiled).module = runs_on(module_->target, target.capability) ? module_ : nullptr;
     }
     // A file for none of the targets is still built, for its own.
     if (std::ranges::none_of(entries, [](const CompiledEntry& each) { return each.module != nullptr; })) {

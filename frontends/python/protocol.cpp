@@ -97,6 +97,7 @@ Json write_request(const Request& request) {
   for (const Target target : request.targets) written["capabilities"].push_back(target.capability);
   for (const auto& [name, value] : request.constants) written["constants"][name] = std::visit(ConstantWriter{}, value);
   written["is_configured"] = request.is_configured;
+  written["has_default_targets"] = request.has_default_targets;
   written["names"] = Json::object();
   for (const auto& [name, named] : request.names) written["names"][name] = write_passed(named);
   return written;
@@ -170,7 +171,9 @@ ScriptEntry read_entry(const Json& fields) {
   size_t next_word = 0;
   for (const Json& parameter : fields.at("parameters"))
     entry.parameters.push_back(read_parameter(parameter, next_word));
-  Module module{.ptx = fields.at("ptx"),
+  Module module{.may_widen = fields.at("may_widen"),
+                .ptx = fields.at("ptx"),
+                .libraries = fields.at("modules"),
                 .assembler = fields.at("assembler").get<std::string>(),
                 .assembler_options = fields.at("assembler_options"),
                 .cubin_toolkit = fields.at("cubin_toolkit")};

@@ -1,6 +1,7 @@
 // The Python front end: Triton, Numba and cuTile. One run of compile_kernels.py, in the user's Python, compiles all of
 // a source's requests (protocol.h). This side checks what comes back against the PTX, and tidies it.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "abi/base/dtype.h"
@@ -25,6 +26,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxResultBytes = size_t{1} << 31;
+constexpr size_t kMaxPrinted = size_t{1} << 16;
+
+// A compiler took the interpreter down with it, as LLVM does for an instruction that a target lacks.
+struct Crash : BuildError {
+  using BuildError::BuildError;
+};
 
 ScriptResult run_script(const SourceFile& source, std::span<const Request> requests,
                         const std::set<std::string>& tuned = {}) {
@@ -41,15 +48,19 @@ ScriptResult run_script(const SourceFile& source, std::span<const Request> reque
        // A fixed hash seed fixes the iteration order of sets, and so makes the generated code reproducible.
        .environment = {{"PYTHONDONTWRITEBYTECODE", "1"}, {"PYTHONHASHSEED", "0"}, {"PYTHONSAFEPATH", ""}}});
   if (!fs::exists(source.work / "result.json")) {
-    fail_at({source.shown}, "{} ended with status {} before it had compiled the kernels:\n{}", python.native(),
-            finished.status, finished.output);
+    throw Crash(formatted("{}: {} ended with status {} before it had compiled the kernels:\n{}", source.shown,
+                          python.native(), finished.status, finished.output));
   }
+  // Triton's later passes print their diagnostics instead of raising them.
+  const std::string printed = finished.output.empty() ? "" : "\nPython printed:\n" + finished.output.substr(0, kMaxPrinted);
   try {
-    return read_result(read_file(source.work / "result.json", kMaxResultBytes));
+    ScriptResult result = read_result(read_file(source.work / "result.json", kMaxResultBytes));
+    for (ScriptEntry& it : result.entries | std::views::join) {
+      if (!it.entry.obstacle.empty()) it.entry.obstacle += printed;
+    }
+    return result;
   } catch (const BuildError& error) {
-    // Triton's later passes print their diagnostics instead of raising them.
-    if (finished.output.empty()) throw;
-    throw BuildError(formatted("{}\nPython printed:\n{}", error.what(), finished.output));
+    throw BuildError(error.what() + printed);
   }
 }
 
@@ -70,7 +81,9 @@ void check_layout(const Request& request, const ScriptEntry& compiled, const ptx
 
 ptx::Outline outline_of(const Module& module) {
   if (!module.ptx.empty()) return ptx::read_outline(module.ptx);
-  return {.target = module.target, .entries = read_cubin_entries(module.cubin)};
+  ptx::Outline outline(read_cubin_entries(module.cubin));
+  outline.target = module.target;
+  return outline;
 }
 
 std::string amended(ptx::Module module, const ScriptEntry& wanted) {
@@ -105,16 +118,17 @@ CompiledEntry finish(const SourceFile& source, const Request& request, ScriptEnt
   const auto users = [&](const std::string& path) { return path_in_project(source, source.project / path); };
   Module& module = compiled.module;
   if (!module.ptx.empty()) module.ptx = amended(parse_and_tidy(module.ptx, users), compiled);
+  for (std::string& library : module.libraries) library = ptx::write_module(parse_and_tidy(library, users));
   if (!compiled.cubin_file.empty()) module.cubin = read_file(source.work / compiled.cubin_file, kMaxResultBytes);
   const ptx::Outline outline = outline_of(module);
-  if (outline.entries.size() != 1) {
+  if (outline.entries().size() != 1) {
     fail_at(request.where, "{}: {} made {} entries of {}, where one was expected", request.kernel, compiled.compiler,
-            outline.entries.size(), request.function);
+            outline.entries().size(), request.function);
   }
-  check_layout(request, compiled, outline.entries.front());
+  check_layout(request, compiled, outline.entries().front());
   module.target = outline.target;
   compiled.entry.module = std::make_shared<const Module>(std::move(module));
-  compiled.entry.name = outline.entries.front().name;
+  compiled.entry.name = outline.entries().front().name;
   return std::move(compiled.entry);
 }
 
@@ -123,6 +137,25 @@ class PythonFrontend final : public Frontend {
   explicit PythonFrontend(SourceFile source) : source_(std::move(source)) {}
 
   std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
+    try {
+      return compile_together(requests);
+    } catch (const Crash&) {
+      if (std::ranges::none_of(requests, &Request::has_default_targets)) throw;
+      return compile_by_target(requests);
+    }
+  }
+
+  std::map<std::string, std::vector<Configuration>> configurations(const std::set<std::string>& functions) override {
+    if (configurations_.empty()) configurations_ = run_script(source_, {}, functions).configurations;
+    return configurations_;
+  }
+
+  Linkage linkage(const std::set<std::string>& /*names*/, const Request& /*request*/, Target /*target*/) override {
+    return {.functions = declarations_};
+  }
+
+ private:
+  std::vector<std::vector<CompiledEntry>> compile_together(std::span<const Request> requests) {
     ScriptResult result = run_script(source_, requests);
     if (!result.open_requests.empty()) {
       configurations_ = std::move(result.configurations);
@@ -137,16 +170,25 @@ class PythonFrontend final : public Frontend {
     return compiled;
   }
 
-  std::map<std::string, std::vector<Configuration>> configurations(const std::set<std::string>& functions) override {
-    if (configurations_.empty()) configurations_ = run_script(source_, {}, functions).configurations;
-    return configurations_;
+  std::vector<std::vector<CompiledEntry>> compile_by_target(std::span<const Request> requests) {
+    std::map<Target, std::vector<size_t>> askers;
+    for (size_t i = 0; i < requests.size(); ++i) {
+      for (const Target target : requests[i].targets) askers[target].push_back(i);
+    }
+    std::vector<std::vector<CompiledEntry>> compiled(requests.size());
+    for (const auto& [target, places] : askers) {
+      std::vector<Request> some;
+      for (const size_t place : places) some.emplace_back(requests[place]).targets = {target};
+      try {
+        std::vector<std::vector<CompiledEntry>> made = compile_together(some);
+        for (size_t i = 0; i < places.size(); ++i) compiled[places[i]].push_back(std::move(made[i].at(0)));
+      } catch (const Crash& crash) {
+        for (const size_t place : places) compiled[place].push_back({.obstacle = crash.what()});
+      }
+    }
+    return compiled;
   }
 
-  Linkage linkage(const std::set<std::string>& /*names*/, const Request& /*request*/, Target /*target*/) override {
-    return {.functions = declarations_};
-  }
-
- private:
   SourceFile source_;
   std::vector<ForeignFunction> declarations_;
   std::map<std::string, std::vector<Configuration>> configurations_;

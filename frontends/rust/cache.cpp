@@ -1,49 +1,81 @@
 #include "frontends/rust/cache.h"
 
-#include <unistd.h>
-
-#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
 
 #include "abi/base/error.h"
+#include "abi/base/limits.h"
 #include "frontends/support/diagnostic.h"
+#include "frontends/support/source_text.h"
+#include "registry/digest.h"
+#include "registry/eviction.h"
 #include "registry/files.h"
-#include "registry/home.h"
 
 namespace crosswarp::rust {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_whole(const fs::path& folder, const std::vector<fs::path>& files) {
-  return std::ranges::all_of(
-      files, [&](const fs::path& file) { return fs::is_regular_file(folder / file) && !fs::is_empty(folder / file); });
+constexpr const char* kDigests = "digests";
+
+// With each file's mode, since one of them is a program.
+std::string digests_of(const fs::path& folder, const std::vector<fs::path>& files) {
+  return joined(files, "\n", [&](const fs::path& file) {
+    const bool is_program = (fs::status(folder / file).permissions() & fs::perms::owner_exec) != fs::perms::none;
+    return formatted("{} {}", file_digest(read_file(folder / file, kMaxPackageBytes)), is_program);
+  });
+}
+
+// If the folder is whole, this process holds it from now on.
+bool take(const fs::path& folder, const std::vector<fs::path>& files) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::unique_ptr<FolderUse>> held;
+  const std::scoped_lock lock(mutex);
+  if (held.contains(folder)) return true;
+  auto use = std::make_unique<FolderUse>(folder);
+  try {
+    if (!use->is_held() || read_file(folder / kDigests, kMaxSourceBytes) != digests_of(folder, files)) return false;
+  } catch (const Error&) {
+    return false;
+  }
+  note_use(folder);
+  held[folder] = std::move(use);
+  return true;
+}
+
+// Held, so that it is not evicted half made.
+std::unique_ptr<FolderUse> make_attempt(const fs::path& attempt) {
+  while (true) {
+    fs::remove_all(attempt);
+    fs::create_directory(attempt);
+    if (auto use = std::make_unique<FolderUse>(attempt); use->is_held()) return use;
+  }
 }
 
 }  // namespace
 
 fs::path cached_folder(const std::string& name, const std::vector<fs::path>& files,
                        const std::function<void(const fs::path&)>& fill) {
-  const fs::path cache = fs::absolute(home_directory()) / "cache/rust";
+  const fs::path cache = cache_directory() / "rust";
   fs::path folder = cache / name;
   std::string cause;
   try {
-    if (is_whole(folder, files)) return folder;
+    if (take(folder, files)) return folder;
     fs::create_directories(cache);
     const ExclusiveLock lock(cache / (name + ".lock"));
     // Another process may have filled it while this one waited for the lock.
-    if (is_whole(folder, files)) return folder;
+    if (take(folder, files)) return folder;
 
-    // Each attempt has its own folder, since a killed build's compiler may still be writing to the one
-    // that it was given.
-    const fs::path attempts = cache / (name + ".partial");
-    const fs::path attempt = attempts / std::to_string(::getpid());
-    std::error_code ignored;
-    fs::remove_all(attempts, ignored);
-    fs::create_directories(attempt);
+    const fs::path attempt = cache / (name + ".partial");
+    const std::unique_ptr<FolderUse> use = make_attempt(attempt);
     fill(attempt);
-    fs::remove_all(folder);
+    write_file_atomically(attempt / kDigests, digests_of(attempt, files));
+    std::error_code ignored;  // It may be being evicted.
+    fs::remove_all(folder, ignored);
     fs::rename(attempt, folder);
-    fs::remove_all(attempts, ignored);
+    take(folder, files);
+    note_growth(folder);
     return folder;
   } catch (const fs::filesystem_error& error) {
     cause = error.code().message();

@@ -9,8 +9,8 @@
 
 namespace crosswarp::rust {
 
-// Returns the folder `name`, with all of `files` in it. If any is missing, `fill` makes them in a temporary folder,
-// which is then renamed. Other callers wait meanwhile.
+// Returns the folder `name`, with all of `files` in it. If any is missing or damaged, `fill` makes them in a
+// temporary folder, which is then renamed. Other callers wait meanwhile. It is not evicted while this process lives.
 std::filesystem::path cached_folder(const std::string& name, const std::vector<std::filesystem::path>& files,
                                     const std::function<void(const std::filesystem::path&)>& fill);
 

@@ -119,14 +119,22 @@ class RustFrontend final : public Frontend {
     // One module for each target, which holds all the kernels that want it.
     std::map<Target, EmittedPtx> emitted;
     for (const auto& [target, kernels] : wanted) emitted.try_emplace(target);
+    std::map<Target, std::string> obstacles;
+    for (const auto& [target, kernels] : wanted) obstacles.try_emplace(target);
     in_parallel(emitted.size(), [&](size_t i) {
       auto& [target, result] = *std::next(emitted.begin(), static_cast<ptrdiff_t>(i));
-      result = stage_.emit_ptx(crate_.program(), wanted.at(target), target);
+      try {
+        result = stage_.emit_ptx(crate_.program(), wanted.at(target), target);
+      } catch (const BuildError& error) {
+        obstacles.at(target) = error.what();
+      }
     });
     std::vector<std::vector<CompiledEntry>> results(requests.size());
     for (size_t i = 0; i < requests.size(); ++i) {
       for (const std::optional<Target>& target : targets[i]) {
-        results[i].push_back(target ? entry_of(requests[i], names[i], emitted.at(*target)) : CompiledEntry{});
+        CompiledEntry& entry = results[i].emplace_back();
+        if (target) entry.obstacle = obstacles.at(*target);
+        if (target && entry.obstacle.empty()) entry = entry_of(requests[i], names[i], emitted.at(*target));
       }
     }
     return results;

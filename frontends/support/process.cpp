@@ -19,7 +19,6 @@ namespace crosswarp {
 namespace {
 
 constexpr std::array kEndingSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-std::atomic<bool> deferring = false;
 std::atomic<int> deferred_signal = 0;
 
 void defer(int signal) { deferred_signal = signal; }
@@ -37,18 +36,57 @@ struct JobSlot {
   }
 };
 
+// The process group of all our programs, and of theirs. Its leader waits for a pipe that only this process can write
+// to, and kills the group when that closes. So nothing outlives this process, even after SIGKILL.
+class Group {
+ public:
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group() {
+    ::close(pipe_);
+    TEMP_FAILURE_RETRY(::waitpid(leader_, nullptr, 0));
+  }
+
+  static pid_t id() {
+    static const Group group;
+    return group.leader_;
+  }
+
+ private:
+  Group() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0 || (leader_ = ::fork()) < 0)
+      throw BuildError("cannot start a process: " + std::generic_category().message(errno));
+    if (leader_ == 0) {
+      if (::setpgid(0, 0) != 0) ::_exit(1);
+      ::dup2(ends[0], STDIN_FILENO);
+      ::close(STDOUT_FILENO);
+      ::close(STDERR_FILENO);
+      // A new program holds none of this one's locks and pipes.
+      ::execl("/bin/sh", "sh", "-c", "trap '' HUP INT QUIT TERM; read -r line; kill -s KILL 0", nullptr);
+      ::_exit(127);
+    }
+    ::setpgid(leader_, leader_);
+    ::close(ends[0]);
+    pipe_ = ends[1];
+  }
+
+  pid_t leader_ = -1;
+  int pipe_ = -1;
+};
+
 void stop_if_interrupted() {
   if (deferred_signal != 0) throw BuildError("interrupted");
 }
 
 // Reads until the child and all its descendants have closed the pipe. After a deferred signal, it
 // kills their process group.
-std::string read_output(int pipe, pid_t child) {
+std::string read_output(int pipe, pid_t group) {
   constexpr int kPatienceMs = 50;
   std::string output;
   std::array<char, 65536> buffer;
   while (true) {
-    if (deferred_signal != 0 && child > 0) ::kill(-child, SIGKILL);
+    if (deferred_signal != 0) ::kill(-group, SIGKILL);
     if (pollfd ready{.fd = pipe, .events = POLLIN}; ::poll(&ready, 1, kPatienceMs) <= 0) continue;
     const ssize_t count = TEMP_FAILURE_RETRY(::read(pipe, buffer.data(), buffer.size()));
     if (count <= 0) return output;
@@ -90,12 +128,13 @@ Finished run(const Command& command) {
 
   const JobSlot slot;
   stop_if_interrupted();
+  const pid_t group = Group::id();
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start(command, errno);
   // posix_spawn cannot change directory before glibc 2.29.
   const pid_t child = ::fork();
   if (child == 0) {
-    if (deferring) ::setpgid(0, 0);  // So that its own children can be killed with it.
+    ::setpgid(0, group);
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(ends[1], STDOUT_FILENO);
     ::dup2(ends[1], STDERR_FILENO);
@@ -105,7 +144,7 @@ Finished run(const Command& command) {
   }
   const int cause = errno;
   ::close(ends[1]);
-  Finished finished{.output = read_output(ends[0], child)};
+  Finished finished{.output = read_output(ends[0], group)};
   ::close(ends[0]);
   if (child < 0) fail_to_start(command, cause);
   int status = 0;
@@ -116,14 +155,12 @@ Finished run(const Command& command) {
 }
 
 DeferredSignals::DeferredSignals() {
-  deferring = true;
   for (const int signal : kEndingSignals) {
     if (std::signal(signal, defer) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }
 
 DeferredSignals::~DeferredSignals() {
-  deferring = false;
   for (const int signal : kEndingSignals) {
     if (std::signal(signal, SIG_DFL) == SIG_IGN) std::signal(signal, SIG_IGN);
   }

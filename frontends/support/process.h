@@ -22,7 +22,8 @@ struct Finished {
 };
 
 // Runs the command to its end. A non-zero status is returned, not thrown: a BuildError means that the program could not
-// be started, or was interrupted. At most one program runs for each core, and other callers wait.
+// be started, or was interrupted. At most one program runs for each core, and other callers wait. However
+// this process ends, the programs that it ran end with it, and so do theirs.
 Finished run(const Command& command);
 
 // While one lives, a signal that would end this process makes `run` kill its program and throw instead, so that

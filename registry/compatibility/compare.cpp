@@ -6,7 +6,7 @@
 #include <set>
 
 #include "abi/base/format.h"
-#include "abi/base/target.h"
+#include "abi/contract/devices.h"
 #include "abi/contract/features.h"
 #include "abi/contract/rival_outputs.h"
 #include "abi/ptx/outline.h"
@@ -16,57 +16,19 @@
 namespace crosswarp::compatibility {
 namespace {
 
-constexpr int kCpu = 0;  // In place of a capability.
-constexpr int kAnyDriver = 1000;
 constexpr size_t kMaxFindings = 6;  // Of each kind, for one kernel.
 
-// Those of today's GPUs, and any that an image names. 990 stands for GPUs to come.
-constexpr int kLater = 990;
 std::set<int> capabilities(const Manifest& older, const Manifest& newer) {
-  std::set<int> all{kCpu, 75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121, kLater};
-  for (const Manifest* manifest : {&older, &newer}) {
-    for (const Image& image : manifest->images) all.insert(parse_target(image.target).value_or(Target()).capability);
-  }
+  std::set<int> all = capabilities_for(older);
+  all.merge(capabilities_for(newer));
+  all.insert(kCpuDevice);
   return all;
 }
 
 std::string device_name(int capability) {
-  if (capability == kCpu) return "the CPU device";
-  return capability == kLater ? "later GPUs" : name_of(Target{capability});
+  if (capability == kCpuDevice) return "the CPU device";
+  return capability == kLaterGpus ? "later GPUs" : name_of(Target{capability});
 }
-
-bool runs(const Image& image, int capability, int driver = kAnyDriver) {
-  return capability == kCpu ? image.kind == ImageKind::Ptx : !obstacle(image, {capability, driver});
-}
-
-// Finds the variants that have code for one device. An operator has if each of its callees has.
-class DeviceCode {
- public:
-  DeviceCode(const Manifest& manifest, const Callees& callees, int capability)
-      : manifest_(manifest), callees_(callees), capability_(capability) {}
-
-  std::vector<const Variant*> variants_of(const Kernel& kernel) {
-    std::vector<const Variant*> found;
-    for (const Variant& variant : kernel.variants) {
-      const auto runs_there = [&](uint32_t image) { return runs(manifest_.images[image], capability_); };
-      bool has_code = is_operator(variant) || std::ranges::any_of(variant.images, runs_there);
-      for_each_call(variant, [&](const OperatorStep& step) { has_code = has_code && can_call(step.callee); });
-      if (has_code) found.push_back(&variant);
-    }
-    return found;
-  }
-
- private:
-  bool can_call(const std::string& name) {
-    if (!can_call_.contains(name)) can_call_[name] = !variants_of(*callees_.at(name)).empty();
-    return can_call_[name];
-  }
-
-  const Manifest& manifest_;
-  const Callees& callees_;
-  int capability_;
-  std::map<std::string, bool> can_call_;
-};
 
 bool are_steady(const Callees& older, const Callees& newer) {
   return std::ranges::all_of(older, [&](const auto& entry) {
@@ -101,6 +63,21 @@ bool has_same_default(const Parameter& was, const Parameter& now) {
   };
   return default_text(was) == default_text(now) ||
          (was.default_kind > Default::None && now.default_kind > Default::None && number(was) == number(now));
+}
+
+// Where a variant's successor is most likely to be.
+std::pair<std::string_view, uint16_t> row_of(const Variant& variant) {
+  return {variant.label, variant.label.empty() ? variant.overload : 0};
+}
+
+// Whether `newer` alone takes all the calls of `older`, and fits a GPU. This looks at no other variant, so a release
+// that changes all its variants alike is compared in linear time.
+bool is_successor(const Variant& older, const Variant& newer, const Upgrade& upgrade) {
+  const Upgrade pair{.older = {upgrade.older.kernel, {&older}, upgrade.older.callees},
+                     .newer = {upgrade.newer.kernel, {&newer}, upgrade.newer.callees},
+                     .has_steady_callees = upgrade.has_steady_callees};
+  Search search(older, pair, false);
+  return !search.sample() && !search.result() && prove_covered(older, pair, {}) == Coverage::kProved;
 }
 
 class KernelComparison {
@@ -142,6 +119,8 @@ class KernelComparison {
     all.insert(all.end(), newer.begin(), newer.end());
     const std::set<const Variant*> rivalled = with_rival_outputs(older_, all);
     std::set<const Variant*> kept;
+    std::multimap<std::pair<std::string_view, uint16_t>, const Variant*> by_row;
+    for (const Variant* variant : newer) by_row.emplace(row_of(*variant), variant);
     auto last = newer.begin();
     for (const Variant* variant : upgrade.older.variants) {
       if (findings_.breaks.size() >= kMaxFindings) return;
@@ -150,7 +129,10 @@ class KernelComparison {
         return has_same_contract(*variant, *it, upgrade.has_steady_callees);
       });
       if (same == newer.end()) {
-        compare_variant(*variant, upgrade, rivalled.contains(variant), where);
+        const auto [first, end] = by_row.equal_range(row_of(*variant));
+        const auto succeeds = [&](const auto& it) { return is_successor(*variant, *it.second, upgrade); };
+        if (rivalled.contains(variant) || std::none_of(first, end, succeeds))
+          compare_variant(*variant, upgrade, rivalled.contains(variant), where);
       } else {
         kept.insert(*same);
         last = same + 1;
@@ -235,17 +217,22 @@ class KernelComparison {
   Findings findings_;
 };
 
+// It is neither copied nor moved.
+struct Indexed {
+  Manifest manifest;
+  Callees kernels = kernels_by_name(manifest);
+};
+
 // Devices that have the same variants to choose from are compared once.
-std::vector<Upgrade> upgrades_of(const Manifest& older, const Kernel& was, const Manifest& newer, const Kernel& now,
+std::vector<Upgrade> upgrades_of(const Indexed& older, const Kernel& was, const Indexed& newer, const Kernel& now,
                                  const std::set<int>& devices) {
-  const bool calls = std::ranges::any_of(was.variants, is_operator) || std::ranges::any_of(now.variants, is_operator);
-  const Callees called = calls ? callees_of(was, kernels_by_name(older)) : Callees();
-  const Callees now_called = calls ? callees_of(now, kernels_by_name(newer)) : Callees();
+  const Callees called = callees_of(was, older.kernels);
+  const Callees now_called = callees_of(now, newer.kernels);
   const bool is_steady = are_steady(called, now_called);
   std::vector<Upgrade> upgrades;
   for (const int capability : devices) {
-    Upgrade here{.older = {was, DeviceCode(older, called, capability).variants_of(was), called},
-                 .newer = {now, DeviceCode(newer, now_called, capability).variants_of(now), now_called},
+    Upgrade here{.older = {was, DeviceCode(older.manifest, called, {capability, kAnyDriver}).variants_of(was), called},
+                 .newer = {now, DeviceCode(newer.manifest, now_called, {capability, kAnyDriver}).variants_of(now), now_called},
                  .has_steady_callees = is_steady};
     if (here.older.variants.empty()) continue;
     const auto alike = std::ranges::find_if(upgrades, [&](const Upgrade& it) {
@@ -260,9 +247,11 @@ std::vector<Upgrade> upgrades_of(const Manifest& older, const Kernel& was, const
 
 // The oldest CUDA whose driver loads one of the images there, or kAnyDriver if none does.
 int least_driver(const Manifest& manifest, int capability) {
-  return *std::ranges::partition_point(std::views::iota(0, kAnyDriver), [&](int driver) {
-    return std::ranges::none_of(manifest.images, [&](const Image& image) { return runs(image, capability, driver); });
-  });
+  int least = kAnyDriver;
+  for (const Image& image : manifest.images) {
+    if (!obstacle(image, {capability, kAnyDriver})) least = std::min(least, std::max(kOldestCuda, cuda_needed(image)));
+  }
+  return least;
 }
 
 void compare_drivers(const Manifest& older, const Manifest& newer, const std::set<int>& devices, Findings& findings) {
@@ -294,15 +283,13 @@ void require_launch_bounds(const ptx::Entry* entry, Variant& variant) {
 // The manifest, with its code's launch bounds as conditions.
 Manifest with_launch_bounds(const Package& package) {
   Manifest manifest = package.manifest();
-  std::map<uint32_t, ptx::Outline> outlines;
   for (Kernel& kernel : manifest.kernels) {
     if (missing_features(kernel)) continue;
     for (Variant& variant : kernel.variants) {
       const auto image =
           std::ranges::find(variant.images, ImageKind::Ptx, [&](uint32_t it) { return manifest.images[it].kind; });
       if (image == variant.images.end()) continue;
-      if (!outlines.contains(*image)) outlines[*image] = ptx::read_outline(package.image(*image));
-      require_launch_bounds(outlines[*image].find(variant.entry), variant);
+      require_launch_bounds(package.code_for(variant, *image).outline.find(variant.entry), variant);
     }
   }
   return manifest;
@@ -322,25 +309,25 @@ Kernel without_inferred_limits(Kernel kernel) {
 }
 
 // A framework hides such an output from its callers, and saves it for the backward.
-bool is_statistic(const Manifest& manifest, const Kernel& kernel, const Parameter& parameter) {
+bool is_statistic(const Indexed& release, const Kernel& kernel, const Parameter& parameter) {
   if (kernel.backward.empty() || parameter.mode != Mode::Out || parameter.default_kind != Default::None) return false;
-  const Kernel& backward = *std::ranges::find(manifest.kernels, kernel.backward, &Kernel::name);
+  const Kernel& backward = *release.kernels.at(kernel.backward);
   return std::ranges::count(backward.parameters, parameter.name, &Parameter::name) > 0;
 }
 
 }  // namespace
 
 Findings compare(const Package& earlier, const Package& later) {
-  const Manifest older = with_launch_bounds(earlier);
-  const Manifest newer = with_launch_bounds(later);
+  const Indexed older{with_launch_bounds(earlier)};
+  const Indexed newer{with_launch_bounds(later)};
   Findings findings;
-  const std::set<int> devices = capabilities(older, newer);
-  for (const Kernel& was : older.kernels) {
+  const std::set<int> devices = capabilities(older.manifest, newer.manifest);
+  for (const Kernel& was : older.manifest.kernels) {
     if (was.is_private) continue;
-    const auto now = std::ranges::find(newer.kernels, was.name, &Kernel::name);
-    if (now == newer.kernels.end() || now->is_private) {
+    const Kernel* now = newer.kernels.contains(was.name) ? newer.kernels.at(was.name) : nullptr;
+    if (now == nullptr || now->is_private) {
       findings.breaks.push_back(was.name +
-                                (now == newer.kernels.end() ? ": the kernel was removed" : ": it is now private"));
+                                (now == nullptr ? ": the kernel was removed" : ": it is now private"));
     } else if (const auto reason = missing_features(missing_features(was) ? was : *now)) {
       findings.breaks.push_back(formatted("{}: it cannot be compared: {}", was.name, *reason));
     } else {
@@ -360,7 +347,7 @@ Findings compare(const Package& earlier, const Package& later) {
       std::ranges::copy(comparison.findings().warnings, std::back_inserter(findings.warnings));
     }
   }
-  compare_drivers(older, newer, devices, findings);
+  compare_drivers(older.manifest, newer.manifest, devices, findings);
   return findings;
 }
 

@@ -52,7 +52,7 @@ std::vector<Sibling> stored_siblings(const std::string& name) {
     Sibling& sibling = siblings.emplace_back(stored.version);
     if (stored.removed) continue;
     sibling.open = [reference = name + "@" + stored.digest] {
-      return find_in_stores(parse_reference(reference)).package;
+      return find_in_stores(parse_reference(reference), Signers::kIgnored).package;
     };
   }
   return siblings;

@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 constexpr std::string_view kMediaType = "application/vnd.crosswarp.package.v1";
+constexpr std::string_view kSignaturesType = "application/vnd.crosswarp.signatures.v1";
 constexpr size_t kMaxOciManifestBytes = size_t{1} << 22;
 constexpr size_t kMaxMessageBytes = 2000;
 
@@ -133,17 +134,18 @@ std::vector<Version> Repository::versions() const {
   return found;
 }
 
-std::string Repository::digest_of(const Version& version) const {
-  const std::string address = address_of(version);
+std::string Repository::digest_of(const Version& version) const { return layer_of(address_of(version), kMediaType); }
+
+std::string Repository::layer_of(const std::string& address, std::string_view type) const {
   const json manifest = json::parse(fetch({"manifest", "fetch"}, address, kMaxOciManifestBytes), nullptr, false);
   const auto text_at = [&](const char* pointer) {
     const json::json_pointer place(pointer);
     return manifest.contains(place) && manifest[place].is_string() ? manifest[place].get<std::string>() : "";
   };
   std::string digest = text_at("/layers/0/digest");
-  if (text_at("/layers/0/mediaType") != kMediaType || !is_digest(digest)) {
-    fail(Code::kPackage, "{} is no Crosswarp package: its first layer must be an {}, with a SHA-256 digest", address,
-         kMediaType);
+  if (text_at("/layers/0/mediaType") != type || !is_digest(digest)) {
+    fail(Code::kPackage, "{} is no Crosswarp {}: its first layer must be an {}, with a SHA-256 digest", address,
+         type == kMediaType ? "package" : "signature", type);
   }
   return digest;
 }
@@ -157,28 +159,55 @@ std::optional<std::string> Repository::find_digest(const Version& version) const
 }
 
 Package Repository::download(const std::string& digest) const {
+  return {blob(digest, kMaxPackageBytes), formatted("{}@{}", address_, digest)};
+}
+
+std::string Repository::blob(const std::string& digest, size_t max_bytes) const {
   const std::string address = formatted("{}@{}", address_, digest);
   const std::string described = oras({"blob", "fetch", "--descriptor"}, {address});
   // A registry's warnings may come first.
   const json descriptor =
       json::parse(described.substr(std::min(described.rfind('{'), described.size())), nullptr, false);
-  if (descriptor.is_object() && descriptor.value("size", size_t{0}) > kMaxPackageBytes) {
-    fail(Code::kPackage, "{} is {} bytes, but the limit is {}", address, descriptor["size"].dump(), kMaxPackageBytes);
+  if (descriptor.is_object() && descriptor.value("size", size_t{0}) > max_bytes) {
+    fail(Code::kPackage, "{} is {} bytes, but the limit is {}", address, descriptor["size"].dump(), max_bytes);
   }
-  std::string bytes = fetch({"blob", "fetch"}, address, kMaxPackageBytes);
+  std::string bytes = fetch({"blob", "fetch"}, address, max_bytes);
   if (const std::string found = file_digest(bytes); found != digest) {
     fail(Code::kPackage, "{} is damaged: what came has the digest {}", address, found);
   }
-  return {std::move(bytes), address};
+  return bytes;
 }
 
 void Repository::upload(const Package& package, const Version& version) const {
-  // The very bytes that were verified, under the name that `oras pull` would give them.
+  send(address_of(version), package.manifest().name + ".cwk", kMediaType, package.bytes());
+}
+
+// They have a tag of their own, so that signing a version later leaves its tag as it was.
+std::string Repository::signatures_address(const std::string& digest) const {
+  return formatted("{}:sha256-{}.minisig", address_, digest.substr(kDigestPrefix.size()));
+}
+
+Signatures Repository::signatures_of(const std::string& digest) const {
+  const std::string address = signatures_address(digest);
+  std::string layer;
+  try {
+    layer = layer_of(address, kSignaturesType);
+  } catch (const Absent&) {
+    return {};
+  }
+  return parse_signatures(blob(layer, kMaxSignatureFileBytes), address);
+}
+
+void Repository::upload_signatures(const Package& package, const Signatures& signatures) const {
+  send(signatures_address(package.digest()), package.manifest().name + ".cwk.minisig", kSignaturesType, text_of(signatures));
+}
+
+// The very bytes that were verified. `file` is what `oras pull` would call them.
+void Repository::send(const std::string& address, const std::string& file, std::string_view type,
+                      std::string_view bytes) const {
   const WorkFolder work;
-  const std::string file = package.manifest().name + ".cwk";
-  write_file_atomically(work.path() / file, package.bytes());
-  oras({"push", formatted("--artifact-type={}", kMediaType)},
-       {address_of(version), formatted("{}:{}", file, kMediaType)}, work.path());
+  write_file_atomically(work.path() / file, bytes);
+  oras({"push", formatted("--artifact-type={}", type)}, {address, formatted("{}:{}", file, type)}, work.path());
 }
 
 std::string Repository::oras(std::vector<std::string> options, const std::vector<std::string>& operands,

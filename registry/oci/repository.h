@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "registry/package.h"
+#include "registry/signature.h"
 #include "registry/version.h"
 
 namespace crosswarp::oci {
@@ -49,7 +50,17 @@ class Repository {
 
   void upload(const Package& package, const Version& version) const;
 
+  // Of the package with that digest. They are not verified.
+  Signatures signatures_of(const std::string& digest) const;
+  // They replace those that it had.
+  void upload_signatures(const Package& package, const Signatures& signatures) const;
+
  private:
+  std::string signatures_address(const std::string& digest) const;
+  // The digest of the first layer that `address` names.
+  std::string layer_of(const std::string& address, std::string_view type) const;
+  std::string blob(const std::string& digest, size_t max_bytes) const;
+  void send(const std::string& address, const std::string& file, std::string_view type, std::string_view bytes) const;
   std::string oras(std::vector<std::string> options, const std::vector<std::string>& operands,
                    const std::filesystem::path& folder = {}) const;
   std::string fetch(std::vector<std::string> options, const std::string& address, size_t max_bytes) const;

@@ -11,7 +11,7 @@ using compatibility::Sibling;
 
 std::optional<Package> whole_copy(const Wanted& wanted) {
   try {
-    return find_in_stores(parse_reference(wanted.name + "@" + wanted.digest)).package;
+    return find_in_stores(parse_reference(wanted.name + "@" + wanted.digest), Signers::kIgnored).package;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -59,6 +59,31 @@ void read_back(const Repository& repository, const Stored& stored) {
   within(unconfirmed, [&] { repository.download(digest); });
 }
 
+bool has_signers(const Package& package, const Signatures& signatures, const Wanted& wanted) {
+  try {
+    check_signers(package, signatures, wanted.signer);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Whether the registry lacked any.
+bool push_signatures(const Repository& repository, const Package& package) {
+  const Signatures ours = signatures_of(package);
+  if (ours.empty()) return false;
+  const Signatures theirs = repository.signatures_of(package.digest());
+  const Signatures all = merged(ours, theirs);
+  if (all.size() == merged(theirs, {}).size()) return false;
+  repository.upload_signatures(package, all);
+  const Signatures kept = merged(repository.signatures_of(package.digest()), {});
+  if (merged(kept, ours).size() != kept.size()) {
+    fail(Code::kPackage, "the signatures of {}@{} were sent, but another push replaced them. Push it again",
+         repository.address(), package.digest());
+  }
+  return true;
+}
+
 }  // namespace
 
 Wanted newest_allowed(const Remote& remote, const Reference& reference) {
@@ -73,13 +98,20 @@ Wanted newest_allowed(const Remote& remote, const Reference& reference) {
     fail(Code::kNotFound, "nothing at {} matches {}; it has {}{}", repository.address(), reference.text,
          joined(shown, ", ", [](const Version& it) { return it.text; }), versions.size() > kShown ? " and more" : "");
   }
-  return {reference.name, repository.digest_of(*best), best->text};
+  return {reference.name, repository.digest_of(*best), best->text, {}, true};
 }
 
 std::pair<Package, bool> pull(const Remote& remote, const Wanted& wanted) {
-  std::pair<Package, bool> obtained = obtain(Repository(remote, wanted.name), wanted);
-  if (obtained.second) publish(obtained.first);
-  return obtained;
+  const Repository repository(remote, wanted.name);
+  auto [package, is_new] = obtain(repository, wanted);
+  const Signatures known = signatures_of(package);
+  if (!is_new && !wanted.is_by_tag && has_signers(package, known, wanted)) return {std::move(package), false};
+  const Signatures theirs = repository.signatures_of(wanted.digest);
+  const Signatures all = merged(theirs, known);
+  check_signers(package, all, wanted.signer);
+  is_new = is_new || all.size() > known.size();
+  if (is_new) publish(package, theirs);
+  return {std::move(package), is_new};
 }
 
 bool push(const Remote& remote, const Found& found, const compatibility::Warn& warn) {
@@ -93,6 +125,7 @@ bool push(const Remote& remote, const Found& found, const compatibility::Warn& w
   const std::optional<std::string> digest =
       is_listed ? repository.digest_of(*listed) : repository.find_digest(stored.version);
   if (!digest) {
+    push_signatures(repository, found.package);  // First, so that nobody sees the version without them.
     repository.upload(found.package, stored.version);
     read_back(repository, stored);
     return true;
@@ -102,7 +135,7 @@ bool push(const Remote& remote, const Found& found, const compatibility::Warn& w
          repository.address_of(is_listed ? *listed : stored.version), *digest, stored.name, stored.version.text,
          stored.digest);
   }
-  return false;
+  return push_signatures(repository, found.package);
 }
 
 }  // namespace crosswarp::oci

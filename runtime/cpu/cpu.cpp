@@ -6,7 +6,7 @@
 
 #include "abi/base/cores.h"
 #include "abi/base/fork_gate.h"
-#include "abi/ptx/outline.h"
+#include "abi/contract/devices.h"
 #include "registry/digest.h"
 #include "registry/package_header.h"
 #include "runtime/cpu/buffers.h"
@@ -54,7 +54,7 @@ class Cpu final : public Device {
                              .max_threads = kMaxThreads,
                              .max_shared = 163 << 10,
                              .sms = usable_cores(),
-                             .capability = 80,
+                             .capability = kCpuCapability,
                              .model = "CPU"}) {}
 
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
@@ -79,7 +79,7 @@ class Cpu final : public Device {
     }
   }
 
-  // PTX for a later target is tried too: it is refused only if it uses what sm_80 lacks.
+  // PTX for a later target is refused only if it uses what sm_80 lacks.
   Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override {
     const Interruptible interruptible;
     const NoFork no_fork;
@@ -87,10 +87,9 @@ class Cpu final : public Device {
     // The header holds a digest that stands for the whole package.
     const std::string identity = hex(sha256({package.bytes().substr(0, sizeof(PackageHeader))}));
     std::vector<std::string> reasons;
-    for (const uint32_t index : variant.images) {
+    for (const uint32_t index : cpu_images(package.manifest(), kernel, variant)) {
       const Image& image = package.manifest().images[index];
-      if (image.kind != ImageKind::Ptx) continue;
-      const std::string_view text = package.image_for(variant, index);
+      const auto& [text, outline] = package.code_for(variant, index);
       const std::string digest = hex(image.digest);
       const cw_llvm_cpu_source source{text.data(),           text.size(),      digest.c_str(),  identity.c_str(),
                                       variant.entry.c_str(), addresses.data(), addresses.size()};
@@ -100,12 +99,16 @@ class Cpu final : public Device {
       if (interruptible.interrupts().has_come())
         fail(crosswarp::Code::kKernel, "it was stopped by SIGINT as it was compiled");
       if (!failure)
-        return {make_function(*loaded, max_threads_of(*ptx::read_outline(text).find(variant.entry)), kernel, variant),
+        return {make_function(*loaded, max_threads_of(*outline.find(variant.entry)), kernel, variant),
                 {}};
       if (failure->code != crosswarp::Code::kPackage) throw Error(*failure);
       reasons.push_back(formatted("the CPU device cannot run its {}: {}", describe(image), failure->message));
     }
-    return {nullptr, reasons.empty() ? "the CPU device runs PTX, but this has only a cubin" : joined(reasons, "; ")};
+    if (!reasons.empty()) return {nullptr, joined(reasons, "; ")};
+    const auto is_ptx = [&](uint32_t it) { return package.manifest().images[it].kind == ImageKind::Ptx; };
+    return {nullptr, std::ranges::any_of(variant.images, is_ptx)
+                         ? "its code is for a later GPU than the CPU device stands for"
+                         : "the CPU device runs PTX, but this has only a cubin"};
   }
 };
 

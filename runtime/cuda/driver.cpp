@@ -12,7 +12,7 @@
 namespace crosswarp::cuda {
 namespace {
 
-constexpr int kOldestDriver = 12000;
+constexpr int kOldestDriver = kOldestCuda * 100;
 
 bool forked = false;
 

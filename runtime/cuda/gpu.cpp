@@ -5,6 +5,7 @@
 #include <atomic>
 #include <vector>
 
+#include "abi/base/environment.h"
 #include "runtime/cuda/function.h"
 #include "runtime/cuda/graph.h"
 #include "runtime/cuda/plans.h"
@@ -28,6 +29,16 @@ DeviceLimits query_limits(const Driver& cu, int ordinal, CUdevice device) {
       .capability = cu.capability(device),
       .model = cu.name(device),
   };
+}
+
+constexpr const char* kForcePtx = "CROSSWARP_FORCE_PTX";
+
+// The newest target whose PTX may be loaded, if cubins may not be.
+std::optional<Target> forced_ptx() {
+  const std::string text = environment_variable(kForcePtx);
+  const std::optional<Target> target = parse_target(text);
+  if (!target && !text.empty()) fail(Code::kUsage, "{} is '{}', but it must be a target, such as sm_75", kForcePtx, text);
+  return target;
 }
 
 }  // namespace
@@ -92,10 +103,13 @@ Loaded Gpu::load(const Package& package, const Kernel& kernel, const Variant& va
   std::vector<uint32_t> order = variant.images;
   std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) { return is_preferred(images[a], images[b]); });
 
+  const std::optional<Target> forced = forced_ptx();
   const ContextScope scope(context());
   std::vector<std::string> reasons;
   for (const uint32_t index : order) {
     std::string reason = obstacle(images[index], platform_).value_or("");
+    if (forced && (images[index].kind != ImageKind::Ptx || target_of(images[index]).capability > forced->capability))
+      reason = formatted("is ruled out by {}={}", kForcePtx, name_of(*forced));
     if (reason.empty()) {
       const ImageSource source{package, variant, index};
       if (Module* module = modules_.load(context(), source, reason))

@@ -23,7 +23,8 @@ bool is_rejection(CUresult result) {
 
 Module* Modules::load(const Context& home, const ImageSource& source, std::string& rejection) {
   const Driver& cu = driver();
-  const std::string_view bytes = source.package.image_for(source.variant, source.index);
+  // As a std::string, PTX ends in a zero and a cubin is aligned.
+  const std::string& bytes = source.package.code_for(source.variant, source.index).bytes;
   // The header's digest identifies the whole package, and unlike `digest()` needs no hashing.
   const std::string header(source.package.bytes().substr(0, sizeof(PackageHeader)));
   const std::scoped_lock lock(mutex_);
@@ -34,13 +35,12 @@ Module* Modules::load(const Context& home, const ImageSource& source, std::strin
   if (source.image().kind == ImageKind::Cubin) {
     for (const ptx::Entry& entry : read_cubin_entries(bytes)) counts[entry.name] = entry.parameters.size();
   }
-  const std::string terminated(bytes);  // PTX must end in a zero, and a cubin be aligned.
   std::array<char, 2048> log{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   CUmodule fresh = nullptr;
   const CUresult result =
-      cu.ModuleLoadDataEx(&fresh, terminated.c_str(), options.size(), options.data(), values.data());
+      cu.ModuleLoadDataEx(&fresh, bytes.c_str(), options.size(), options.data(), values.data());
   if (is_rejection(result)) {
     const std::string_view details = log.data();
     rejection =

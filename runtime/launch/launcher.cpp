@@ -1,6 +1,7 @@
 #include "runtime/launch/launcher.h"
 
 #include <algorithm>
+#include <set>
 
 #include "abi/contract/binding/explain.h"
 #include "abi/contract/binding/planner.h"
@@ -21,10 +22,11 @@ Error about_kernel(const Manifest& manifest, std::string_view name, Error error)
 
 const Kernel& find_kernel(const Package& package, std::string_view name) {
   const Manifest& manifest = package.manifest();
-  const auto found = std::ranges::find(manifest.kernels, name, &Kernel::name);
-  if (found == manifest.kernels.end() || found->is_private) {
+  const auto named = package.kernels().find(name);
+  const Kernel* found = named == package.kernels().end() ? nullptr : named->second;
+  if (found == nullptr || found->is_private) {
     const std::string names = joined(package.public_kernels(), ", ", [](const Kernel* kernel) { return kernel->name; });
-    const std::string problem = found == manifest.kernels.end() ? "there is no such kernel" : "it is private";
+    const std::string problem = found == nullptr ? "there is no such kernel" : "it is private";
     throw about_kernel(manifest, name, {Code::kNotFound, problem + "; the package has " + names});
   }
   if (const auto reason = missing_features(*found)) throw about_kernel(manifest, name, {Code::kPackage, *reason});
@@ -33,8 +35,9 @@ const Kernel& find_kernel(const Package& package, std::string_view name) {
 
 std::string list_signatures(const Kernel& kernel) {
   std::vector<std::string_view> lines;
+  std::set<std::string_view> seen;
   for (const Variant& variant : kernel.variants) {
-    if (std::ranges::count(lines, variant.signature) == 0) lines.push_back(variant.signature);
+    if (seen.insert(variant.signature).second) lines.push_back(variant.signature);
   }
   return joined(lines, "\n");
 }

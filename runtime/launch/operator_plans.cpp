@@ -46,7 +46,7 @@ void check_reach(const Parameter& parameter, const View& view) {
 }  // namespace
 
 OperatorPlans::OperatorPlans(const Package& package, const Kernel& kernel, const KernelCode& own_code)
-    : kernel_(kernel), own_code_(own_code), callees_(callees_of(kernel, kernels_by_name(package.manifest()))) {
+    : kernel_(kernel), own_code_(own_code), callees_(callees_of(kernel, package.kernels())) {
   const auto note = [&](const Kernel& reached) {
     for (const Variant& variant : reached.variants) {
       depends_on_context_ |= crosswarp::depends_on_context(variant);

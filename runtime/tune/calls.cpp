@@ -62,7 +62,7 @@ std::optional<std::string> value_in_label(const Variant& variant, const std::str
 class CallMaker {
  public:
   CallMaker(const Package& package, const Request& request, const DeviceLimits& device)
-      : request_(request), device_(device), all_(kernels_by_name(package.manifest())) {}
+      : request_(request), device_(device), all_(package.kernels()) {}
 
   void add(std::span<const Kernel* const> kernels, std::span<const Setting> settings) {
     followed_.clear();

@@ -21,7 +21,7 @@ def test_64_bit_output_needs_the_64_bit_mode(cases):
 @pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap, jax.make_jaxpr])
 def test_tracer_is_refused(cases, transform):
     x = jnp.ones((2, 2), "float32")
-    with pytest.raises(cw.ContractError, match=r"x is being traced by JAX.*outside jit"):
+    with pytest.raises(cw.ContractError, match=r"x is being traced by JAX.*crosswarp.jax.register"):
         transform(lambda x: cases.add_batch(x).sum())(x)
     with pytest.raises(cw.ContractError, match="the array is being traced by JAX"):
         transform(cw.Tensor.from_dlpack)(x)

@@ -96,3 +96,17 @@ def test_descriptor_whose_stride_is_loaded_asserts_it(package, hopper):
     assert torch.equal(package.described_late(x, torch.tensor([32], dtype=torch.int32, device="cuda")), x)
     call = f"package.described_late(tensor({np.ones((8, 30)).tolist()}, 'float32'), tensor([30], 'int32'))"
     assert "a stride that is a multiple of 16 bytes" in failure("cuda", call, "float32")
+
+
+def test_numba_computes_in_halves(device):
+    x = np.float16([0.3, -1.7, 2.1, 100.1])
+    wanted = np.where(x > x[1], abs(x * x + x) / x[0], -x)
+    np.testing.assert_allclose(cw.load(PACKAGE).in_halves(torch.tensor(x)).cpu(), wanted, rtol=2e-3)
+
+
+def test_numba_reshapes(device):
+    assert cw.load(PACKAGE).reshaping(torch.arange(6.0)).tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+def test_numba_synchronises_its_grid(device):
+    assert cw.load(PACKAGE).reversing(torch.zeros(256, dtype=torch.int32)).tolist() == list(range(255, -1, -1))

@@ -17,7 +17,8 @@ void seal_images(std::span<char> manifest, std::string_view images) {
   std::vector<std::pair<const Digest*, Digest>> digests;
   for (const fb::Image* image : *fb::GetManifest(manifest.data())->images()) {
     const std::string_view contents = images.substr(0, image->size());
-    if (image->digest() != nullptr) digests.emplace_back(image->digest(), sha256({contents}));
+    const Digest* place = image->unpacked_size() == 0 ? image->digest() : image->packed_digest();
+    if (place != nullptr) digests.emplace_back(place, sha256({contents}));
     images.remove_prefix(contents.size());
   }
   for (const auto& [place, digest] : digests) *const_cast<Digest*>(place) = digest;

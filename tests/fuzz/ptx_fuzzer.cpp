@@ -62,7 +62,7 @@ void prove(std::string_view text) {
   const std::vector<Parameter> parameters{{.name = "x", .mode = Mode::In}, {.name = "y", .mode = Mode::Out}};
   const ptx::Outline outline = ptx::read_outline(text);
   const proof::Code code(ptx::parse_module(text));
-  for (const ptx::Entry& entry : outline.entries) {
+  for (const ptx::Entry& entry : outline.entries()) {
     Variant variant{.arguments = {{.dtype = DType::F32}, {.dtype = DType::F32}},
                     .program = {{0, 0, 0, 0, Op::Size}},
                     .entry = entry.name};

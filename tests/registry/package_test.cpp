@@ -54,9 +54,58 @@ TEST(Digest, IsSha256) {
 TEST(Package, ReadsBackWhatWasWritten) {
   const Package package(write_package(sample(), kImages), "demo.cwk");
   package.verify();
-  EXPECT_EQ(package.manifest().kernels, sample().kernels);
+  EXPECT_EQ(package.manifest().kernels.at(0).variants, sample().kernels[0].variants);
   EXPECT_EQ(package.image(1), "a cubin");
   EXPECT_EQ(write_package(package.manifest(), kImages), package.bytes());
+}
+
+// Alike, so that each is packed against the one before it.
+std::string with_alike_images(std::vector<std::string>& images) {
+  Manifest manifest = sample();
+  images = kImages;
+  for (uint32_t i = 2; i < 20; ++i) {
+    std::string& image = images.emplace_back();
+    for (int k = 0; k < 50; ++k) image += hex(sha256({std::to_string(k == 25 ? i + 100 : k)}));
+    manifest.images.push_back(manifest.images[1]);
+    manifest.kernels[0].variants[0].images.push_back(i);
+  }
+  return write_package(manifest, images);
+}
+
+TEST(Package, PacksAlikeImagesAgainstEachOther) {
+  std::vector<std::string> images;
+  const Package package(with_alike_images(images), "demo.cwk");
+  for (size_t i = 0; i < images.size(); ++i) {
+    EXPECT_EQ(package.image(i), images[i]);
+    EXPECT_EQ(package.manifest().images[i].digest, sha256({images[i]}));
+  }
+  EXPECT_LT(package.manifest().images[3].size * 10, images[3].size());
+  EXPECT_THAT(package.manifest().kernels[0].required_features, testing::ElementsAre("zstd"));
+}
+
+TEST(Package, RefusesImagesThatArePackedWrongly) {
+  std::vector<std::string> images;
+  const std::string bytes = with_alike_images(images);
+  const Package intact(bytes, "demo.cwk");
+  PackageHeader header;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  const std::string stored = bytes.substr(sizeof header + header.manifest_size);
+  const auto refuses = [&](const std::function<void(std::vector<Image>&)>& edit, const std::string& reason) {
+    Manifest manifest = intact.manifest();
+    edit(manifest.images);
+    flatbuffers::FlatBufferBuilder builder;
+    fb::FinishManifestBuffer(builder, fb::Manifest::Pack(builder, &manifest));
+    const std::string encoded(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize());
+    header = {.file_size = sizeof header + encoded.size() + stored.size(), .manifest_size = encoded.size()};
+    EXPECT_THAT([&] { open_and_verify(resealed(std::string(bytes_of(header)) + encoded + stored)); },
+                ThrowsMessage<Error>(HasSubstr(reason)));
+  };
+  refuses([](auto& all) { all[3].prefix = 4; }, "packed against no image");
+  refuses([](auto& all) { all[9].prefix = 1; }, "more than 7 deep");
+  refuses([](auto& all) { all[3].prefix = 0; }, "cannot be unpacked");
+  refuses([](auto& all) { all[4].prefix = 2, all[4].digest = all[3].digest; }, "does not match its digest");
+  refuses([](auto& all) { ++all[3].unpacked_size; }, "no Zstandard frame of 3201 bytes");
+  refuses([](auto& all) { all[3].unpacked_size = uint64_t{1} << 40; }, "which is the limit");
 }
 
 TEST(Package, RefusesEveryTruncationOnOpening) {

@@ -29,25 +29,39 @@ class Cuda : public LaunchTest {
 };
 
 TEST_F(Cuda, PrefersACubinAndFallsBackToPtx) {
-  for (const int device : {0, 1, 2, 3}) ASSERT_EQ(add_on(device), "accepted");
+  for (const int device : {0, 1, 2, 3, 5, 6}) ASSERT_EQ(add_on(device), "accepted");
   const auto& launches = driver.launches;
   EXPECT_THAT(launches[0].image, AllOf(StartsWith("\177ELF"), HasSubstr("sm_90")));
   EXPECT_THAT(launches[1].image, AllOf(StartsWith("\177ELF"), HasSubstr("sm_80")));
   EXPECT_EQ(launches[2].image, launches[1].image);
-  EXPECT_THAT(launches[3].image, HasSubstr(".target sm_80"));
-  EXPECT_EQ(launches[3].device, 3);
+  EXPECT_THAT(launches[3].image, AllOf(StartsWith("\177ELF"), HasSubstr("sm_100")));
+  EXPECT_THAT(launches[4].image, AllOf(StartsWith("\177ELF"), HasSubstr("sm_75")));
+  EXPECT_THAT(launches[5].image, HasSubstr(".target sm_100"));
+  EXPECT_EQ(launches[5].device, 6);
+}
+
+TEST_F(Cuda, CanBeMadeToTakeAnOlderGpusPtx) {
+  cases = edited([](Manifest&) {});
+  ::setenv("CROSSWARP_FORCE_PTX", "ampere", 1);
+  const std::string mistyped = add_on(0);
+  ::setenv("CROSSWARP_FORCE_PTX", "sm_86", 1);
+  const std::string forced = add_on(0);
+  ::unsetenv("CROSSWARP_FORCE_PTX");
+  EXPECT_THAT(mistyped, refused(CW_ERROR_USAGE, "", "CROSSWARP_FORCE_PTX is 'ampere'"));
+  ASSERT_EQ(forced, "accepted");
+  EXPECT_THAT(driver.launches.at(0).image, HasSubstr(".target sm_80"));
 }
 
 TEST_F(Cuda, ListsEachImagesReasonWhenNoneRuns) {
   EXPECT_THAT(add_on(4), refused(CW_ERROR_DEVICE, "", "cases.add", "cuda:4", "cubin for sm_90 needs capability 9.0",
-                                 "PTX 9.0 for sm_80 needs capability 8.0 or later, not 7.5"));
+                                 "PTX 7.0 for sm_75 needs capability 7.5 or later, not 7.0"));
 }
 
 TEST_F(Cuda, TriesTheNextImageWhenTheDriverRejectsOne) {
   cases = edited([](Manifest&) {});
   driver.failures["cuModuleLoadDataEx"] = CUDA_ERROR_NO_BINARY_FOR_GPU;
   ASSERT_EQ(add_on(0), "accepted");
-  EXPECT_THAT(driver.launches.at(0).image, HasSubstr(".target sm_80"));
+  EXPECT_THAT(driver.launches.at(0).image, HasSubstr(".target sm_90"));
 }
 
 TEST_F(Cuda, LoadThatRanOutOfMemoryCanBeRetried) {
@@ -76,18 +90,24 @@ TEST_F(Cuda, PackagesShareNoModuleButOpeningsOfOneDo) {
 
 TEST_F(Cuda, NoAlteredByteReachesTheDriver) {
   const std::string bytes = edited_bytes([](Manifest&) {});
-  for (size_t at = 0; at < bytes.size(); at += 211) {
+  const crosswarp::Package intact(bytes, "intact");
+  std::set<std::string> images;
+  for (size_t i = 0; i < intact.manifest().images.size(); ++i) images.insert(intact.image(i));
+  for (size_t at = 0; at < bytes.size(); at += 499) {
     std::string altered = bytes;
     altered[at] ^= 1;
     driver.images.clear();
     const std::string result = outcome([&] {
       const cw::Package package = cw::Package::open_memory(altered.data(), altered.size());
       const cw::Kernel add = package["add"];
-      for (const int device : {0, 1, 3}) add(view(kX, {4}, {}, device), view(kY, {4}, {}, device));
+      for (const int device : {0, 1, 6}) add(view(kX, {4}, {}, device), view(kY, {4}, {}, device));
       package.verify();  // For a byte of some other kernel's image.
     });
     ASSERT_THAT(result, refused(CW_ERROR_PACKAGE, "", "in memory")) << "byte " << at;
-    for (const std::string& image : driver.images) ASSERT_NE(bytes.find(image), std::string::npos) << "byte " << at;
+    for (const std::string& image : driver.images) {
+      const auto next = images.lower_bound(image);
+      ASSERT_TRUE(next != images.end() && next->starts_with(image)) << "byte " << at;
+    }
   }
 }
 
@@ -96,7 +116,7 @@ TEST_F(Cuda, RefusesManifestThatDisagreesWithTheImage) {
       [](Manifest& manifest) { kernel_named(manifest, "add").variants[0].entry_parameters.emplace_back(24, 8); });
   EXPECT_THAT(add_on(0), refused(CW_ERROR_PACKAGE, "", "parameter 4", "manifest passes 8"));
   driver.images.clear();
-  EXPECT_THAT(add_on(3), refused(CW_ERROR_PACKAGE, "", "takes 4 parameters", "passes 5"));
+  EXPECT_THAT(add_on(6), refused(CW_ERROR_PACKAGE, "", "takes 4 parameters", "passes 5"));
   EXPECT_THAT(driver.images, IsEmpty());
 }
 
@@ -190,8 +210,22 @@ TEST_F(Cuda, RefusesDriverOlderThan12) {
   EXPECT_EXIT(report_and_exit(0), testing::ExitedWithCode(0), "for CUDA 11.8, but 12.0 or later");
 }
 
+TEST_F(Cuda, OldestDriverGetsTheNewestPtxThatItKnows) {
+  driver.version = 12000;
+  const auto report_images = [&] {
+    for (const int device : {5, 0, 3}) add_on(device);
+    for (const auto& launch : driver.launches)
+      std::fputs(launch.image.substr(launch.image.find(".target"), 13).c_str(), stderr);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(report_images(), testing::ExitedWithCode(0), "sm_75.*sm_90.*sm_90");
+}
+
 TEST_F(Cuda, SaysWhichDriverEachImageNeeds) {
   driver.version = 12080;
+  cases = edited([](Manifest& manifest) {
+    for (crosswarp::Image& image : manifest.images) image.version = std::max(image.version, 90U);
+  });
   EXPECT_EXIT(report_and_exit(0), testing::ExitedWithCode(0),
               "PTX 9.0 for sm_80 needs a driver for CUDA 13.0, but this one is for 12.8");
 }

@@ -192,7 +192,7 @@ TEST_F(Driver, StartsOnlyCodeThatWaitsEarly) {
   };
   EXPECT_TRUE(is_early(0));
   EXPECT_FALSE(is_early(1));
-  EXPECT_FALSE(is_early(3));  // Its PTX has no wait.
+  EXPECT_FALSE(is_early(6));  // Its PTX has no wait.
   cases = edited([](crosswarp::Manifest& manifest) { kernel_named(manifest, "add").variants[0].hints.clear(); });
   EXPECT_FALSE(is_early(0));
 }

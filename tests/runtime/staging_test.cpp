@@ -79,7 +79,7 @@ TEST_F(Staging, ArchitectureSpecificCodeRunsOnItsOwnCapabilityAlone) {
   EXPECT_EQ(call("hopper_only", integer(0)), "accepted");
   EXPECT_THAT(
       call("hopper_only", integer(3)),
-      refused(CW_ERROR_DEVICE, "", "cubin for sm_90a needs capability exactly 9.0, not 10.0", "PTX 9.0 for sm_90a"));
+      refused(CW_ERROR_DEVICE, "", "cubin for sm_90a needs capability exactly 9.0, not 10.0", "PTX 8.0 for sm_90a"));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace stand_in {
 
 // The capabilities of its devices, by ordinal.
-inline constexpr std::array kCapabilities{90, 80, 86, 100, 75};
+inline constexpr std::array kCapabilities{90, 80, 86, 100, 70, 75, 110};
 
 // The address of every variable.
 inline constexpr CUdeviceptr kVariable = 0x400'0000'0000;

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from tools.registry import ensure_registry
+from tools.debian import ensure_program
 
 USER, PASSWORD = "team", "secret"
 PASSWORD_BCRYPT = "$2b$04$hGqQpRiAp2pffY7p9Hm4Ruf5O6aizEWj7JSIjh5gVZaiKP6GuVJDq"
@@ -20,7 +20,7 @@ PASSWORD_BCRYPT = "$2b$04$hGqQpRiAp2pffY7p9Hm4Ruf5O6aizEWj7JSIjh5gVZaiKP6GuVJDq"
 @contextlib.contextmanager
 def registry(folder, with_password=False, with_tls=False):
     """Gives its address. Its certificate, if it has one, is `certificate.pem` in `folder`."""
-    program = ensure_registry()
+    program = ensure_program("docker-registry")
     if program is None:
         pytest.skip("needs docker-registry, or apt to fetch it")
     folder.mkdir(exist_ok=True)

@@ -32,6 +32,7 @@ TunedOrder::TunedOrder(const Kernel& kernel, std::string_view gpu, size_t first,
   });
   if (found == kernel.tunings.end()) return;
   tuning_ = &*found;
+  proposed_.emplace();
   measure_call(*tuning_, binding, sizes_.data());
 }
 
@@ -40,8 +41,8 @@ std::optional<size_t> TunedOrder::next() {
     const size_t variant = ranking_.front();
     ranking_ = ranking_.subspan(1);
     if (variant == first_) break;
-    if (variant < first_ || proposed_[variant]) continue;  // It has refused.
-    proposed_[variant] = true;
+    if (variant < first_ || (*proposed_)[variant]) continue;  // It has refused.
+    (*proposed_)[variant] = true;
     return variant;
   }
   return std::nullopt;

@@ -33,7 +33,7 @@ class TunedOrder {
   std::array<int64_t, kMaxMeasures> sizes_;
   std::pair<double, size_t> timing_{0, 0};  // Its distance, and its index.
   std::span<const uint16_t> ranking_;       // What is left of it.
-  std::bitset<kMaxVariants> proposed_;
+  std::optional<std::bitset<kMaxVariants>> proposed_;  // Only a tuned kernel pays to clear it.
 };
 
 }  // namespace crosswarp

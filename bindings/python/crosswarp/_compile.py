@@ -14,6 +14,7 @@ from crosswarp._errors import BuildError, Error, PackageError
 from crosswarp._keywords import project_text, with_dtypes_as_types, with_keywords_named
 from crosswarp._native import Kernel
 from crosswarp._package import Package, load
+from crosswarp._stored_sources import stored
 
 # Each one's extension, and what only its kernels have.
 _LANGUAGES = {
@@ -62,7 +63,8 @@ def compile(source: object, /, *, language: str | None = None, **contract: Any) 
     extensions = tuple(extension for extension, _ in _LANGUAGES.values())
     exists = "\0" not in text and os.access(text, os.F_OK)
     if isinstance(source, str) and ("\n" in text or not (text.endswith(extensions) or exists)):
-        return _build(_stored(text, _extension(text, language)), contract)
+        with stored(text, _extension(text, language)) as path:
+            return _build(path, contract)
     if not exists:
         raise BuildError(f"cannot read {text}: there is no such file")
     if language is not None and not Path(text).is_dir() and not text.endswith(_extension("", language)):
@@ -119,8 +121,8 @@ def _compile_function(function: object, language: str | None, contract: dict[str
         raise BuildError(f"language: it is {language!r}, but the source is a Python function")
     named = re.match(r"\s*(\w+)", str(contract.get("signature")))
     module = FunctionSource(function, named[1] if named and "entry" not in contract else None)
-    path = _stored(module.text, ".py")
-    return _build(path, contract, lambda message: module.with_own_places(message, path.name))
+    with stored(module.text, ".py") as path:
+        return _build(path, contract, lambda message: module.with_own_places(message, path.name))
 
 
 def _extension(text: str, language: str | None) -> str:
@@ -134,30 +136,6 @@ def _extension(text: str, language: str | None) -> str:
     if language not in _LANGUAGES:
         raise BuildError(f"language: it is {language!r}, but it must be one of {known}")
     return _LANGUAGES[language][0]
-
-
-def _sources_folder() -> Path:
-    return Path(os.environ.get("CROSSWARP_HOME") or Path.home() / ".crosswarp").absolute() / "cache/sources"
-
-
-def _stored(text: str, extension: str) -> Path:
-    """The same text is always the same file, so the build cache knows it again."""
-    import hashlib
-    import tempfile
-
-    contents = text.encode(errors="replace")
-    path = _sources_folder() / hashlib.sha256(contents).hexdigest() / f"source{extension}"
-    try:
-        if not path.is_file() or path.read_bytes() != contents:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-                partial.write(contents)
-            Path(partial.name).replace(path)
-    except OSError as error:
-        raise BuildError(
-            f"cannot keep the source: {error}. Set CROSSWARP_HOME to a folder that can be written."
-        ) from None
-    return path
 
 
 def _build(
@@ -203,7 +181,7 @@ def _run(
     import subprocess
 
     arguments = [str(Path(__file__).with_name("bin") / "crosswarp"), *command, "--", *words]
-    environment = {"CROSSWARP_PYTHON": sys.executable, **os.environ, **variables}
+    environment = {"CROSSWARP_PYTHON": sys.executable, **os.environ, **variables, "CROSSWARP_CALLER": str(os.getpid())}
     with subprocess.Popen(arguments, env=environment, stderr=subprocess.PIPE) as process:
         try:
             printed = process.communicate()[1].decode(errors="replace")

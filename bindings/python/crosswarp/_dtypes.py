@@ -19,4 +19,5 @@ _TABLE: list[tuple[str, DLDataType, str]] = [
 
 BY_NAME = {name: dlpack for name, dlpack, _ in _TABLE}
 NAMES = {dlpack: name for name, dlpack, _ in _TABLE}
+BY_LIBRARY_NAME = {library_name: dlpack for _, dlpack, library_name in _TABLE}
 LIBRARY_NAMES = {dlpack: library_name for _, dlpack, library_name in _TABLE}

@@ -17,15 +17,16 @@ class Package:
 
     __module__ = "crosswarp"
     # Kernels are kept in __dict__ once they have been asked for. The slots' names are none of theirs.
-    __slots__ = ("__dict__", "__native__", "__weakref__")
+    __slots__ = ("__dict__", "__names__", "__native__", "__weakref__")
 
     def __init__(self, native: _native.Package) -> None:
         self.__native__ = native
+        self.__names__ = frozenset(native.kernel_names)
 
     def __getitem__(self, name: str) -> _native.Kernel:
         kernels: dict[str, _native.Kernel] = self.__dict__
         if name not in kernels:
-            if name not in self.__native__.kernel_names:
+            if name not in self.__names__:
                 raise KeyError(f"{self.__native__.name} has no kernel {name!r}; it has {', '.join(self)}")
             kernel = self.__native__.kernel(name)
             kernel._package = self.__native__
@@ -39,6 +40,9 @@ class Package:
             return self[name]
         except KeyError as missing:
             raise AttributeError(*missing.args) from None
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.__names__
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.__native__.kernel_names)

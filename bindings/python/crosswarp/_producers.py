@@ -10,12 +10,13 @@ import sys
 from types import EllipsisType
 from typing import Any
 
-from crosswarp import _extents, _native
-from crosswarp._dtypes import LIBRARY_NAMES, DLDataType
+from crosswarp import _array_interface, _extents, _native
+from crosswarp._dtypes import BY_LIBRARY_NAME, LIBRARY_NAMES, DLDataType
 from crosswarp._errors import Objection
 
 _CUDA_DEVICE_TYPES = (2, 13)  # Device and managed memory.
 _LEGACY_STREAM = 1  # DLPack forbids 0 for it.
+_PER_THREAD_STREAM = 2
 _VERSION = (1, 3)
 
 Shape = tuple[int, ...]
@@ -26,7 +27,7 @@ def is_on_gpu(array: Any) -> bool:
 
 
 class Producer:
-    """Any object with `__dlpack__`."""
+    """A library whose arrays have `__dlpack__`."""
 
     def stream(self, array: Any) -> int | EllipsisType | None:
         """The stream that the library works on: None if it has none, and ... if unknown, which makes the call block."""
@@ -54,6 +55,60 @@ class Producer:
     def lender(self, array: Any) -> Any:
         """An alias of the array, if the library can free or move memory that a capsule still refers to; else None."""
         return None
+
+
+class Foreign(Producer):
+    """Any other object. It may have `__dlpack__`, an array interface, or both, and may be no array at all."""
+
+    def stream(self, array: Any) -> int | EllipsisType | None:
+        found = self._interface(array)
+        if found is not None and found[0] == _array_interface.CUDA and (stream := found[1].get("stream")) is not None:
+            if type(stream) is not int or not 0 < stream < 2**64:
+                raise Objection(f"has the stream {stream!r} in its {found[0]}, which is no CUDA stream")
+            return 0 if stream == _LEGACY_STREAM else stream
+        if hasattr(array, "__dlpack__"):
+            return super().stream(array)
+        if found is None:
+            raise Objection(
+                f"is a {type(array).__name__}, but must be a tensor: an object with __dlpack__ or an array interface"
+            )
+        return ... if found[0] == _array_interface.CUDA else None
+
+    def export(self, array: Any, stream: int) -> object:
+        capsule = super().export(array, stream) if hasattr(array, "__dlpack__") else None
+        # A capsule without flags is read-only, but an interface can say otherwise.
+        if "dltensor_versioned" in repr(capsule) or (found := self._interface(array)) is None:
+            return capsule
+        return _array_interface.capsule_of(array, *found)
+
+    def _interface(self, array: Any) -> tuple[str, _array_interface.Interface] | None:
+        """Beside `__dlpack__`, only one that describes the same memory."""
+        if not hasattr(array, "__dlpack__"):
+            return _array_interface.find(array)
+        name = _array_interface.CUDA if is_on_gpu(array) else _array_interface.HOST
+        try:
+            interface = getattr(array, name)
+        except (AttributeError, TypeError, ValueError, KeyError, RuntimeError):  # As for a dtype that it cannot name.
+            return None
+        return (name, interface) if _array_interface.dtype_of(interface) else None
+
+
+class Numba(Foreign):
+    """Each of its device arrays has a stream. The interface gives none for the default one."""
+
+    def __init__(self, cuda: Any) -> None:
+        self._cuda = cuda
+        self._default = _PER_THREAD_STREAM if getattr(cuda.config, "CUDA_PER_THREAD_DEFAULT_STREAM", False) else 0
+
+    def stream(self, array: Any) -> int:
+        known = super().stream(array)
+        return known if isinstance(known, int) else self._default
+
+    def empty(self, like: Any, shape: Shape, dtype: DLDataType, alignment: int) -> Any:
+        element = getattr(sys.modules["numpy"], LIBRARY_NAMES[dtype], None)
+        if element is None or alignment > 256:  # What CUDA promises.
+            return None
+        return self._cuda.device_array(shape, element, stream=like.stream)
 
 
 class Owned(Producer):
@@ -101,7 +156,7 @@ class Jax(Owned):
 
     def _checked(self, array: Any) -> Any:
         if isinstance(array, self._jax.core.Tracer):
-            raise Objection("is being traced by JAX, so it has no memory; call the kernel outside jit, grad and vmap")
+            raise Objection("is being traced by JAX, so it has no memory; call it through crosswarp.jax.register")
         if array.is_deleted():
             raise Objection("has been deleted or donated, so it has no memory; pass the array that replaced it")
         return array
@@ -110,13 +165,16 @@ class Jax(Owned):
 class NumPy(Producer):
     def __init__(self, numpy: Any) -> None:
         self._numpy = numpy
+        self._has_flags = _release_of(numpy) >= (2, 1)
 
     def stream(self, array: Any) -> None:
         return None
 
     def export(self, array: Any, stream: int) -> object:
         self.check(array)
-        return super().export(array, stream)
+        if self._has_flags:
+            return super().export(array, stream)
+        return _array_interface.capsule_of(array, _array_interface.HOST, array.__array_interface__)
 
     def check(self, array: Any) -> None:
         if array.base is not None:
@@ -159,7 +217,14 @@ class CuPy(Producer):
             cupy.cuda.MemoryAsync,
         )
         self.place = operator.attrgetter("data.mem.ptr")
-        self.export = _native.cupy_exporter(self._check_allocation)  # type: ignore[method-assign, assignment]
+        if _release_of(cupy) >= (14, 0):
+            self.export = _native.cupy_exporter(self._check_allocation)  # type: ignore[method-assign, assignment]
+
+    def export(self, array: Any, stream: int) -> object:
+        """Before CuPy 14, its capsules have no flags."""
+        self._check_allocation(array)
+        interface = array.__cuda_array_interface__
+        return _array_interface.capsule_of(array, _array_interface.CUDA, interface, array.data.device_id)
 
     def stream(self, array: Any) -> int:
         return self._current_stream(array.data.device_id).ptr  # type: ignore[no-any-return]
@@ -202,7 +267,15 @@ class Torch(Producer):
 
     def export(self, array: Any, stream: int) -> object:
         with self._unobserved():
-            return super().export(array.detach(), stream)
+            array = array.detach()
+            if getattr(self._torch.Tensor, "__dlpack_c_exchange_api__", None) is not None:
+                return super().export(array, stream)
+            # An older PyTorch's capsules have no flags, and lack some dtypes.
+            dtype = BY_LIBRARY_NAME.get(str(array.dtype).removeprefix("torch."))
+            if dtype is None or not (array.is_cuda or array.is_cpu):
+                raise Objection(f"is a {array.dtype} tensor on {array.device}, which no kernel takes")
+            device = (2, array.device.index) if array.is_cuda else (1, 0)
+            return _native.capsule(array, array.data_ptr(), array.shape, array.stride(), dtype, device, False)
 
     def share(self, array: Any, stream: int) -> object:
         if (objection := self.objection(array, True)) is not None:
@@ -231,6 +304,10 @@ class Torch(Producer):
             return room.narrow(0, -room.untyped_storage().data_ptr() % alignment // element.itemsize, size).view(shape)
 
 
+def _release_of(library: Any) -> tuple[int, ...]:
+    return tuple(map(int, library.__version__.split(".")[:2]))
+
+
 def numpy_owner(array: Any) -> Any:
     """The array, buffer or other object that owns a NumPy array's memory."""
     while True:
@@ -255,7 +332,7 @@ def source_of(array: Any) -> Any:
 
 
 @functools.cache
-def producer_for(kind: type) -> Producer | None:
+def producer_for(kind: type) -> Producer:
     if issubclass(kind, _native.Tensor):
         return Owned()
     if kind.__module__.partition(".")[0] in ("jax", "jaxlib") and hasattr(kind, "__dlpack__"):
@@ -266,7 +343,9 @@ def producer_for(kind: type) -> Producer | None:
         module = sys.modules.get(library)
         if module is not None and issubclass(kind, module.ndarray):
             return producer(module)
-    return Producer() if hasattr(kind, "__dlpack__") else None
+    if getattr(kind, "__cuda_ndarray__", False) and "numba.cuda" in sys.modules:
+        return Numba(sys.modules["numba.cuda"])
+    return Foreign()
 
 
 def plain_number(value: Any) -> int | float | None:

@@ -200,7 +200,6 @@ class Recording:
         self._anchored.add((id(array), extent, written))
         self.kept.append(array)
         producer = _producers.producer_for(array.__class__)
-        assert producer is not None
         self.samples.setdefault(producer, array)
         if (source := _producers.source_of(array)) is not None:
             self.anchors.add(source, f"{use.kernel}: {use.argument}", written)

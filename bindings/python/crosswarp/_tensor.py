@@ -87,8 +87,6 @@ class Tensor(_native.Tensor):
         if isinstance(array, Tensor):
             return array._share(array)
         producer = _producers.producer_for(array.__class__)
-        if producer is None:
-            raise ContractError(f"the array is a {type(array).__name__}, but must be an object with __dlpack__")
         try:
             known = producer.stream(array)
             stream = known if isinstance(known, int) else 0

@@ -47,11 +47,12 @@ class Autograd:
     def __init__(self, operator: Operator, overload: Any, formula: Backward | NoSecondDerivative | None) -> None:
         self._operator = operator
         self._overload = overload
+        self._any_requires_grad = private.find_any_requires_grad()
         self._formula = formula
         self._function: Any = None if formula is None else self._function_for(formula)
 
     def __call__(self, keys: torch.DispatchKeySet, *arguments: Any) -> Any:
-        needs_gradient = torch.is_grad_enabled() and private.any_requires_grad(*arguments)
+        needs_gradient = torch.is_grad_enabled() and self._any_requires_grad(*arguments)
         if not needs_gradient and _only_backend_is_left(keys.raw_repr()):
             return self._operator.launch(*arguments)  # Which refuses a tangent itself.
         for name, value in zip(self._operator.input_names, arguments):

@@ -6,18 +6,17 @@ import itertools
 import keyword
 import operator
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from crosswarp import _native
-from crosswarp._dtypes import LIBRARY_NAMES, NAMES, DLDataType
+from crosswarp._dtypes import LIBRARY_NAMES, NAMES
 from crosswarp._errors import ContractError, refusal
+from crosswarp._parameters import IN, OUT, SCALAR, parameters_of
 from crosswarp._torch_fitting import call_fitted
 
-_SCALAR, _IN, _OUT = range(3)  # The first of the C header's modes.
 TORCH_DTYPES = {dlpack: getattr(torch, name) for dlpack, name in LIBRARY_NAMES.items() if hasattr(torch, name)}
 _DLPACK_DTYPES = {dtype: dlpack for dlpack, dtype in TORCH_DTYPES.items()}
 
@@ -31,19 +30,6 @@ _ANSWERS = (
 )
 
 
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    mode: int
-    optional: bool
-    default: Any  # An ellipsis if there is none.
-    wanted: list[tuple[DLDataType, bool, bool]]  # By each variant: the dtype, whether contiguous, whether inferable.
-
-    @property
-    def is_contiguous(self) -> bool:
-        return self.mode != _SCALAR and all(is_contiguous for _, is_contiguous, _ in self.wanted)
-
-
 class Operator:
     """`inputs` and `results` are the kernel's parameters, by index, in the schema's order.
 
@@ -55,11 +41,11 @@ class Operator:
     ) -> None:
         self.name = kernel.__name__ + "_for_backward" * saves
         self.title = f"{package_name}.{kernel.__name__}"
-        self.parameters = [Parameter(*described) for described in _native.describe(kernel)]
+        self.parameters = parameters_of(kernel)
         self._kernel = kernel
-        self.inputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode != _OUT]
+        self.inputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode != OUT]
         self.results: list[int] = []
-        outputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode == _OUT]
+        outputs = [index for index, parameter in enumerate(self.parameters) if parameter.mode == OUT]
         for index in outputs:
             parameter = self.parameters[index]
             if parameter.name not in statistics:
@@ -67,7 +53,7 @@ class Operator:
                 (self.results if is_result else self.inputs).append(index)
             elif saves:
                 self.results.append(index)
-        self.mutated = [index for index in self.inputs if self.parameters[index].mode not in (_SCALAR, _IN)]
+        self.mutated = [index for index in self.inputs if self.parameters[index].mode not in (SCALAR, IN)]
         self.input_names = self.names(self.inputs)
         self._defaults = [self.default(index) for index in self.inputs]
         # In a schema, no required argument may follow one with a default.
@@ -86,10 +72,10 @@ class Operator:
         return [self.parameters[index].name for index in indexes]
 
     def is_tensor(self, index: int) -> bool:
-        return self.parameters[index].mode != _SCALAR
+        return self.parameters[index].mode != SCALAR
 
     def is_output(self, index: int) -> bool:
-        return self.parameters[index].mode == _OUT
+        return self.parameters[index].mode == OUT
 
     def default(self, index: int) -> Any:
         """An ellipsis if there is none."""
@@ -167,7 +153,7 @@ class Operator:
                     raise refusal(self.title, f"{name} has dtype {value.dtype}, which no kernel takes", name)
                 described[index] = _DLPACK_DTYPES[value.dtype], tuple(value.shape), value.stride()
                 device = (2, value.device.index) if value.is_cuda else (int(value.is_cpu), 0)
-        results = _native.infer(self._kernel, described, self.results, device, _ANSWERS)
+        results = _native.infer(self._kernel, described, self.results, device, _ANSWERS, True)
         return [(TORCH_DTYPES[dtype], shape) for dtype, shape in results]
 
     def _check_as_traced(self, arguments: tuple[Any, ...], results: list[torch.Tensor]) -> None:

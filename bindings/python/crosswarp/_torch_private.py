@@ -51,7 +51,6 @@ is_zero_tensor = _find("torch:Tensor._is_zerotensor")
 base_of = _find("torch:Tensor._base.__get__")
 is_alias_of = _find("torch._C:_is_alias_of")
 unwrapped = _find("torch._C:_functorch.get_unwrapped")
-any_requires_grad = _find("torch._C:_any_requires_grad")
 tree_leaves = _find("torch.utils._pytree:tree_leaves")
 
 # For an operator's Autograd kernel.
@@ -60,6 +59,11 @@ SingleLevelFunction = _find("torch.autograd.function:_SingleLevelFunction")
 allow_single_level_function = _find("torch._functorch.utils:enable_single_level_autograd_function")
 without_dynamo = _find("torch:_disable_dynamo")  # Unlike the public one, it imports Dynamo only when it is called.
 _register_builtin = _find("torch.jit._builtins:_register_builtin")
+
+
+def find_any_requires_grad() -> Any:
+    """Only operators need it, and PyTorch 2.4 has none."""
+    return _find("torch._C:_any_requires_grad")
 
 
 def schema_of(overload: Any) -> Any:

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import importlib
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import torch
-import torch.compiler.config
 
 from crosswarp import _native
 from crosswarp import _torch_private as private
@@ -41,6 +41,11 @@ def register(package: Package, *, namespace: str | None = None, backward: Mappin
     """
     if not isinstance(package, Package):
         raise TypeError(f"register takes a package, from crosswarp.load, but got {package!r}")
+    if torch.__version__ < "2.7":
+        raise Error(
+            f"register needs PyTorch 2.7 or later, whose caches of compiled code can tell a package's versions apart, "
+            f"but this is {torch.__version__}; upgrade it, or call the kernels directly"
+        )
     described = info(package)
     namespace = re.sub(r"\W", "_", described.name) if namespace is None else namespace
     defined = _namespace(namespace)
@@ -87,7 +92,7 @@ def _namespace(name: str) -> Any:
 
 def _stamp_caches(stamp: str) -> None:
     """Inductor's and AOTAutograd's caches know an operator by its name alone, but keep its shapes and its backward."""
-    config: Any = torch.compiler.config
+    config: Any = importlib.import_module("torch.compiler.config")
     if stamp not in config.cache_key_tag:
         config.cache_key_tag += stamp
 

@@ -228,8 +228,6 @@ class Call {
 
   void read_tensor(size_t index, PyObject* object) {
     const Producer& producer = producer_of(object);
-    if (producer.hooks.is_none())
-      refuse(index, "is a " + type_name(object) + ", but must be a tensor: an object with __dlpack__");
     producers_[index] = &producer;
     first_tensor_ = std::min(first_tensor_, index);
     if (producer.has_table()) {
@@ -239,7 +237,7 @@ class Call {
     } else {
       if (producer.torch) heed(index, producer.torch->objection(object, false));
       // A library's arrays are on one device, or the call is refused, so they share a stream.
-      if (by_capsule_.empty() || producers_[by_capsule_.back()] != &producer) find_stream(index, object);
+      if (producer.is_foreign || by_capsule_.empty() || producers_[by_capsule_.back()] != &producer) find_stream(index, object);
       by_capsule_.push_back(index);
     }
   }
@@ -407,8 +405,8 @@ class Call {
 
   // It goes back to the framework when the call ends, and is reused only in the order of the framework's stream.
   void* make_scratch(const cw_allocation& request) {
-    const bool has_framework =
-        first_tensor_ != kNobody && !producers_[first_tensor_]->is_owned && !producers_[first_tensor_]->adopt;
+    const Producer* like = first_tensor_ == kNobody ? nullptr : producers_[first_tensor_];
+    const bool has_framework = like != nullptr && !like->is_owned && !like->is_foreign && !like->adopt;
     PyObject* scratch = has_framework ? make_array(request) : Py_None;
     DLTensor tensor{};
     return scratch == Py_None ? nullptr : read_made(first_tensor_, scratch, tensor);

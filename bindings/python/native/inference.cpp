@@ -37,12 +37,12 @@ class Inferring {
   explicit Inferring(const py::sequence& answers) : answers_(answers) {}
 
   py::list run(const Kernel& kernel, const py::list& arguments, const std::vector<size_t>& results,
-               std::pair<int32_t, int32_t> device) {
+               std::pair<int32_t, int32_t> device, bool defers_checks) {
     std::vector<cw_arg> args;
     for (const py::handle argument : arguments) args.push_back(read(argument));
     for (const size_t result : results) args.at(result) = cw::allocated;
     const cw_infer_options options{.struct_size = sizeof options,
-                                   .flags = CW_INFER_DEFER_CHECKS,
+                                   .flags = defers_checks ? uint64_t{CW_INFER_DEFER_CHECKS} : 0,
                                    .device = std::bit_cast<DLDevice>(std::array{device.first, device.second}),
                                    .symbols = answer,
                                    .symbols_context = this};
@@ -97,6 +97,8 @@ class Inferring {
     if (argument.is(py::ellipsis())) return cw_arg_omitted();
     if (argument.is_none()) return cw_arg_none();
     if (py::isinstance<py::float_>(argument)) return cw_arg_float(argument.cast<double>());
+    if (py::isinstance<py::bool_>(argument)) return cw_arg_bool(argument.cast<bool>());
+    if (py::isinstance<py::int_>(argument) && argument > py::int_(INT64_MAX)) return cw_arg_uint(argument.cast<uint64_t>());
     if (!py::isinstance<py::tuple>(argument)) {
       const cw_dim integer = dim_of(argument);
       return integer.symbol != nullptr ? cw_arg_symbol(integer.symbol) : cw_arg_int(integer.value);
@@ -126,8 +128,8 @@ void bind_inference(py::module_& module, py::handle kernel_type) {
   module.def("backward", [=](py::handle kernel) { return unwrap(kernel).handle.backward(); });
   module.def("describe", [=](py::handle kernel) { return describe_parameters(unwrap(kernel)); });
   module.def("infer", [=](py::handle kernel, const py::list& arguments, const std::vector<size_t>& results,
-                          std::pair<int32_t, int32_t> device, const py::sequence& answers) {
-    return Inferring(answers).run(unwrap(kernel), arguments, results, device);
+                          std::pair<int32_t, int32_t> device, const py::sequence& answers, bool defers_checks) {
+    return Inferring(answers).run(unwrap(kernel), arguments, results, device, defers_checks);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/python/native/anchors.h"
+#include "bindings/python/native/capsule.h"
 #include "bindings/python/native/checking.h"
 #include "bindings/python/native/cupy.h"
 #include "bindings/python/native/errors.h"
@@ -13,6 +14,7 @@
 #include "bindings/python/native/numpy.h"
 #include "bindings/python/native/shortcut.h"
 #include "bindings/python/native/tensor.h"
+#include "bindings/python/native/xla.h"
 
 using namespace crosswarp::python;
 
@@ -30,6 +32,7 @@ PYBIND11_MODULE(_native, module) {
   bind_anchors(module);
   bind_numpy(module);
   bind_cupy(module);
+  bind_capsules(module);
   bind_checking(module);
   module.def("gpu_count", cw::gpu_count, py::call_guard<WithoutGil>(), "How many GPUs there are: 0 without a driver.");
   module.attr("VERSION") = cw_version();
@@ -37,6 +40,7 @@ PYBIND11_MODULE(_native, module) {
   const py::handle kernel_type = module.attr("Kernel");
   bind_inference(module, kernel_type);
   bind_shortcuts(module, kernel_type);
+  bind_xla(module, kernel_type);
   module.def("preload", [kernel_type](py::handle kernel, std::pair<int, int> device) {
     if (!py::isinstance(kernel, kernel_type)) throw py::type_error("a crosswarp.Kernel is wanted");
     const cw::Kernel& handle = kernel_of(kernel.ptr()).handle;

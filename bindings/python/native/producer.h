@@ -13,7 +13,7 @@ namespace py = pybind11;
 
 struct Producer {
   py::object type;   // Held, so that its address is never another type's.
-  py::object hooks;  // A _producers.Producer, or None for a type that is no array.
+  py::object hooks;  // A _producers.Producer.
   // Its methods, bound once.
   py::object stream;
   py::object export_capsule;
@@ -22,6 +22,7 @@ struct Producer {
   py::object place;  // Null if only a new export can tell where an array is.
   std::optional<Torch> torch;
   bool is_owned = false;
+  bool is_foreign = false;  // Of no library that we know well: each array may have its own stream.
 
   bool has_table() const { return torch && torch->table() != nullptr; }
 };

@@ -74,6 +74,8 @@ void copy(const cw::Tensor& tensor, const py::buffer& host, bool to_host) {
 
 }  // namespace
 
+py::object capsule_of(DLManagedTensorVersioned* managed) { return make_capsule(managed); }
+
 const cw_tensor* owned_tensor(py::handle object) { return object.cast<const cw::Tensor&>().get(); }
 
 const Anchors* lender_of(py::handle tensor) {

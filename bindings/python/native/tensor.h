@@ -12,6 +12,9 @@ namespace crosswarp::python {
 
 namespace py = pybind11;
 
+// It takes `managed`.
+pybind11::object capsule_of(DLManagedTensorVersioned* managed);
+
 void bind_tensors(py::module_& module);
 
 const cw_tensor* owned_tensor(py::handle object);

@@ -22,6 +22,7 @@ from .protocol import COMMON_DTYPES, DType, Entry, Parameter, Passed, Refusal, R
 from .source import Source
 
 _OPTIONS = ("num_ctas", "occupancy")
+_OLDEST = 80
 _FIRST_EXACT = 90  # From this capability on, tileiras targets the `a` form, which runs on that capability alone.
 _NO_TILEIRAS = (
     "cuTile's assembler, tileiras, was not found. "
@@ -38,6 +39,8 @@ _DTYPES = {theirs: ours for ours, theirs in _TYPES.items()}
 
 
 def compile_cutile(source: Source, request: Request, kernel: Any, folder: Path) -> list[Entry]:
+    if request.capabilities[0] < _OLDEST:
+        raise Refusal(f"{source.shown}: {request.kernel}: cuTile needs sm_{_OLDEST} or later")
     try:
         kernel = kernel.replace_hints(**request.options_of("cuTile", _OPTIONS))
     except ValueError as error:

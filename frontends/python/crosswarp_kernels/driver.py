@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +17,8 @@ from types import ModuleType
 from . import numba_host
 from .protocol import Entry, ForeignFunction, Refusal, Request, read_request
 from .source import Source, install_advice
+
+_USUAL = 80
 
 
 def main(folder: Path, path: Path) -> None:
@@ -27,7 +29,7 @@ def main(folder: Path, path: Path) -> None:
     sys.argv = [str(path)]  # For a module that reads its command line.
     result: dict[str, object]
     try:
-        numba_host.prepare_on_import(source, min((request.capabilities[0] for request in requests), default=80))
+        numba_host.prepare_on_import(source, _capability_at_import(requests))
         module = source.load()
         result = _choices(module, requests, job["tuned"]) or {
             "entries": [list(map(asdict, _entries(source, module, request, folder))) for request in requests],
@@ -38,6 +40,11 @@ def main(folder: Path, path: Path) -> None:
     except (Exception, SystemExit) as error:
         result = {"error": str(source.explain(error))}
     (folder / "result.json").write_text(json.dumps(result, ensure_ascii=False), encoding="utf-8", errors="replace")
+
+
+def _capability_at_import(requests: list[Request]) -> int:
+    """What a module is told if it asks for the device's: the lowest target that was written."""
+    return min((_USUAL if it.has_default_targets else it.capabilities[0] for it in requests), default=_USUAL)
 
 
 def _set_environment(folder: Path) -> None:
@@ -98,13 +105,18 @@ def _choices(module: ModuleType, requests: list[Request], asked: list[str]) -> d
 
 
 def _entries(source: Source, module: ModuleType, request: Request, folder: Path) -> list[Entry]:
-    try:
-        return _compile(source, module, request, folder)
-    except Refusal as refusal:
-        if not request.is_configured:
-            raise
-        # Triton's tuner also passes over a config that does not compile.
-        return [Entry("", "", [], obstacle=str(refusal)) for _ in request.capabilities]
+    def attempt(capabilities: list[int]) -> list[Entry]:
+        try:
+            return _compile(source, module, replace(request, capabilities=capabilities), folder)
+        except Refusal as refusal:
+            # Triton's tuner also passes over a config that does not compile.
+            if not request.is_configured and not request.has_default_targets:
+                raise
+            return [Entry("", "", [], obstacle=str(refusal)) for _ in capabilities]
+
+    if request.has_default_targets:
+        return [entry for capability in request.capabilities for entry in attempt([capability])]
+    return attempt(request.capabilities)
 
 
 def _compile(source: Source, module: ModuleType, request: Request, folder: Path) -> list[Entry]:

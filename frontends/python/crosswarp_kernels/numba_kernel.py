@@ -19,6 +19,7 @@ from numba.cuda.core.sigutils import normalize_signature
 from .arguments import ReadOnlyWritten, absences, bind, guarding_inputs, none_test_refusal
 from .numba_exceptions import REPORTER_PTX
 from .numba_host import choose_capability, declared_signatures
+from .numba_libraries import libraries_for
 from .numba_optional import TESTED, MaybeAbsent, watching_none_tests
 from .protocol import COMMON_DTYPES, Entry, Parameter, Passed, Refusal, Request, SameCode, Word
 from .source import Source
@@ -69,9 +70,10 @@ def compile_numba(source: Source, request: Request, kernel: Any) -> list[Entry]:
         def compile_with(read_only: set[str]) -> str:
             return compile_for(capability, {name: argument_types[name].copy(readonly=True) for name in read_only})
 
+        ptx = guarding_inputs(request, bound, compile_with)
         return Entry(
             f"numba-cuda {version('numba-cuda')}",
-            guarding_inputs(request, bound, compile_with),
+            ptx,
             parameters,
             assumptions=absences(request, argument_types, bound),
             # Numba's own name for it has a counter, and so differs between targets.
@@ -79,6 +81,7 @@ def compile_numba(source: Source, request: Request, kernel: Any) -> list[Entry]:
             # Numba would give this to its assembler. Launch bounds take precedence.
             max_registers=0 if options["launch_bounds"] else int(kernel.targetoptions.get("max_registers") or 0),
             library=REPORTER_PTX,
+            modules=libraries_for(ptx, choose_capability(capability)),
         )
 
     def compile_changed(name: str, change: Callable[[Any], Any]) -> str:

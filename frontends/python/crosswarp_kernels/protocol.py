@@ -107,6 +107,7 @@ class Request:
     names: dict[str, Passed]  # Each parameter, symbol and let of the contract, as it would be passed.
     options: dict[str, Option]
     is_configured: bool
+    has_default_targets: bool
 
     def refusal(self, message: str, where: str = "") -> Refusal:
         return Refusal(f"{where or self.where}: {self.kernel}: {message}")
@@ -177,6 +178,7 @@ class Entry:
     shared_bytes: int | None = None
     assembler: str = ""
     assembler_options: list[str] = field(default_factory=list)
+    may_widen: bool = False  # Its `a` target may give way to the family's.
     obstacle: str = ""
     cubin_file: str = ""
     cubin_toolkit: int = 0
@@ -185,6 +187,7 @@ class Entry:
     name: str = ""  # A new name for the entry.
     max_registers: int = 0
     library: str = ""  # PTX whose last statement defines a function that the code may declare.
+    modules: list[str] = field(default_factory=list)  # Whole modules of PTX, which define others.
     same_code: list[SameCode] = field(default_factory=list)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gc
+import os
 import subprocess
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +18,7 @@ import triton
 import triton.language as tl
 from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.compiler import CUDABackend
+from triton.backends.nvidia.compiler import CUDABackend, get_ptxas
 from triton.compiler import CompilationError
 from triton.compiler.code_generator import CodeGenerator
 from triton.runtime.jit import JITFunction
@@ -31,12 +32,20 @@ from .triton_configs import as_constant
 from .triton_descriptors import ALIGNMENT, asserting_descriptors, descriptor_needs
 from .triton_front_end import WARP, Around, front_end, source_of
 from .triton_layout import laid_out
+from .triton_old_gpus import limiting_products
 from .triton_probe import probe
 from .triton_trace import Trace
 
 # Triton compiles a helper once for each list of mangled types. Its own spelling leaves out `const`, so a helper
 # that was first called with an input would return a read-only pointer for an output too.
 tl.pointer_type.mangle = lambda pointer: ("PK" if pointer.const else "P") + pointer.element_ty.mangle()
+
+# Triton's wheel brings a second ptxas for Blackwell. Other builds of it have only the toolkit's.
+try:
+    get_ptxas(100)
+except RuntimeError:
+    with suppress(RuntimeError):
+        os.environ["TRITON_PTXAS_BLACKWELL_PATH"] = get_ptxas(80).path
 
 _make_cubin = CUDABackend.make_cubin
 
@@ -91,6 +100,7 @@ class _Compilation:
             shared_bytes=compiled.metadata.shared,
             assembler=compiled.metadata.assembler[0],
             assembler_options=compiled.metadata.assembler[1:],
+            may_widen=True,
             assumptions=[*self._choices.assumptions, *needs.assumptions, *asserted],
         )
 
@@ -120,7 +130,8 @@ class _Compilation:
         types = {name: "*k" + kind.lstrip("*k") if name in read_only else kind for name, kind in call.types.items()}
         mark = f"{around.__name__}{[(str(it), call.late.divisor_of(it)) for it, _ in call.late.slots]}"
         try:
-            return stage(source_of(kernel, types, call.constexprs, call.hints, around_all, mark))
+            with limiting_products(self._request, self._capability, self._choices.options):
+                return stage(source_of(kernel, types, call.constexprs, call.hints, around_all, mark))
         except Exception as error:
             place = _explain(self._source, self._request, kernel, self._capability, error)
         if is_final or not call.late_names:

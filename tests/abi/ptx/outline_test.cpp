@@ -34,9 +34,9 @@ TEST(PtxOutline, IsNotMisledByCommentsStringsOrBodies) {
     .extern .entry declared();
     .func f() { { .reg .b32 t; } ret; }
     .entry real .pragma "nounroll"; { ld.global.L1::no_allocate.v2.f32 {%f1, %f2}, [%rd1+-8]; })");
-  ASSERT_EQ(outline.entries.size(), 1);
-  EXPECT_EQ(outline.entries[0].name, "real");
-  EXPECT_EQ(outline.entries[0].line, 11);
+  ASSERT_EQ(outline.entries().size(), 1);
+  EXPECT_EQ(outline.entries()[0].name, "real");
+  EXPECT_EQ(outline.entries()[0].line, 11);
 }
 
 TEST(PtxOutline, RefusesWithTheLine) {

@@ -211,9 +211,10 @@ TEST(Project, KernelsInheritTheDefaultTargets) {
                                         "[[kernel]]\nsource = 'b.rs'\ntargets = ['sm_90a', 'sm_75']\n"
                                         "[[kernel]]\nsource = 'c.cu'\nsignature = 'c()'\ngrid = 1");
   EXPECT_FALSE(project.listings.at(0).contract);
-  EXPECT_THAT(project.listings.at(0).settings.targets, ElementsAre(Target{80}, Target{90}));
+  const auto defaults = ElementsAre(Target{75}, Target{80}, Target{90}, Target{100}, Target{120});
+  EXPECT_THAT(project.listings.at(0).settings.targets, defaults);
   EXPECT_THAT(project.listings.at(1).settings.targets, ElementsAre(Target{75}, Target{90, Target::Scope::kExact}));
-  EXPECT_THAT(project.listings.at(2).contract->settings.targets, ElementsAre(Target{80}, Target{90}));
+  EXPECT_THAT(project.listings.at(2).contract->settings.targets, defaults);
 }
 
 TEST(Project, RefusesWhatIsMalformed) {
