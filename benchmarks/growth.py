@@ -163,7 +163,9 @@ def main() -> None:
         for count in (size, 10 * size):
             with tempfile.TemporaryDirectory() as folder:
                 times.append(seconds(prepare(Path(folder), count)))
-        print(f"{title}: {times[0]:.3f} s at {size:,}, {times[1]:.3f} s at {10 * size:,}: {times[1] / times[0]:.1f} times")
+        print(
+            f"{title}: {times[0]:.3f} s at {size:,}, {times[1]:.3f} s at {10 * size:,}: {times[1] / times[0]:.1f} times"
+        )
     with tempfile.TemporaryDirectory() as folder:
         for title, job in refusals(Path(folder)).items():
             print(f"{title}: refused in {seconds(job, 1):.3f} s")

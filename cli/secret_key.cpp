@@ -74,7 +74,8 @@ void SecretKey::decrypt(const std::filesystem::path& file) {
 FileSignature SecretKey::sign(std::string_view bytes, const std::string& trusted_comment) const {
   FileSignature signature{.key = fields_.id, .trusted_comment = trusted_comment};
   const SignedBytes hashed(bytes);
-  crypto_sign_detached(signature.of_file.data(), nullptr, hashed.hash().data(), hashed.hash().size(), fields_.secret.data());
+  crypto_sign_detached(signature.of_file.data(), nullptr, hashed.hash().data(), hashed.hash().size(),
+                       fields_.secret.data());
   const std::vector<uint8_t> comment = signature.comment_message();
   crypto_sign_detached(signature.of_comment.data(), nullptr, comment.data(), comment.size(), fields_.secret.data());
   return signature;

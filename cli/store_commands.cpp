@@ -132,8 +132,9 @@ void publish(const fs::path& file) {
   const Package package = Package::read(file);
   package.verify();
   const std::string& name = package.manifest().name;
-  const bool changed =
-      crosswarp::publish(package, read_signatures(file), [&] { check_against_siblings(package, compatibility::stored_siblings(name), warn); });
+  const bool changed = crosswarp::publish(package, read_signatures(file), [&] {
+    check_against_siblings(package, compatibility::stored_siblings(name), warn);
+  });
   report(changed ? "published" : "already published", package);
 }
 
@@ -166,10 +167,17 @@ void lock(const std::vector<std::string>& references, const fs::path& file) {
     reference.signer = recorded_signer(pins, reference);
     const auto [stored, package, signer] = find_in_stores(reference);
     check_same_bytes(pins, stored, file);
+    if (const std::optional<Trust> trust = trust_in(stored.name);
+        trust && signer && std::ranges::count(trust->keys, *signer) == 0) {
+      warn(formatted(
+          "{} still records key {} for {}, which is not trusted here; delete that key from the file to record "
+          "a trusted one",
+          file.native(), name_of(signer->id), text));
+    }
     const auto old = std::ranges::find_if(pins, [&](const Pin& pin) { return pin.reference.text == text; });
     const bool moved = old != pins.end() && old->digest != stored.digest;
-    report += formatted("{} {} {}{}{}\n", text, stored.version.text, stored.digest, signer ? " " + text_of(*signer) : "",
-                        moved ? formatted(" (was {})", old->version.text) : "");
+    report += formatted("{} {} {}{}{}\n", text, stored.version.text, stored.digest,
+                        signer ? " " + text_of(*signer) : "", moved ? formatted(" (was {})", old->version.text) : "");
     Pin& pin = old != pins.end() ? *old : pins.emplace_back();
     pin = {reference, stored.version, stored.digest};
     if (signer) pin.signer = {*signer, file.native()};

@@ -43,7 +43,8 @@ PublicKey read_public_key(const std::string& text) {
   if (const std::optional<PublicKey> key = parse_public_key(text)) return *key;
   const std::string contents = read_file(text, kMaxSignatureFileBytes);
   const std::vector<std::string_view> lines = lines_of(contents);
-  if (const auto key = lines.size() == 1 || lines.size() == 2 ? parse_public_key(lines.back()) : std::nullopt) return *key;
+  if (const auto key = lines.size() == 1 || lines.size() == 2 ? parse_public_key(lines.back()) : std::nullopt)
+    return *key;
   fail(Code::kUsage, "{} is no public key of minisign's, such as the minisign.pub that `minisign -G` writes", text);
 }
 

@@ -28,7 +28,7 @@ void make_empty_folder(const fs::path& folder) {
 void unpack(const fs::path& file, fs::path folder) {
   const Package package = Package::read(file);
   const std::string manifest = manifest_json(package.manifest());
-  std::vector<std::pair<std::string, std::string_view>> files{{"manifest.json", manifest}};
+  std::vector<std::pair<std::string, std::string>> files{{"manifest.json", manifest}};
   for (size_t i = 0; i < package.manifest().images.size(); ++i) {
     files.emplace_back(file_name(package.manifest().images[i], i), package.image(i));
   }

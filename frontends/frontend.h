@@ -194,10 +194,11 @@ struct SourceParameter {
 
 // The code for one target: PTX, which the build assembles, or else a cubin.
 struct Module {
-  Target target;  // May be the `a` form of the one that was asked for.
+  Target target;           // May be the `a` form of the one that was asked for.
   bool may_widen = false;  // Its compiler always writes the `a` form, though the code may suit the whole family.
   std::string ptx;
-  std::vector<std::string> libraries;  // PTX from the same compiler, whose functions the build links in if they are called.
+  std::vector<std::string>
+      libraries;  // PTX from the same compiler, whose functions the build links in if they are called.
   std::filesystem::path assembler;  // Empty, unless its compiler brings a ptxas of its own.
   std::vector<std::string> assembler_options;
   std::string cubin;

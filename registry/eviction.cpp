@@ -56,7 +56,8 @@ bool is_own_folder(const fs::path& path) {
 }
 
 uint64_t bytes_on_disk(const fs::path& entry) {
-  std::vector<fs::path> paths = is_own_folder(entry) ? contents_of<fs::recursive_directory_iterator>(entry) : std::vector<fs::path>();
+  std::vector<fs::path> paths =
+      is_own_folder(entry) ? contents_of<fs::recursive_directory_iterator>(entry) : std::vector<fs::path>();
   paths.push_back(entry);
   uint64_t bytes = 0;
   for (const fs::path& path : paths) {
@@ -137,7 +138,8 @@ void note_growth(const fs::path& entry) try {
   std::ofstream(cache / kTally, std::ios::app) << std::string(bytes_on_disk(entry) / kBlockBytes, '.');
   std::error_code error;
   const uint64_t written = fs::file_size(cache / kTally, error) * kBlockBytes;
-  if (!error && (written > limits.bytes / kRoomShare || age_of(cache / kLastWalk) > std::chrono::days(1))) evict(limits);
+  if (!error && (written > limits.bytes / kRoomShare || age_of(cache / kLastWalk) > std::chrono::days(1)))
+    evict(limits);
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): builds and `crosswarp cache` report a bad limit.
 }
 

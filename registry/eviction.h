@@ -27,7 +27,8 @@ struct CacheUse {
   uint64_t bytes = 0;  // On the disk.
 };
 
-// Deletes what is too old, and then the least recently used, until there is room to grow. Gives what is left of each kind.
+// Deletes what is too old, and then the least recently used, until there is room to grow. Gives what is left of each
+// kind.
 std::map<std::string, CacheUse> evict(const CacheLimits& limits);
 
 // Notes that an entry has been used. Failures are ignored, here and below.

@@ -11,9 +11,7 @@
 namespace crosswarp {
 namespace {
 
-const Kernel& kernel_named(const Package& package, const std::string& name) {
-  return *package.kernels().at(name);
-}
+const Kernel& kernel_named(const Package& package, const std::string& name) { return *package.kernels().at(name); }
 
 bool does_the_same(const Kernel& a, const Kernel& b) {
   return a.parameters == b.parameters && a.variants == b.variants;

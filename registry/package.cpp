@@ -101,7 +101,8 @@ std::string decompress(std::string_view frame, size_t size, std::string_view pre
   if (!context || ZSTD_isError(ZSTD_DCtx_refPrefix(context.get(), prefix.data(), prefix.size())) != 0)
     throw std::bad_alloc();
   std::string bytes(size, '\0');
-  if (const size_t made = ZSTD_decompressDCtx(context.get(), bytes.data(), size, frame.data(), frame.size()); made != size)
+  if (const size_t made = ZSTD_decompressDCtx(context.get(), bytes.data(), size, frame.data(), frame.size());
+      made != size)
     fail(Code::kPackage, "it cannot be unpacked: {}", ZSTD_getErrorName(made));
   return bytes;
 }
@@ -159,12 +160,14 @@ std::string Package::image(size_t index) const {
   const Image& image = manifest_.images[index];
   const std::string_view contents = bytes().substr(image_offsets_[index], image.size);
   const auto check = [&](std::string_view found, const Digest& wanted) {
-    if (sha256({found}) != wanted) fail(Code::kPackage, "{} is damaged: it does not match its digest", image_place(index));
+    if (sha256({found}) != wanted)
+      fail(Code::kPackage, "{} is damaged: it does not match its digest", image_place(index));
   };
   check(contents, image.unpacked_size == 0 ? image.digest : image.packed_digest);
   if (image.unpacked_size == 0) return std::string(contents);
   const std::string prefix = image.prefix == 0 ? "" : this->image(index - image.prefix);
-  std::string unpacked = within([&] { return image_place(index); }, [&] { return decompress(contents, image.unpacked_size, prefix); });
+  std::string unpacked =
+      within([&] { return image_place(index); }, [&] { return decompress(contents, image.unpacked_size, prefix); });
   check(unpacked, image.digest);
   return unpacked;
 }

@@ -59,7 +59,8 @@ void require_features(Manifest& manifest) {
   };
   for (Kernel& kernel : manifest.kernels) {
     add_features(features_used(kernel), kernel);
-    if (std::ranges::any_of(kernel.variants, [&](const Variant& it) { return std::ranges::any_of(it.images, is_packed); }))
+    if (std::ranges::any_of(kernel.variants,
+                            [&](const Variant& it) { return std::ranges::any_of(it.images, is_packed); }))
       add_features({std::string(kZstdFeature)}, kernel);
   }
   const Callees kernels = kernels_by_name(manifest);

@@ -1,5 +1,5 @@
-// The text format shared by a store's index, a lock file and a list of keys: the heading "crosswarp-KIND FORMAT", and then one record a
-// line, as words separated by spaces.
+// The text format shared by a store's index, a lock file and a list of keys: the heading "crosswarp-KIND FORMAT", and
+// then one record a line, as words separated by spaces.
 #pragma once
 
 #include <filesystem>

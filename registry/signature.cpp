@@ -115,7 +115,8 @@ Signatures read_signatures(const std::filesystem::path& package_file) {
 Signatures merged(const Signatures& newer, const Signatures& older) {
   Signatures all;
   for (const Signatures* list : {&newer, &older}) {
-    std::ranges::copy_if(*list, std::back_inserter(all), [&](const auto& it) { return std::ranges::count(all, it) == 0; });
+    std::ranges::copy_if(*list, std::back_inserter(all),
+                         [&](const auto& it) { return std::ranges::count(all, it) == 0; });
   }
   if (all.size() > kMaxSignatures || text_of(all).size() > kMaxSignatureFileBytes) {
     fail(Code::kPackage, "a package may have at most {} signatures, in {} bytes, but this one would have {}",
@@ -151,8 +152,8 @@ bool SignedBytes::is_signed_by(const PublicKey& key, const FileSignature& signat
     return crypto_sign_verify_detached(proof.data(), message.data(), message.size(), key.bytes.data()) == 0;
   };
   return holds(signature.of_comment, signature.comment_message()) &&
-         holds(signature.of_file, signature.is_of_hash ? std::span<const uint8_t>(hash_)
-                                                       : std::span(as_bytes(bytes_), bytes_.size()));
+         holds(signature.of_file,
+               signature.is_of_hash ? std::span<const uint8_t>(hash_) : std::span(as_bytes(bytes_), bytes_.size()));
 }
 
 }  // namespace crosswarp

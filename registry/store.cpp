@@ -99,7 +99,8 @@ std::vector<Stored> best_copies(const Reference& reference) {
   constexpr size_t kShown = 8;
   const std::vector<Stored> all = stored_versions(reference.name);
   const auto show = [](const Stored& it) { return it.version.text + (it.removed ? " (removed)" : ""); };
-  const std::string places = joined(all_homes(), " or ", [](const fs::path& home) { return (home / "store").native(); });
+  const std::string places =
+      joined(all_homes(), " or ", [](const fs::path& home) { return (home / "store").native(); });
   const std::string where = places.empty() ? "any store, as neither CROSSWARP_HOME nor HOME is set" : places;
   const bool is_pin = !reference.digest.empty() && !reference.version.text.empty();
   if (is_pin && std::ranges::count(all, reference.version, &Stored::version) == 0) {

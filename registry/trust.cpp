@@ -30,7 +30,8 @@ PublicKey require_signer(const Package& package, const SignedBytes& bytes, const
     for (const PublicKey& key : keys) {
       if (bytes.is_signed_by(key, signature)) return key;
       if (key.id == signature.key)
-        found = formatted("does not match its signature from key {}: one of the two was changed or swapped", name_of(key.id));
+        found = formatted("does not match its signature from key {}: one of the two was changed or swapped",
+                          name_of(key.id));
     }
   }
   fail(Code::kPackage, "{} {} {}. {}", package.manifest().name, package.manifest().version, found, demand);
@@ -99,13 +100,15 @@ std::optional<PublicKey> check_signers(const Package& package, const Signatures&
   const SignedBytes bytes(package.bytes());
   std::optional<PublicKey> signer;
   if (trust) {
-    signer = require_signer(package, bytes, signatures, trust->keys,
-                            formatted("{} accepts only what key {} has signed", trust->file.native(), names_of(trust->keys)));
+    signer = require_signer(
+        package, bytes, signatures, trust->keys,
+        formatted("{} accepts only what key {} has signed", trust->file.native(), names_of(trust->keys)));
   }
   if (pinned) {
-    signer = require_signer(package, bytes, signatures, {&pinned->key, 1},
-                            formatted("{} records key {} as its signer; to accept another, delete that key from the file",
-                                      pinned->pinned_by, name_of(pinned->key.id)));
+    signer =
+        require_signer(package, bytes, signatures, {&pinned->key, 1},
+                       formatted("{} records key {} as its signer; to accept another, delete that key from the file",
+                                 pinned->pinned_by, name_of(pinned->key.id)));
   }
   return signer;
 }

@@ -70,9 +70,9 @@ std::vector<const Variant*> DeviceCode::variants_of(const Kernel& kernel) {
   const auto runs = [&](uint32_t image) { return !obstacle(manifest_.images[image], platform_); };
   std::vector<const Variant*> found;
   for (const Variant& variant : kernel.variants) {
-    bool has_code = is_operator(variant) || (platform_.capability == kCpuDevice
-                                                 ? !cpu_images(manifest_, kernel, variant).empty()
-                                                 : std::ranges::any_of(variant.images, runs));
+    bool has_code =
+        is_operator(variant) || (platform_.capability == kCpuDevice ? !cpu_images(manifest_, kernel, variant).empty()
+                                                                    : std::ranges::any_of(variant.images, runs));
     for_each_call(variant, [&](const OperatorStep& step) { has_code = has_code && can_call(step.callee); });
     if (has_code) found.push_back(&variant);
   }

@@ -48,7 +48,8 @@ std::optional<std::string> missing_features(const Kernel& kernel) {
   std::vector<std::string_view> missing;
   for (const std::string& name : kernel.required_features) {
     const auto needs_it = [&](Op op) { return !name.empty() && info(op).feature == name; };
-    if (name == kPrivateFeature || name == kZstdFeature || std::ranges::count(kFeatures, name, &Feature::name) > 0) continue;
+    if (name == kPrivateFeature || name == kZstdFeature || std::ranges::count(kFeatures, name, &Feature::name) > 0)
+      continue;
     if (std::ranges::none_of(all_ops(), needs_it)) missing.push_back(name);
   }
   if (missing.empty()) return std::nullopt;

@@ -54,10 +54,12 @@ std::vector<DType> required_dtypes(const Kernel& kernel, const Variant& variant)
 }
 
 // Nor do those that differ in a size which each of them fixes. Axes are counted from the last, because of `...`.
-std::map<Key, std::vector<const Variant*>> by_fixed_sizes(const Kernel& kernel, std::span<const Variant* const> variants) {
+std::map<Key, std::vector<const Variant*>> by_fixed_sizes(const Kernel& kernel,
+                                                          std::span<const Variant* const> variants) {
   std::vector<Key> keys(variants.size());
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
-    for (size_t back = 1; is_required_input(kernel.parameters[i]) && back <= variants[0]->arguments[i].dims.size(); ++back) {
+    for (size_t back = 1; is_required_input(kernel.parameters[i]) && back <= variants[0]->arguments[i].dims.size();
+         ++back) {
       const auto size_in = [&](const Variant* it) -> std::optional<int64_t> {
         const std::vector<Expr>& dims = it->arguments[i].dims;
         if (back > dims.size() || it->program[dims[dims.size() - back].node].op() != Op::Constant) return std::nullopt;

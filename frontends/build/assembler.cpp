@@ -62,7 +62,8 @@ std::optional<Assembled> Assembler::assemble(std::string_view ptx, Target target
     inputs.read(program_);
     const WorkFolder folder;
     write_file_atomically(folder.path() / "module.ptx", ptx);
-    const Finished finished = run({program_, arguments, folder.path()});
+    // For Blackwell, ptxas 13.0 chooses among equal registers by where its own memory lies.
+    const Finished finished = run({program_, arguments, folder.path(), {}, /*has_fixed_addresses=*/true});
     if (finished.status == 0)
       return {{"cubin", read_file(folder.path() / "module.cubin", kMaxPackageBytes)}, {"report", finished.output}};
     if (lacks_target(finished)) return {};

@@ -1,5 +1,5 @@
-// What a build does about a target that a source cannot serve. A written one is an error. A default one is left out with
-// a note, and other targets are tried for the GPUs that would then have no code.
+// What a build does about a target that a source cannot serve. A written one is an error. A default one is left out
+// with a note, and other targets are tried for the GPUs that would then have no code.
 #pragma once
 
 #include <map>

@@ -59,7 +59,7 @@ class Linker {
   struct Products {
     ptx::Outline outline;
     Symbols symbols;
-    bool has_state = false;  // Two cubins would each have their own copy of it.
+    bool has_state = false;                // Two cubins would each have their own copy of it.
     std::unique_ptr<proof::Code> code;     // Null without PTX.
     std::shared_ptr<const ImageFile> ptx;  // Null if the module is only a cubin.
     std::string ptx_to_assemble;

@@ -24,7 +24,8 @@ std::string with_libraries(const Module& module) {
     const std::string origin = formatted("library {}", i);
     for (const auto& [name, symbol] : wanted) {
       const auto defined = symbols.find(name);
-      if (symbol.has_body || caller.renamed.contains(name) || defined == symbols.end() || !defined->second.has_body) continue;
+      if (symbol.has_body || caller.renamed.contains(name) || defined == symbols.end() || !defined->second.has_body)
+        continue;
       library.kept.merge(reachable_from({defined->first}, symbols));
       caller.renamed[name] = qualified_name(origin, name);
     }

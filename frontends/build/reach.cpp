@@ -33,7 +33,8 @@ std::string with_header(const std::string& text, int version, Target target) {
 // What follows each `mark` in ptxas's errors.
 std::vector<std::string_view> after_each(std::string_view mark, std::string_view errors) {
   std::vector<std::string_view> found;
-  for (size_t at = 0; (at = errors.find(mark, at)) != std::string_view::npos;) found.push_back(errors.substr(at += mark.size()));
+  for (size_t at = 0; (at = errors.find(mark, at)) != std::string_view::npos;)
+    found.push_back(errors.substr(at += mark.size()));
   return found;
 }
 
@@ -111,7 +112,8 @@ void extend_reach(const std::string& source, std::span<SharedModule> modules) {
   in_parallel(modules.size(), [&](size_t i) { prune(modules[i]); });
   std::map<std::filesystem::path, Assembler> assemblers;
   for (const SharedModule& it : modules) assemblers.try_emplace(it.module->assembler, it.module->assembler);
-  in_parallel(modules.size(), [&](size_t i) { extend(source, assemblers.at(modules[i].module->assembler), modules[i]); });
+  in_parallel(modules.size(),
+              [&](size_t i) { extend(source, assemblers.at(modules[i].module->assembler), modules[i]); });
 }
 
 }  // namespace crosswarp

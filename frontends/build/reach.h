@@ -11,7 +11,8 @@
 namespace crosswarp {
 
 // Prunes each module, and gives it the lowest `.version` and the widest `.target` that ptxas accepts. An entry whose
-// instructions its target lacks loses its module, and gets an obstacle. Any other error is left for assembling to report.
+// instructions its target lacks loses its module, and gets an obstacle. Any other error is left for assembling to
+// report.
 void extend_reach(const std::string& source, std::span<SharedModule> modules);
 
 }  // namespace crosswarp

@@ -52,7 +52,8 @@ ScriptResult run_script(const SourceFile& source, std::span<const Request> reque
                           python.native(), finished.status, finished.output));
   }
   // Triton's later passes print their diagnostics instead of raising them.
-  const std::string printed = finished.output.empty() ? "" : "\nPython printed:\n" + finished.output.substr(0, kMaxPrinted);
+  const std::string printed =
+      finished.output.empty() ? "" : "\nPython printed:\n" + finished.output.substr(0, kMaxPrinted);
   try {
     ScriptResult result = read_result(read_file(source.work / "result.json", kMaxResultBytes));
     for (ScriptEntry& it : result.entries | std::views::join) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -135,6 +136,7 @@ Finished run(const Command& command) {
   const pid_t child = ::fork();
   if (child == 0) {
     ::setpgid(0, group);
+    if (command.has_fixed_addresses) ::personality(ADDR_NO_RANDOMIZE);
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(ends[1], STDOUT_FILENO);
     ::dup2(ends[1], STDERR_FILENO);

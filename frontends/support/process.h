@@ -14,6 +14,7 @@ struct Command {
   std::vector<std::string> arguments;
   std::filesystem::path directory;                 // Empty: this process's.
   std::map<std::string, std::string> environment;  // On top of this process's.
+  bool has_fixed_addresses = false;  // Asks the system not to randomise them, which a container may refuse.
 };
 
 struct Finished {

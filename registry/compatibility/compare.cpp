@@ -231,9 +231,10 @@ std::vector<Upgrade> upgrades_of(const Indexed& older, const Kernel& was, const 
   const bool is_steady = are_steady(called, now_called);
   std::vector<Upgrade> upgrades;
   for (const int capability : devices) {
-    Upgrade here{.older = {was, DeviceCode(older.manifest, called, {capability, kAnyDriver}).variants_of(was), called},
-                 .newer = {now, DeviceCode(newer.manifest, now_called, {capability, kAnyDriver}).variants_of(now), now_called},
-                 .has_steady_callees = is_steady};
+    Upgrade here{
+        .older = {was, DeviceCode(older.manifest, called, {capability, kAnyDriver}).variants_of(was), called},
+        .newer = {now, DeviceCode(newer.manifest, now_called, {capability, kAnyDriver}).variants_of(now), now_called},
+        .has_steady_callees = is_steady};
     if (here.older.variants.empty()) continue;
     const auto alike = std::ranges::find_if(upgrades, [&](const Upgrade& it) {
       return it.older.variants == here.older.variants && it.newer.variants == here.newer.variants;
@@ -326,8 +327,7 @@ Findings compare(const Package& earlier, const Package& later) {
     if (was.is_private) continue;
     const Kernel* now = newer.kernels.contains(was.name) ? newer.kernels.at(was.name) : nullptr;
     if (now == nullptr || now->is_private) {
-      findings.breaks.push_back(was.name +
-                                (now == nullptr ? ": the kernel was removed" : ": it is now private"));
+      findings.breaks.push_back(was.name + (now == nullptr ? ": the kernel was removed" : ": it is now private"));
     } else if (const auto reason = missing_features(missing_features(was) ? was : *now)) {
       findings.breaks.push_back(formatted("{}: it cannot be compared: {}", was.name, *reason));
     } else {

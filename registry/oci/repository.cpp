@@ -199,7 +199,8 @@ Signatures Repository::signatures_of(const std::string& digest) const {
 }
 
 void Repository::upload_signatures(const Package& package, const Signatures& signatures) const {
-  send(signatures_address(package.digest()), package.manifest().name + ".cwk.minisig", kSignaturesType, text_of(signatures));
+  send(signatures_address(package.digest()), package.manifest().name + ".cwk.minisig", kSignaturesType,
+       text_of(signatures));
 }
 
 // The very bytes that were verified. `file` is what `oras pull` would call them.

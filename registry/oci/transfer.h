@@ -22,7 +22,8 @@ Wanted newest_allowed(const Remote& remote, const Reference& reference);
 // Gives the package, and whether the stores lacked it or a signature of it.
 std::pair<Package, bool> pull(const Remote& remote, const Wanted& wanted);
 
-// Whether the registry lacked it, or a signature of it. It is first held to the versions that are there, and afterwards read back.
+// Whether the registry lacked it, or a signature of it. It is first held to the versions that are there, and afterwards
+// read back.
 bool push(const Remote& remote, const Found& found, const compatibility::Warn& warn);
 
 }  // namespace crosswarp::oci

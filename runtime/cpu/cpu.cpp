@@ -98,9 +98,7 @@ class Cpu final : public Device {
       // A SIGINT during the compile must fail the launch, or it would be lost. The compiled code stays cached.
       if (interruptible.interrupts().has_come())
         fail(crosswarp::Code::kKernel, "it was stopped by SIGINT as it was compiled");
-      if (!failure)
-        return {make_function(*loaded, max_threads_of(*outline.find(variant.entry)), kernel, variant),
-                {}};
+      if (!failure) return {make_function(*loaded, max_threads_of(*outline.find(variant.entry)), kernel, variant), {}};
       if (failure->code != crosswarp::Code::kPackage) throw Error(*failure);
       reasons.push_back(formatted("the CPU device cannot run its {}: {}", describe(image), failure->message));
     }

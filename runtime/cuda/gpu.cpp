@@ -37,7 +37,8 @@ constexpr const char* kForcePtx = "CROSSWARP_FORCE_PTX";
 std::optional<Target> forced_ptx() {
   const std::string text = environment_variable(kForcePtx);
   const std::optional<Target> target = parse_target(text);
-  if (!target && !text.empty()) fail(Code::kUsage, "{} is '{}', but it must be a target, such as sm_75", kForcePtx, text);
+  if (!target && !text.empty())
+    fail(Code::kUsage, "{} is '{}', but it must be a target, such as sm_75", kForcePtx, text);
   return target;
 }
 

@@ -39,8 +39,7 @@ Module* Modules::load(const Context& home, const ImageSource& source, std::strin
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   CUmodule fresh = nullptr;
-  const CUresult result =
-      cu.ModuleLoadDataEx(&fresh, bytes.c_str(), options.size(), options.data(), values.data());
+  const CUresult result = cu.ModuleLoadDataEx(&fresh, bytes.c_str(), options.size(), options.data(), values.data());
   if (is_rejection(result)) {
     const std::string_view details = log.data();
     rejection =

@@ -48,6 +48,23 @@ def test_scalars_copy_is_not_written(cases):
         cases.divide(4, 2, result=np.int64(0))
 
 
+class Copying:
+    def __init__(self, values):
+        self.values = values
+
+    @property
+    def __array_interface__(self):
+        self.last = self.values.copy()
+        return self.last.__array_interface__
+
+
+def test_copy_is_read_but_never_written(cases):
+    x = Copying(np.arange(4096, dtype="f4"))
+    assert cases.add_optional(x, x, y=np.zeros(4096, "f4")).tolist() == (2 * x.values).tolist()
+    with pytest.raises(cw.ContractError, match="y is read-only"):
+        cases.add(x.values, y=x)
+
+
 def test_data_may_be_a_buffer(cases):
     memory, like = bytearray(np.float32([1, 2, 3]).tobytes()), np.zeros(2, "f4")
     cases.add(np.ones(2, "f4"), y=Described(like, data=memory, offset=4))

@@ -6,7 +6,9 @@ from support.projects import crosswarp
 
 EXAMPLES = ROOT / "examples"
 PROJECTS = sorted(str(file.parent.relative_to(EXAMPLES)) for file in EXAMPLES.rglob("crosswarp.toml"))
-BEYOND_THE_CPU = re.compile("the CPU device (cannot run its PTX .* for sm_90|runs PTX, but this has only a cubin)")
+BEYOND_THE_CPU = re.compile(
+    "the CPU device (cannot run its PTX .* for sm_(90|1..)|runs PTX, but this has only a cubin)"
+)
 
 
 @pytest.mark.parametrize("folder", PROJECTS)

@@ -46,7 +46,7 @@ def test_source_name_may_look_like_an_option(scale, tmp_path):
 
 
 def test_default_targets_share_one_ptx(package):
-    assert images_of(package) == ["ptx sm_70", "cubin sm_80", "cubin sm_90"]
+    assert images_of(package) == ["ptx sm_70", *(f"cubin sm_{it}" for it in (75, 80, 90, 100, 120))]
 
 
 def test_target_that_ptxas_has_dropped_ships_as_ptx(scale, tmp_path):

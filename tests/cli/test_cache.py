@@ -104,7 +104,10 @@ def test_builds_go_on_while_the_cache_is_cleared(cache, scale):
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: bytes(len(data))])
 def test_damaged_rust_library_is_built_again(cache, tmp_path, damage):
     def filled(value):
-        files = {"crosswarp.toml": PACKAGE_TABLE + '[[kernel]]\nsource = "k.rs"\n', "k.rs": RUST.replace("VALUE", value)}
+        files = {
+            "crosswarp.toml": PACKAGE_TABLE + '[[kernel]]\nsource = "k.rs"\n',
+            "k.rs": RUST.replace("VALUE", value),
+        }
         y = np.zeros(2, "f4")
         cw.load(build(tmp_path / "project", files)).fill(y)
         return y.tolist()

@@ -19,7 +19,7 @@ def test_inspect_shows_signatures_variants_and_images(package):
     for line in ["package demo 1.0.0", "language: PTX", "variant 1: BLOCK=1024", "requires n <= 65536 * BLOCK"]:
         assert line in lines
     assert lines.count(SIGNATURE) == 1
-    assert lines[-1].startswith("2: cubin for sm_90, ")
+    assert lines[-1].startswith("5: cubin for sm_120, ")
 
 
 def test_inspect_prints_json(package):
@@ -37,13 +37,12 @@ def test_inspect_prints_json(package):
         "hints": [
             {"key": "inputs", "value": "proved read-only"},
             {"key": "graphs", "value": "may run beside other calls"},
-            {"key": "sm_80", "value": ANY},
-            {"key": "sm_90", "value": ANY},
+            *({"key": f"sm_{it}", "value": ANY} for it in (75, 80, 90, 100, 120)),
         ],
         "entry": "scale_kernel",
-        "images": [0, 1, 2],
+        "images": list(range(6)),
     }
-    assert [image["version"] for image in summary["images"]] == [70, 130, 130]
+    assert [image["version"] for image in summary["images"]] == [70, *[130] * 5]
     assert summary["digest"] in crosswarp("verify", package).stdout
 
 
@@ -70,7 +69,7 @@ def test_unpack_writes_the_manifest_and_each_image(package, tmp_path):
     assert crosswarp("unpack", package, cwd=tmp_path).returncode == 0
     folder = tmp_path / package.stem
     manifest = json.loads((folder / "manifest.json").read_text())
-    names = ["0.sm_70.ptx", "1.sm_80.cubin", "2.sm_90.cubin"]
+    names = ["0.sm_70.ptx", "1.sm_75.cubin", "2.sm_80.cubin", "3.sm_90.cubin", "4.sm_100.cubin", "5.sm_120.cubin"]
     assert sorted(path.name for path in folder.iterdir()) == [*names, "manifest.json"]
     digests = [hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names]
     assert digests == [image["digest"]["sha256"] for image in manifest["images"]]

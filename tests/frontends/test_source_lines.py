@@ -54,7 +54,7 @@ def test_instruction_has_the_innermost_line_of_the_users(built, kernel, opcode, 
 
 
 def test_package_names_no_folder_of_this_machine(package, built):
-    assert package.parent.parent.name.encode() not in package.read_bytes()
+    assert package.parent.parent.name.encode() not in built.contents()
     for ptx in built.folder.glob("*.ptx"):
         assert all((PROJECT / name).is_file() for name in re.findall(r'\.file \d+ "(.*)"', ptx.read_text()))
         assert ".section" not in ptx.read_text()

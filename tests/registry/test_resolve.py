@@ -214,11 +214,11 @@ def test_link_to_a_lock_file_stays_a_link(store):
     assert version_of("demo", lock="shared.lock") == "1.1.0"
 
 
-@pytest.mark.parametrize("heading", ["crosswarp-lock 2", "crosswarp-lock 2 with more words"])
+@pytest.mark.parametrize("heading", ["crosswarp-lock 3", "crosswarp-lock 3 with more words"])
 def test_lock_file_of_a_later_format_is_refused_and_left_alone(store, heading):
     store.publish("1.0.0")
     Path(LOCK).write_text(text := f"{heading}\n[demo]\n")
-    assert "reads format 1; upgrade Crosswarp" in refusal("lock", "demo")
+    assert "reads format 2; upgrade Crosswarp" in refusal("lock", "demo")
     with pytest.raises(cw.PackageError, match="has format 2"):
         cw.load("demo", lock=LOCK)
     assert Path(LOCK).read_text() == text

@@ -56,7 +56,11 @@ REFUSED = {
 
 def contents(package):
     """The images' digests, and not the manifest's: GCC and clang may number the nodes of a program differently."""
-    return json.loads(crosswarp("inspect", package, "--json").stdout) | {"digest": None}
+    summary = json.loads(crosswarp("inspect", package, "--json").stdout)
+    for image in summary["images"]:
+        if image["kind"] == "cubin" and re.match(r"sm_1\d\d", image["target"]):  # See docs/format.md.
+            image["digest"] = None
+    return summary | {"digest": None}
 
 
 @pytest.mark.parametrize("name", PROJECTS)

@@ -32,6 +32,10 @@ class Built:
         assert result.returncode == 0, result.stderr
         self.manifest = json.loads((self.folder / "manifest.json").read_text())
 
+    def contents(self):
+        """The manifest and every image, unpacked."""
+        return b"".join(path.read_bytes() for path in self.folder.iterdir())
+
     def variants(self, name):
         return next(kernel for kernel in self.manifest["kernels"] if kernel["name"] == name)["variants"]
 

@@ -31,8 +31,8 @@ class TunedOrder {
   const Tuning* tuning_ = nullptr;
   size_t first_;
   std::array<int64_t, kMaxMeasures> sizes_;
-  std::pair<double, size_t> timing_{0, 0};  // Its distance, and its index.
-  std::span<const uint16_t> ranking_;       // What is left of it.
+  std::pair<double, size_t> timing_{0, 0};             // Its distance, and its index.
+  std::span<const uint16_t> ranking_;                  // What is left of it.
   std::optional<std::bitset<kMaxVariants>> proposed_;  // Only a tuned kernel pays to clear it.
 };
 

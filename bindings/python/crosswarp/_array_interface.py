@@ -33,8 +33,21 @@ def dtype_of(interface: Interface) -> _dtypes.DLDataType | None:
     return dtype if dtype in _dtypes.NAMES else None
 
 
-def capsule_of(array: Any, name: str, interface: Interface, gpu: int | None = None) -> object:
-    """`gpu` is its device's number, if that is known."""
+def is_of_a_copy(first: Interface, second: Interface) -> bool:
+    """Whether two readings of one object's interface differ in their memory."""
+
+    def address_in(data: Any) -> object:
+        if data is None or isinstance(data, tuple):
+            return data
+        import numpy
+
+        return numpy.frombuffer(data, "uint8").ctypes.data
+
+    return address_in(first.get("data")) != address_in(second.get("data"))
+
+
+def capsule_of(array: Any, name: str, interface: Interface, gpu: int | None = None, *, is_copy: bool = False) -> object:
+    """`gpu` is its device's number, if that is known. A write to a copy would be lost, so that is read-only."""
     dtype = dtype_of(interface)
     if dtype is None:
         raise Objection(f"cannot be passed through DLPack: its type, {interface.get('typestr')!r}, is no kernel's")
@@ -56,7 +69,7 @@ def capsule_of(array: Any, name: str, interface: Interface, gpu: int | None = No
         raise Objection(f"has a null address in its {name}")
     device = (1, 0) if name == HOST else (2, _gpu_of(address if 0 not in shape else 0) if gpu is None else gpu)
     strides = [step // size for step in steps]
-    return _native.capsule((array, interface, holder), address, shape, strides, dtype, device, is_read_only)
+    return _native.capsule((array, interface, holder), address, shape, strides, dtype, device, is_read_only or is_copy)
 
 
 def _in_buffer(

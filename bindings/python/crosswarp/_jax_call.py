@@ -78,7 +78,8 @@ class Launcher:
         results = [jax.ShapeDtypeStruct(types[name].shape, types[name].dtype) for name in written]
         # A contract does not say that the rows of a batch are independent, so vmap makes one call for each.
         call = jax.ffi.ffi_call(TARGET, results, vmap_method="sequential", input_output_aliases=aliases)
-        return dict(zip(written, call(*operands, kernel=self._key, layout=np.array(layout, np.int64))))
+        made = call(*operands, kernel=self._key, layout=np.array(layout, np.int64))
+        return varying_alike(dict(zip(written, made)), values)
 
     def _checked(self, parameter: Parameter, value: Any) -> Any:
         name = parameter.name
@@ -157,6 +158,22 @@ class Launcher:
         if not all(isinstance(size, int) for size in shape):
             self.refuse(f"has the shape {shape}, but its sizes must be numbers", name)
         return dtype, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def varying_alike(values: Values, sources: Values) -> Values:
+    """Under shard_map, a type names the axes of the mesh over which its value differs, and gradients are summed by those.
+
+    This gives each array of `values` every such axis of `sources`, since a kernel may mix all its arguments.
+    """
+
+    def axes_of(array: Any) -> frozenset[Any]:
+        kind: Any = jax.typeof(array)
+        return frozenset(kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma)
+
+    wanted = frozenset[Any]().union(*(axes_of(it) for it in sources.values() if isinstance(it, jax.Array)))
+    lacking = {name: wanted - axes_of(it) for name, it in values.items() if isinstance(it, jax.Array)}
+    cast = {name: jax.lax.pcast(values[name], tuple(axes), to="varying") for name, axes in lacking.items() if axes}
+    return values | cast
 
 
 def _encoded(value: float | None) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
 from crosswarp._dtypes import BY_LIBRARY_NAME, LIBRARY_NAMES
-from crosswarp._jax_call import Launcher, Values
+from crosswarp._jax_call import Launcher, Values, varying_alike
 from crosswarp._parameters import IN, OUT, SCALAR
 
 
@@ -30,6 +30,7 @@ class Function:
 
     def apply(self, values: Values) -> Values:
         """Gives the tensors that it writes, in order."""
+        values = varying_alike(values, values)
         call = _Call(self, values)
         differentiable: Any = jax.custom_vjp(call.run)
         differentiable.defvjp(call.run_and_save, call.run_backward, symbolic_zeros=True)
@@ -77,15 +78,17 @@ class _Call:
         if self._function.backward is None or not needed:
             return (dict.fromkeys(self.types),)
         backward = self._function.backward.launcher
-        given = {name: it for name, it in (self._fixed | saved).items() if name in backward.parameters}
+        # The backward of a backward may write a grad_x that is also the name of its forward's result.
+        written = {f"grad_{it}" for it in self.types} & {it.name for it in backward.parameters.values() if it.mode > IN}
+        given = {name: it for name, it in (self._fixed | saved).items() if name in backward.parameters.keys() - written}
         for name in self._forward.parameters:
             if f"grad_{name}" in backward.parameters and backward.parameters[f"grad_{name}"].optional:
-                given[f"grad_{name}"] = None
+                given.setdefault(f"grad_{name}", None)
         for name, cotangent in cotangents.items():
             parameter = backward.parameters.get(f"grad_{name}")
             is_zero = isinstance(cotangent, SymbolicZero) or cotangent.dtype == jax.dtypes.float0
             if parameter is not None and parameter.mode != OUT:
-                given[parameter.name] = jnp.zeros(cotangent.shape, cotangent.dtype) if is_zero else cotangent
+                given[parameter.name] = jnp.zeros(cotangent.shape, cotangent.dtype) if is_zero else cotangent.conj()
             elif not is_zero:
                 self._refuse(f"a gradient has reached {name}, but it has no input grad_{name}; use stop_gradient")
         for name in self.types:
@@ -96,7 +99,8 @@ class _Call:
             is_inferred = parameter.mode == OUT and all(inferable for *_, inferable in parameter.wanted)
             given[parameter.name] = ... if is_inferred else _zeros(backward, parameter.name, self.types[name], given)
         found = self._function.backward.apply(backward.bind((), given))
-        gradients = {name: found[f"grad_{name}"].astype(self.types[name].dtype) for name in needed}
+        # A backward takes and gives complex gradients as PyTorch has them, which are the conjugates of JAX's.
+        gradients = {name: found[f"grad_{name}"].conj().astype(self.types[name].dtype) for name in needed}
         return (dict.fromkeys(self.types) | gradients,)
 
     def _refuse(self, reason: str) -> NoReturn:

@@ -79,7 +79,11 @@ class Foreign(Producer):
         # A capsule without flags is read-only, but an interface can say otherwise.
         if "dltensor_versioned" in repr(capsule) or (found := self._interface(array)) is None:
             return capsule
-        return _array_interface.capsule_of(array, *found)
+        name, earlier = found
+        interface = getattr(array, name)
+        return _array_interface.capsule_of(
+            array, name, interface, is_copy=_array_interface.is_of_a_copy(earlier, interface)
+        )
 
     def _interface(self, array: Any) -> tuple[str, _array_interface.Interface] | None:
         """Beside `__dlpack__`, only one that describes the same memory."""

@@ -41,7 +41,11 @@ class Call {
     match(positional, keywords);
     for (size_t i = 0; i < count_; ++i) read(i);
     // A capsule's producer is told the launch's stream, which depends on every tensor.
-    for (const size_t i : by_capsule_) args_[i] = import_capsule(i, objects_[i]);
+    for (const size_t i : by_capsule_) {
+      // Asking an object again may free what it gave before.
+      const size_t first = *std::ranges::find(by_capsule_, objects_[i], [&](size_t it) { return objects_[it]; });
+      args_[i] = first == i ? import_capsule(i, objects_[i]) : args_[first];
+    }
     if (PyObject* graph = recorder()) {
       record(graph);
     } else {
@@ -237,7 +241,8 @@ class Call {
     } else {
       if (producer.torch) heed(index, producer.torch->objection(object, false));
       // A library's arrays are on one device, or the call is refused, so they share a stream.
-      if (producer.is_foreign || by_capsule_.empty() || producers_[by_capsule_.back()] != &producer) find_stream(index, object);
+      if (producer.is_foreign || by_capsule_.empty() || producers_[by_capsule_.back()] != &producer)
+        find_stream(index, object);
       by_capsule_.push_back(index);
     }
   }

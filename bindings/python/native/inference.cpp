@@ -98,7 +98,8 @@ class Inferring {
     if (argument.is_none()) return cw_arg_none();
     if (py::isinstance<py::float_>(argument)) return cw_arg_float(argument.cast<double>());
     if (py::isinstance<py::bool_>(argument)) return cw_arg_bool(argument.cast<bool>());
-    if (py::isinstance<py::int_>(argument) && argument > py::int_(INT64_MAX)) return cw_arg_uint(argument.cast<uint64_t>());
+    if (py::isinstance<py::int_>(argument) && argument > py::int_(INT64_MAX))
+      return cw_arg_uint(argument.cast<uint64_t>());
     if (!py::isinstance<py::tuple>(argument)) {
       const cw_dim integer = dim_of(argument);
       return integer.symbol != nullptr ? cw_arg_symbol(integer.symbol) : cw_arg_int(integer.value);

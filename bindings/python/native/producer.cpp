@@ -18,12 +18,12 @@ const Producer& producer_of(PyObject* object) {
     const py::module_ producers = py::module_::import("crosswarp._producers");
     producer.hooks = producers.attr("producer_for")(producer.type);
     if (py::isinstance(producer.hooks, producers.attr("Torch"))) producer.torch.emplace(object, producer.hooks);
-      producer.stream = producer.hooks.attr("stream");
-      producer.export_capsule = producer.hooks.attr("export");
-      producer.empty = producer.hooks.attr("empty");
-      producer.adopt = py::getattr(producer.hooks, "adopt", py::handle());
-      producer.place = py::getattr(producer.hooks, "place", py::handle());
-      producer.is_owned = py::isinstance<cw::Tensor>(object);
+    producer.stream = producer.hooks.attr("stream");
+    producer.export_capsule = producer.hooks.attr("export");
+    producer.empty = producer.hooks.attr("empty");
+    producer.adopt = py::getattr(producer.hooks, "adopt", py::handle());
+    producer.place = py::getattr(producer.hooks, "place", py::handle());
+    producer.is_owned = py::isinstance<cw::Tensor>(object);
     producer.is_foreign = py::isinstance(producer.hooks, producers.attr("Foreign"));
     found = known.emplace(type, std::move(producer)).first;
   }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int64_t kXlaArgument = -1;
 constexpr int64_t kXlaResult = -2;
-constexpr int64_t kXlaScalar = -3;  // An argument of one i32, u32, i64, u64, f32, f64 or bool.
+constexpr int64_t kXlaScalar = -3;    // An argument of one i32, u32, i64, u64, f32, f64 or bool.
 constexpr size_t kXlaAlignment = 16;  // The most that its allocator grants.
 
 // Compiled programs name these for as long as the process runs.
@@ -34,12 +34,17 @@ struct XlaKernels {
 DLDataType dlpack_type(xla::DType dtype) {
   switch (dtype) {
     case xla::kPred: return {kDLBool, 8, 1};
-    case xla::kS8: case xla::kS16: case xla::kS32: case xla::kS64:
-      return {kDLInt, static_cast<uint8_t>(8 << (dtype - xla::kS8)), 1};
-    case xla::kU8: case xla::kU16: case xla::kU32: case xla::kU64:
-      return {kDLUInt, static_cast<uint8_t>(8 << (dtype - xla::kU8)), 1};
-    case xla::kF16: case xla::kF32: case xla::kF64:
-      return {kDLFloat, static_cast<uint8_t>(16 << (dtype - xla::kF16)), 1};
+    case xla::kS8:
+    case xla::kS16:
+    case xla::kS32:
+    case xla::kS64: return {kDLInt, static_cast<uint8_t>(8 << (dtype - xla::kS8)), 1};
+    case xla::kU8:
+    case xla::kU16:
+    case xla::kU32:
+    case xla::kU64: return {kDLUInt, static_cast<uint8_t>(8 << (dtype - xla::kU8)), 1};
+    case xla::kF16:
+    case xla::kF32:
+    case xla::kF64: return {kDLFloat, static_cast<uint8_t>(16 << (dtype - xla::kF16)), 1};
     case xla::kBf16: return {kDLBfloat, 16, 1};
     case xla::kC64: return {kDLComplex, 64, 1};
     case xla::kC128: return {kDLComplex, 128, 1};
@@ -102,7 +107,8 @@ class XlaCall {
     const std::scoped_lock lock(kernels.mutex);
     const auto found = kernels.by_key.find(key);
     if (found == kernels.by_key.end())
-      throw std::invalid_argument(std::string(key) + " is not registered here; pass its package to crosswarp.jax.register");
+      throw std::invalid_argument(std::string(key) +
+                                  " is not registered here; pass its package to crosswarp.jax.register");
     return found->second.get();
   }
 
@@ -135,7 +141,8 @@ class XlaCall {
 
   static int allocate(void* context, const cw_allocation* request, void** data) try {
     XlaCall& self = *static_cast<XlaCall*>(context);
-    xla::Allocation made{{sizeof made}, self.frame_.context, request->bytes + request->alignment, kXlaAlignment, nullptr};
+    xla::Allocation made{
+        {sizeof made}, self.frame_.context, request->bytes + request->alignment, kXlaAlignment, nullptr};
     self.scratch_.reserve(self.scratch_.size() + 1);
     if (request->parameter != CW_SCRATCH || !self.succeeds(self.api_.allocate(&made))) return 1;
     self.scratch_.push_back({{sizeof(xla::Release)}, made.context, made.bytes, made.data});

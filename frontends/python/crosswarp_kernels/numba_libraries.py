@@ -23,6 +23,8 @@ _GRID = """
 #include <cooperative_groups.h>
 extern "C" __device__ unsigned long long crosswarp_cudaCGGetIntrinsicHandle(int) { return 0; }
 extern "C" __device__ int crosswarp_cudaCGSynchronize(unsigned long long, int) {
+  if (!cooperative_groups::this_grid().is_valid())
+    __assertfail("a grid barrier needs `cooperative = true` in the kernel's contract", "Numba", 1, "sync", 1);
   cooperative_groups::this_grid().sync();
   return 0;
 }

@@ -23,7 +23,11 @@ Overload overload_of(const std::string& signature, const std::string& targets,
       contract_of(formatted("signature = '{}'\nentry = 'k()'\nblock = 1\ngrid = 1\ntargets = {}", signature, targets));
   const Row& row = contract.rows.front();
   DroppedTargets dropped;
-  return {contract.signature, false, "", {}, Linker("k.src", dropped).link(contract, row, make_request(contract, row), entries)};
+  return {contract.signature,
+          false,
+          "",
+          {},
+          Linker("k.src", dropped).link(contract, row, make_request(contract, row), entries)};
 }
 
 // The images of each variant.
@@ -38,12 +42,13 @@ std::vector<std::string> linked(const std::string& targets, const std::vector<Co
 TEST(Linker, MergesTargetsThatLaunchAlike) {
   EXPECT_THAT(linked("['sm_80', 'sm_86', 'sm_90']", {entry_for({80}), entry_for({86}), entry_for(kSm90a)}),
               ElementsAre("PTX 8.0 for sm_80, cubin for sm_80, PTX 8.0 for sm_86, cubin for sm_86, "
-"PTX 8.0 for sm_90a, cubin for sm_90a"));
+                          "PTX 8.0 for sm_90a, cubin for sm_90a"));
 }
 
 TEST(Linker, PutsTheHighestOfUnlikeTargetsFirst) {
   EXPECT_THAT(linked("['sm_80', 'sm_86', 'sm_90']", {entry_for({80}, 8), entry_for({86}, 16), entry_for({90}, 8)}),
-              ElementsAre("PTX 8.0 for sm_90, cubin for sm_90", "PTX 8.0 for sm_86, cubin for sm_86", "PTX 8.0 for sm_80, cubin for sm_80"));
+              ElementsAre("PTX 8.0 for sm_90, cubin for sm_90", "PTX 8.0 for sm_86, cubin for sm_86",
+                          "PTX 8.0 for sm_80, cubin for sm_80"));
 }
 
 TEST(Linker, KeepsEveryPtxWhereNoneIsPortable) {

@@ -6,6 +6,7 @@ import subprocess
 import crosswarp as cw
 import numpy as np
 import pytest
+from support.built import Built
 from support.projects import PACKAGE_TABLE, build, build_error, crosswarp, write_project
 
 SOURCE = """__device__ __noinline__ float secret_helper(float v) { return v * 7; }
@@ -60,7 +61,8 @@ def test_refuses_options_that_ptxas_must_not_get(tmp_path, option, message):
 def test_ships_nothing_that_no_contract_reaches(tmp_path):
     filling = table("other", 'entry = "other(y)"\nglobals = { filled = "by" }').replace("48])", "48], by: f32 = 0.0)")
     path = build(tmp_path, files(filling))
-    assert b"secret" not in path.read_bytes() and b"hungry" not in path.read_bytes()
+    shipped = Built(path).contents()
+    assert b"other" in shipped and b"secret" not in shipped and b"hungry" not in shipped
     y = np.zeros(48, np.float32)
     cw.load(path).other(y)
     assert y[0] == 2
@@ -84,4 +86,5 @@ def test_a_cubin_has_source_lines_for_profilers(tmp_path, target):
         ["nvdisasm", "--print-line-info", cubin], capture_output=True, text=True, check=True
     ).stdout
     assert re.search(r'File "k.cu", line 10\n(.*\n)?.*BAR', listing)
-    assert str(tmp_path).encode() not in path.read_bytes() and b".entry" not in path.read_bytes()
+    shipped = b"".join(it.read_bytes() for it in cubin.parent.iterdir())
+    assert str(tmp_path).encode() not in shipped and b".entry" not in shipped

@@ -110,7 +110,10 @@ def test_commands_show_an_operator_and_hide_its_parts(tmp_path):
         in text
     )
     kernels = {it["name"]: it for it in json.loads(crosswarp("inspect", package, "--json").stdout)["kernels"]}
-    assert (kernels["f"]["required_features"], kernels["move"]["required_features"]) == (["operator"], ["private"])
+    assert (kernels["f"]["required_features"], kernels["move"]["required_features"]) == (
+        ["operator", "zstd"],
+        ["private", "zstd"],
+    )
     assert crosswarp("unpack", package, "-o", tmp_path / "parts").returncode == 0
     assert crosswarp("stubs", package, "-o", tmp_path / "a.pyi").returncode == 0
     assert [line[:6] for line in (tmp_path / "a.pyi").read_text().splitlines() if line.startswith("def ")] == ["def f("]
@@ -126,4 +129,5 @@ def test_operator_requires_the_features_of_its_callees(tmp_path):
     assert json.loads(crosswarp("inspect", package, "--json").stdout)["kernels"][1]["required_features"] == [
         "operator",
         "zeroed",
+        "zstd",
     ]

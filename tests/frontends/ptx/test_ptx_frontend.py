@@ -57,7 +57,8 @@ def test_narrow_target_gets_its_own_cubin(tmp_path, target):
 def test_parameters_come_from_the_entry(tmp_path):
     built = Built(build(tmp_path, {"crosswarp.toml": CONTRACT, "scale.ptx": SCALE}))
     assert built.fields("scale") == [(0, "u64", "x"), (8, "f32", "factor"), (12, "i32", "n")]
-    assert built.images("scale") == [("cubin", "sm_80"), ("cubin", "sm_90"), ("ptx", "sm_70")]
+    cubins = [("cubin", f"sm_{it}") for it in (100, 120, 75, 80, 90)]
+    assert built.images("scale") == [*cubins, ("ptx", "sm_70")]
 
 
 def test_bom_crlf_and_accents_change_nothing(tmp_path):

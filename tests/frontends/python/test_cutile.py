@@ -110,7 +110,7 @@ compilation.export_kernel = spy
         (scale(SIGNATURE.replace("f32[n] strided", "f32[..., n]")), ["x has `...`, but a cuTile array has a fixed"]),
         (scale(more="block = 7"), ["`block` is [7, 1, 1], but scale was compiled for exactly"]),
         (scale(more="options = { num_warps = 4 }"), ["cuTile has no option 'num_warps'; it takes num_ctas, occupancy"]),
-        (scale(more="targets = ['sm_75']"), ["cuTile failed for sm_75"]),
+        (scale(more="targets = ['sm_75']"), ["cuTile needs sm_80 or later"]),
         (
             kernel("k.py", "uneven(x: out f32[3])", launch="grid = 1"),
             ["k.py:17: uneven: cuTile failed", "power of two"],
@@ -144,7 +144,8 @@ def test_compile_takes_a_live_kernel(tmp_path):
         double, signature="double(x: f32[n], y: out f32[n])", constants={"TILE": 64}, partition={"y": ["TILE"]}
     )
     cw.save(tmp_path / "double.cwk", compiled)
-    assert Built(tmp_path / "double.cwk").images("double") == [("cubin", "sm_80"), ("cubin", "sm_90a")]
+    targets = ["100a", "103a", "110a", "120a", "121a", "80", "90a"]
+    assert Built(tmp_path / "double.cwk").images("double") == [("cubin", f"sm_{it}") for it in targets]
     if torch.cuda.is_available():
         x = torch.randn(100, device="cuda")
         assert torch.equal(compiled(x), 2 * x)

@@ -101,7 +101,7 @@ def test_only_a_strided_array_reads_its_strides(built):
 
 def test_targets_share_one_variant(built):
     assert built.variant("gather")["entry"] == "gather"
-    assert built.images("gather") == [("cubin", "sm_80"), ("cubin", "sm_90"), ("ptx", "sm_80")]
+    assert built.images("gather") == [("cubin", "sm_80"), ("cubin", "sm_90"), ("ptx", "sm_80"), ("ptx", "sm_90")]
 
 
 def test_scalars_take_their_types_from_the_call(built):

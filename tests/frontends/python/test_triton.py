@@ -111,7 +111,7 @@ def test_only_what_the_contract_enforces_is_hinted(built):
 def test_shared_bytes_and_cubins_are_tritons(built):
     variant = built.variant("total")
     assert variant["program"][variant["shared"]]["value"] == 16
-    assert built.images("total") == [("cubin", "sm_80"), ("cubin", "sm_90a"), ("ptx", "sm_80")]
+    assert built.images("total") == [("cubin", "sm_80"), ("cubin", "sm_90a"), ("ptx", "sm_80"), ("ptx", "sm_90a")]
 
 
 def test_input_pointer_may_be_mixed_with_an_output_pointer(built):

@@ -44,8 +44,7 @@ def test_min_compute_capability_stands_in_for_older_targets(tmp_path, capability
     code = f"#[kernel] #[launch_contract(min_compute_capability = ({capability}))] fn k({SLICE}) {{}}"
     folder = unpacked(build(tmp_path, project(code, 'targets = ["sm_80", "sm_90"]')))
     assert {path.stem.split("sm_")[1] for path in folder.glob("*.cubin")} == cubins
-    (ptx,) = folder.glob("*.ptx")
-    assert f".target sm_{min(cubins, key=int)}\n" in ptx.read_text()
+    assert {path.stem.split("sm_")[1] for path in folder.glob("*.ptx")} == cubins
 
 
 @pytest.mark.parametrize(

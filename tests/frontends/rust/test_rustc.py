@@ -35,7 +35,7 @@ def reference(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cores(reference):
-    return list(Path(os.environ["CROSSWARP_HOME"]).glob("cache/rust/core-*/lib"))
+    return list(Path(os.environ["CROSSWARP_HOME"]).glob("cache/rust/core-*/digests"))
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def home(tmp_path, cores):
     """A cache that holds core, which is slow to build, and nothing else."""
     home = tmp_path / "my hôme"
     for core in cores:
-        shutil.copytree(core, home / "cache/rust" / core.parent.name / "lib")
+        shutil.copytree(core.parent, home / "cache/rust" / core.parent.name)
     return home
 
 
