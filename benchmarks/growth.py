@@ -16,8 +16,8 @@ ENTRY = """.visible .entry {}(.param .u64 x, .param .u64 y) {{
   ld.param.u64 from, [x]; ld.param.u64 to, [y]; ld.u32 value, [from]; st.u32 [to], value; ret;
 }}
 """
-LAUNCH = 'source = "k.ptx"\nblock = 1\ngrid = 1\n'
-RUNS = 3
+LAUNCH = 'source="k.ptx"\nblock=1\ngrid=1\n'  # Terse, so that 10,000 kernels fit in one crosswarp.toml.
+RUNS = 5
 
 Job = Callable[[], object]
 
@@ -43,7 +43,7 @@ def built(folder: Path) -> Path:
 
 
 def kernels(count: int, entries: int) -> str:
-    table = '[[kernel]]\nsignature = "f{}(x: f32[1], y: out f32[1])"\nentry = "k{}(x, y)"\n' + LAUNCH
+    table = '[[kernel]]\nsignature="f{}(x:f32[1],y:out f32[1])"\nentry="k{}(x,y)"\n' + LAUNCH
     return "".join(table.format(i, i % entries) for i in range(count))
 
 
@@ -144,7 +144,7 @@ def refusals(folder: Path) -> dict[str, Job]:
     sums = " + ".join(f"n / {i + 2}" for i in range(2000))
     steps = ", ".join(['"fill(0, y=y)"'] * 1025)
     return {
-        "16,385 kernels": building("kernels", kernels(16385, 1)),
+        "a crosswarp.toml past 1 MiB": building("kernels", kernels(16385, 1)),
         "4,097 variants": building("variants", variants(4097, plain, "n == N")),
         "65 parameters": building("parameters", one(f"f(x: f32[n], y: out f32[1], {scalars})")),
         "rank 17": building("rank", one(f"f(x: f32{[1] * 17}, y: out f32[1])")),
@@ -159,6 +159,8 @@ def refusals(folder: Path) -> dict[str, Job]:
 
 def main() -> None:
     for title, (prepare, size) in JOBS.items():
+        if not all(word in title for word in sys.argv[1:]):
+            continue
         times = []
         for count in (size, 10 * size):
             with tempfile.TemporaryDirectory() as folder:

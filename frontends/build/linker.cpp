@@ -152,11 +152,14 @@ const Linker::Products& Linker::products_of(const std::shared_ptr<const Module>&
     products.outline = within([&] { return source_ + ": its PTX"; }, [&] { return ptx::read_outline(module->ptx); });
     ptx::Module tree = ptx::parse_module(module->ptx);
     products.symbols = read_symbols(tree);
-    products.has_state = has_state(products.symbols);
     products.code = std::make_unique<proof::Code>(tree);
     products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
     products.early_entries = find_early_entries(tree, products.outline.target, *products.code);
-    products.ptx_to_assemble = ptx::write_module(tree);
+    if (products.outline.entries().size() > kEntriesInCubin && !has_state(products.symbols)) {
+      products.slices = std::make_unique<ModuleSlices>(std::move(tree), products.symbols);
+    } else {
+      products.ptx_to_assemble = ptx::write_module(tree);
+    }
   }
   Products& kept = products_[module] = std::move(products);
   for (const ptx::Entry& entry : kept.outline.entries()) kept.symbols.try_emplace(entry.name, Symbol{.has_body = true});
@@ -167,7 +170,7 @@ Linker::Batch Linker::batch_of(const CompiledEntry& entry, Target wanted) {
   Batch batch{entry.module, cubin_target(*entry.module, wanted)};
   const Products& products = products_of(entry.module);
   const std::span<const ptx::Entry> all = products.outline.entries();
-  if (all.size() <= kEntriesInCubin || !entry.module->cubin.empty() || products.has_state) return batch;
+  if (!products.slices) return batch;
   const size_t place = products.outline.find(entry.name) - all.data();
   const auto neighbours = all.subspan(place - (place % kEntriesInCubin)) | std::views::take(kEntriesInCubin);
   batch.entries = joined(neighbours, ",", [](const ptx::Entry& neighbour) { return neighbour.name; });
@@ -184,9 +187,13 @@ void Linker::make(const Batch& batch, Cubin& cubin) const {
   if (module->cubin.empty()) {
     const Assembler& assembler = assemblers_.at(module->assembler);
     toolkit = assembler.toolkit();
+    const Products& products = products_.at(module);
+    std::set<std::string_view> roots;
+    for (const auto& name : std::views::split(entries, ',')) roots.emplace(name.begin(), name.end());
+    const std::string slice = products.slices ? products.slices->slice(std::move(roots)) : "";
     try {
-      cubin.assembled =
-          assembler.assemble(products_.at(module).ptx_to_assemble, target, entries, module->assembler_options, source_);
+      cubin.assembled = assembler.assemble(products.slices ? slice : products.ptx_to_assemble, target, entries,
+                                           module->assembler_options, source_);
     } catch (const BuildError& error) {
       cubin.failure = error.what();
     }

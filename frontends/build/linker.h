@@ -16,6 +16,7 @@
 #include "abi/ptx/outline.h"
 #include "frontends/build/assembler.h"
 #include "frontends/build/languages.h"
+#include "frontends/build/module_slices.h"
 #include "frontends/build/tensor_use.h"
 #include "frontends/build/variables.h"
 #include "frontends/contract/contract.h"
@@ -59,10 +60,11 @@ class Linker {
   struct Products {
     ptx::Outline outline;
     Symbols symbols;
-    bool has_state = false;                // Two cubins would each have their own copy of it.
     std::unique_ptr<proof::Code> code;     // Null without PTX.
     std::shared_ptr<const ImageFile> ptx;  // Null if the module is only a cubin.
+    // It is assembled whole, or else in slices. Two cubins would each have their own copy of a variable.
     std::string ptx_to_assemble;
+    std::unique_ptr<ModuleSlices> slices;
     std::set<std::string> early_entries;  // In its cubins.
   };
 

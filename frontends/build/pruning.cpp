@@ -6,8 +6,7 @@
 
 #include "abi/ptx/outline.h"
 #include "abi/ptx/parser.h"
-#include "abi/ptx/writer.h"
-#include "frontends/contract/symbols.h"
+#include "frontends/build/module_slices.h"
 #include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp {
@@ -24,18 +23,7 @@ void prune(SharedModule& shared) {
         (symbol.is_variable() && shared.filled.contains(function_name(demangled(std::string(name))))))
       roots.insert(name);
   }
-  for (const ptx::Statement& statement : module) {
-    const auto* declaration = statement.as<ptx::Declaration>();
-    if (declaration == nullptr || declaration->variables.size() == 1) continue;
-    for (const ptx::Variable& variable : declaration->variables) roots.insert(variable.name);
-  }
-  std::erase_if(roots, [&](std::string_view name) { return !symbols.contains(name); });
-  const std::set<std::string_view> kept = reachable_from({roots}, symbols);
-  std::erase_if(module, [&](const ptx::Statement& statement) {
-    const std::string_view name = statement.declared_name();
-    return symbols.contains(name) && !kept.contains(name);
-  });
-  shared.module->ptx = ptx::write_module(module);
+  shared.module->ptx = ModuleSlices(std::move(module), symbols).slice(std::move(roots));
 }
 
 std::vector<SharedModule> group_by_module(std::span<const Request> requests,

@@ -25,6 +25,7 @@ _QUESTIONS = 11
 
 # By a parameter's name: an array, a number or None. An `out` may also be a jax.ShapeDtypeStruct, or an ellipsis.
 Values = dict[str, Any]
+ArrayType: Any = jax.ShapeDtypeStruct
 
 
 class Launcher:
@@ -75,7 +76,7 @@ class Launcher:
             else:
                 layout += _encoded(value)
             operands += [value] * is_array
-        results = [jax.ShapeDtypeStruct(types[name].shape, types[name].dtype) for name in written]
+        results = [ArrayType(types[name].shape, types[name].dtype) for name in written]
         # A contract does not say that the rows of a batch are independent, so vmap makes one call for each.
         call = jax.ffi.ffi_call(TARGET, results, vmap_method="sequential", input_output_aliases=aliases)
         made = call(*operands, kernel=self._key, layout=np.array(layout, np.int64))
@@ -123,8 +124,8 @@ class Launcher:
 
         def refuse_traced(*_: object) -> NoReturn:
             self.refuse(
-                f"{' or '.join(traced)} is an array or is traced, but decides the outputs' types; pass a Python number, "
-                "as with jit's static_argnums"
+                f"{' or '.join(traced)} is an array or is traced, but decides the outputs' types; pass a Python "
+                "number, as with jit's static_argnums"
             )
 
         if traced and not wanted:
@@ -142,7 +143,7 @@ class Launcher:
             if not hasattr(jnp, LIBRARY_NAMES[dtype]):
                 self.refuse(f"would be {LIBRARY_NAMES[dtype]}, which JAX does not have", name)
             self._check_width(name, jnp.dtype(LIBRARY_NAMES[dtype]))
-            types[name] = jax.ShapeDtypeStruct(tuple(shape), LIBRARY_NAMES[dtype])
+            types[name] = ArrayType(tuple(shape), LIBRARY_NAMES[dtype])
         return types
 
     def _described(self, name: str, value: Any, is_traced: bool) -> Any:
@@ -161,7 +162,7 @@ class Launcher:
 
 
 def varying_alike(values: Values, sources: Values) -> Values:
-    """Under shard_map, a type names the axes of the mesh over which its value differs, and gradients are summed by those.
+    """Under shard_map, a type names the mesh's axes over which its value differs, and gradients are summed by those.
 
     This gives each array of `values` every such axis of `sources`, since a kernel may mix all its arguments.
     """

@@ -1,4 +1,4 @@
-"""A kernel as a function that JAX can differentiate, by its backward. Parameters are matched as they are for PyTorch."""
+"""A kernel as a function that JAX can differentiate, by its backward. Parameters are matched as for PyTorch."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
 from crosswarp._dtypes import BY_LIBRARY_NAME, LIBRARY_NAMES
-from crosswarp._jax_call import Launcher, Values, varying_alike
+from crosswarp._jax_call import ArrayType, Launcher, Values, varying_alike
 from crosswarp._parameters import IN, OUT, SCALAR
 
 
@@ -49,7 +49,7 @@ class _Call:
     def __init__(self, function: Function, values: Values) -> None:
         self._function, self._forward = function, function.launcher
         arrays = {name: it for name, it in values.items() if isinstance(it, jax.Array)}
-        self.types = {name: jax.ShapeDtypeStruct(it.shape, it.dtype) for name, it in arrays.items()}
+        self.types = {name: ArrayType(it.shape, it.dtype) for name, it in arrays.items()}
         self._fixed = dict.fromkeys(values) | {name: it for name, it in values.items() if name not in arrays}
 
     def run(self, arrays: Values) -> Values:

@@ -1,4 +1,4 @@
-"""What Numba links into a kernel by itself. tests/conformance/test_python_kernels.py runs such kernels on each device."""
+"""What Numba links into a kernel by itself. tests/conformance/test_python_kernels.py runs such kernels."""
 
 import crosswarp as cw
 import numpy as np
