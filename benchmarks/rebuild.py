@@ -1,4 +1,4 @@
-"""Time to build Rust kernels again after an edit, for the default targets, with everything else cached."""
+"""Time to build Rust kernels again after an edit, for two targets, with everything else cached."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 7
+TARGETS = 'targets = ["sm_80", "sm_90"]\n'
 # A folder, the source in it that is built, and the file that is edited.
 CASES = {
     "vecadd": ("examples/trio/kernels", "vecadd.rs", "vecadd.rs"),
@@ -32,7 +33,7 @@ def build(folder: Path) -> tuple[float, float]:
 
 
 def rebuilds(folder: Path, source: str, edited: Path) -> list[tuple[float, float]]:
-    project = f'[package]\nname = "timed"\nversion = "1.0.0"\n[[kernel]]\nsource = "{source}"\n'
+    project = f'[package]\nname = "timed"\nversion = "1.0.0"\n{TARGETS}[[kernel]]\nsource = "{source}"\n'
     (folder / "crosswarp.toml").write_text(project)
     build(folder)
     original = edited.read_text()

@@ -30,6 +30,17 @@ std::string with_header(const std::string& text, int version, Target target) {
   return ptx::write_module(module);
 }
 
+// nvcc tells ptxas which bytes of a wide load are used. That is only a hint, but it alone would ask for PTX 8.3.
+void drop_newer_hints(Module& module) {
+  constexpr std::string_view kHint = "\"used_bytes_mask";
+  if (module.ptx.find(kHint) == std::string::npos) return;
+  ptx::Module tree = ptx::parse_module(module.ptx);
+  ptx::filter_statements(tree, [&](const ptx::Statement& it) {
+    return !it.is_directive(".pragma") || it.text.find(kHint) == std::string_view::npos;
+  });
+  module.ptx = ptx::write_module(tree);
+}
+
 // What follows each `mark` in ptxas's errors.
 std::vector<std::string_view> after_each(std::string_view mark, std::string_view errors) {
   std::vector<std::string_view> found;
@@ -94,6 +105,7 @@ void drop_entries(SharedModule& shared, std::string_view errors, const std::stri
 
 void extend(const std::string& source, const Assembler& assembler, SharedModule& shared) {
   Module& module = *shared.module;
+  drop_newer_hints(module);
   const bool may_widen = module.may_widen && module.target.capability >= kFirstWithFamilies &&
                          shared.wanted.rbegin()->scope != Target::Scope::kExact;
   if (may_widen && !lower_version(assembler, module, {module.target.capability, Target::Scope::kFamily})) return;

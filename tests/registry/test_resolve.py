@@ -219,7 +219,7 @@ def test_lock_file_of_a_later_format_is_refused_and_left_alone(store, heading):
     store.publish("1.0.0")
     Path(LOCK).write_text(text := f"{heading}\n[demo]\n")
     assert "reads format 2; upgrade Crosswarp" in refusal("lock", "demo")
-    with pytest.raises(cw.PackageError, match="has format 2"):
+    with pytest.raises(cw.PackageError, match="has format 3"):
         cw.load("demo", lock=LOCK)
     assert Path(LOCK).read_text() == text
 

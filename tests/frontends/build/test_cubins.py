@@ -72,7 +72,7 @@ def test_cubins_ship_alone_even_beside_a_kernel_that_has_ptx(tmp_path):
     path = build(tmp_path, files(table("secret", "ptx = false"), table("other")))
     [ptx] = images_of(path, "*.ptx")
     assert "secret" not in ptx.read_text()
-    assert path.read_bytes().count(b"st.global") == 1
+    assert sum(it.read_bytes().count(b"st.global") for it in ptx.parent.iterdir()) == 1
     with pytest.raises(cw.Error, match="has only a cubin"):
         cw.load(path).secret(np.zeros(48, np.float32))
 

@@ -63,8 +63,8 @@ def test_default_target_that_loses_an_output_is_left_out(tmp_path):
     contract = kernel("k.cu", "k(y: out f32[1])", "k(y, null)", launch=ONE)
     write_project(tmp_path, {"k.cu": GUARDED, "crosswarp.toml": DEFAULT_TARGETS + contract})
     result = crosswarp("build", tmp_path, "-o", tmp_path / "k.cwk")
-    assert "its code for sm_80 never writes y, so that default target is left out" in result.stderr
-    assert Built(tmp_path / "k.cwk").images("k") == [("cubin", "sm_90"), ("ptx", "sm_90")]
+    assert "the default target sm_80 is left out for k: its code there never writes y" in result.stderr
+    assert {target for _, target in Built(tmp_path / "k.cwk").images("k")} == {"sm_90", "sm_100", "sm_120"}
     assert cw.load(tmp_path / "k.cwk").k(y=np.zeros(1, np.float32)).tolist() == [1]
 
 

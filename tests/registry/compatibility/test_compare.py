@@ -273,7 +273,8 @@ def test_limit_that_the_build_inferred_is_no_break(tmp_path):
 
 
 def test_need_for_a_newer_driver_is_reported(tmp_path):
-    result = publish_both(tmp_path, {"k": (k(X), k(X))}, PTX.replace("{ ret; }", "{ .reg .b128 %wide; ret; }"))
+    newer = PTX.replace(".version 8.0", ".version 8.7").replace("{ ret; }", "{ .reg .b128 %wide; ret; }")
+    result = publish_both(tmp_path, {"k": (k(X), k(X))}, newer)
     assert "needs a driver for CUDA 12.3, where an older one would do" in result.stderr
     assert result.returncode == 0
 
