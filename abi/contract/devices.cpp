@@ -82,6 +82,7 @@ std::vector<const Variant*> DeviceCode::variants_of(const Kernel& kernel) {
 bool DeviceCode::is_whole(const Kernel& kernel) {
   if (const auto known = is_whole_.find(kernel.name); known != is_whole_.end()) return known->second;
   std::vector<const Variant*> all;
+  all.reserve(kernel.variants.size());
   for (const Variant& variant : kernel.variants) all.push_back(&variant);
   bool result = count_rows(variants_of(kernel)) == count_rows(all);
   for_each_call(kernel, [&](const OperatorStep& step) { result = result && is_whole(*callees_.at(step.callee)); });

@@ -70,7 +70,7 @@ std::optional<std::string> lower_version(const Assembler& assembler, Module& mod
   const int own = std::max(ptx::read_outline(module.ptx).version, first_isa_of(target));
   for (int version = first_isa_of(target);;) {
     std::string text = with_header(module.ptx, version, target);
-    const std::optional<std::string> errors = assembler.errors_in(text, target);
+    std::optional<std::string> errors = assembler.errors_in(text, target);
     if (!errors) return "\nptxas does not know it";
     if (errors->empty()) {
       module.ptx = std::move(text);

@@ -56,8 +56,8 @@ class Group {
  private:
   Group() {
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0 || (leader_ = ::fork()) < 0)
-      throw BuildError("cannot start a process: " + std::generic_category().message(errno));
+    if (::pipe2(ends.data(), O_CLOEXEC) == 0) leader_ = ::fork();
+    if (leader_ < 0) throw BuildError("cannot start a process: " + std::generic_category().message(errno));
     if (leader_ == 0) {
       if (::setpgid(0, 0) != 0) ::_exit(1);
       ::dup2(ends[0], STDIN_FILENO);
