@@ -138,7 +138,7 @@ def test_family_target_is_never_narrowed(tmp_path):
 def test_triton_with_8_bit_floats_starts_at_ada(tmp_path):
     files = {"k.py": TRITON.format("tl.store(y, tl.program_id(0).to(tl.float32).to(tl.float8e4nv))")}
     built = Built(tmp_path, table("k.py", keys="", dtype="f8e4m3"), files)
-    assert built.served() == [ALL.replace("75", "89")]
+    assert built.served()[0] == "sm_89, with a driver for CUDA 12.1 or later"  # Its conversions came with PTX 8.1.
     assert len(built.notes) == 2
 
 
