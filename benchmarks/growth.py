@@ -1,4 +1,4 @@
-"""How the time of each job grows with its size, and how soon each limit is refused. It needs no GPU."""
+"""How the time of each job grows with its size. It needs no GPU."""
 
 import os
 import subprocess
@@ -124,39 +124,6 @@ def seconds(job: Job, runs: int = RUNS) -> float:
     return min(times)
 
 
-def refusals(folder: Path) -> dict[str, Job]:
-    def building(name: str, tables: str, size: int = 0) -> Job:
-        made = project(folder / name, tables)
-        if size:
-            os.truncate(made / "k.ptx", size)
-        return lambda: crosswarp("build", made, "-o", made / "demo.cwk", home=folder, status=1)
-
-    def one(signature: str, keys: str = "") -> str:
-        return f'[[kernel]]\nsignature = "{signature}"\nentry = "k0(x, y)"\n{LAUNCH}{keys}\n'
-
-    def reading(name: str, size: int, *words: str) -> Job:
-        (folder / name).touch()
-        os.truncate(folder / name, size)
-        return lambda: crosswarp(*words, folder / name, home=folder, status=1)
-
-    plain = "f(x: f32[n], y: out f32[1])"
-    scalars = ", ".join(f"s{i}: i32" for i in range(63))
-    sums = " + ".join(f"n / {i + 2}" for i in range(2000))
-    steps = ", ".join(['"fill(0, y=y)"'] * 1025)
-    return {
-        "a crosswarp.toml past 1 MiB": building("kernels", kernels(16385, 1)),
-        "4,097 variants": building("variants", variants(4097, plain, "n == N")),
-        "65 parameters": building("parameters", one(f"f(x: f32[n], y: out f32[1], {scalars})")),
-        "rank 17": building("rank", one(f"f(x: f32{[1] * 17}, y: out f32[1])")),
-        "1,025 nodes": building("nodes", one(plain, f'requires = ["{sums} > 0"]')),
-        "deep nesting": building("nesting", one(plain, f'requires = ["{"(" * 20000}n{")" * 20000} > 0"]')),
-        "1,025 steps": building("steps", f'[[operator]]\nsignature = "f(y: out f32[1])"\nsteps = [{steps}]\n'),
-        "a source past 1 GiB": building("source", one(plain), 2**30 + 1),
-        "a package past 2 GiB": reading("large.cwk", 2**31 + 1, "inspect"),
-        "a lock file past 64 MiB": reading("large.lock", 2**26 + 1, "lock", "--lock"),
-    }
-
-
 def main() -> None:
     for title, (prepare, size) in JOBS.items():
         if not all(word in title for word in sys.argv[1:]):
@@ -168,9 +135,6 @@ def main() -> None:
         print(
             f"{title}: {times[0]:.3f} s at {size:,}, {times[1]:.3f} s at {10 * size:,}: {times[1] / times[0]:.1f} times"
         )
-    with tempfile.TemporaryDirectory() as folder:
-        for title, job in refusals(Path(folder)).items():
-            print(f"{title}: refused in {seconds(job, 1):.3f} s")
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "abi/base/environment.h"
 #include "abi/base/error.h"
+#include "abi/base/names.h"
+#include "registry/files.h"
 
 namespace crosswarp {
 
@@ -30,6 +33,17 @@ std::vector<std::filesystem::path> all_homes() {
     if (std::ranges::count(found, home) == 0) found.push_back(home);
   }
   return found;
+}
+
+std::vector<std::string> package_names_in(std::string_view folder) {
+  std::set<std::string> names;
+  for (const std::filesystem::path& home : all_homes()) {
+    if (is_missing(home / folder)) continue;
+    for (const auto& entry : std::filesystem::directory_iterator(home / folder)) {
+      if (const std::string name = entry.path().filename(); is_package_name(name)) names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace crosswarp

@@ -17,4 +17,7 @@ std::optional<std::filesystem::path> own_home();
 // That one, and then each folder in CROSSWARP_PATH.
 std::vector<std::filesystem::path> all_homes();
 
+// The packages that have an entry in this folder of any home. Sorted.
+std::vector<std::string> package_names_in(std::string_view folder);
+
 }  // namespace crosswarp

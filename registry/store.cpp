@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
-#include <set>
 
 #include "abi/base/error.h"
 #include "abi/base/limits.h"
@@ -248,16 +247,7 @@ Stored remove_from_store(const Reference& reference) {
   return *found;
 }
 
-std::vector<std::string> stored_names() {
-  std::set<std::string> names;
-  for (const fs::path& home : all_homes()) {
-    if (is_missing(home / "store")) continue;
-    for (const fs::directory_entry& entry : fs::directory_iterator(home / "store")) {
-      if (const std::string name = entry.path().filename(); is_package_name(name)) names.insert(name);
-    }
-  }
-  return {names.begin(), names.end()};
-}
+std::vector<std::string> stored_names() { return package_names_in("store"); }
 
 std::vector<Stored> stored_versions(const std::string& name) {
   std::vector<Stored> all;

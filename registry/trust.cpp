@@ -1,7 +1,6 @@
 #include "registry/trust.h"
 
 #include <algorithm>
-#include <set>
 
 #include "abi/base/error.h"
 #include "abi/base/names.h"
@@ -54,16 +53,7 @@ std::optional<Trust> trust_in(const std::string& name) {
   return std::nullopt;
 }
 
-std::vector<std::string> trusted_names() {
-  std::set<std::string> names;
-  for (const fs::path& home : all_homes()) {
-    if (is_missing(trust_folder(home))) continue;
-    for (const fs::directory_entry& entry : fs::directory_iterator(trust_folder(home))) {
-      if (const std::string name = entry.path().filename(); is_package_name(name)) names.insert(name);
-    }
-  }
-  return {names.begin(), names.end()};
-}
+std::vector<std::string> trusted_names() { return package_names_in("trust"); }
 
 void change_trust(const std::string& name, const std::function<void(std::vector<PublicKey>&)>& change) {
   const fs::path folder = trust_folder(home_directory());

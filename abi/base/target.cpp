@@ -70,21 +70,15 @@ int cuda_needed(const Image& image) {
 }
 
 std::optional<std::string> obstacle(const Image& image, Platform platform) {
-  const Target target = target_of(image);
-  const bool cubin = image.kind == ImageKind::Cubin;
-  const auto needs = [&](const std::string& capability) {
-    return formatted("needs capability {}, not {}", capability, dotted(platform.capability));
-  };
-  if (target.scope == Target::Scope::kExact) {
-    if (platform.capability != target.capability) return needs("exactly " + dotted(target.capability));
-  } else if (cubin || target.scope == Target::Scope::kFamily) {
-    if (platform.capability / 10 != target.capability / 10 || platform.capability < target.capability) {
-      return needs(formatted("{} or a later {}.x", dotted(target.capability), target.capability / 10));
-    }
-  } else if (platform.capability < target.capability) {
-    return needs(dotted(target.capability) + " or later");
+  Target target = target_of(image);
+  if (image.kind == ImageKind::Cubin) target.scope = std::max(target.scope, Target::Scope::kFamily);
+  if (!runs_on(target, platform.capability)) {
+    const std::string own = dotted(target.capability);
+    const std::array wanted{own + " or later", formatted("{} or a later {}.x", own, target.capability / 10),
+                            "exactly " + own};
+    return formatted("needs capability {}, not {}", wanted.at(static_cast<size_t>(target.scope)),
+                     dotted(platform.capability));
   }
-
   if (const int cuda = cuda_needed(image); platform.driver < cuda) {
     return formatted("needs a driver for CUDA {}, but this one is for {}", dotted(cuda), dotted(platform.driver));
   }

@@ -12,6 +12,7 @@
 
 namespace crosswarp {
 
+inline constexpr int kFirstWithPipelines = 80;
 inline constexpr int kFirstWithClusters = 90;
 // Those of the GPUs that CUDA 13 supports, and then one that stands for GPUs to come.
 inline constexpr int kLaterGpus = 990;

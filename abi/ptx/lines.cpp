@@ -43,13 +43,17 @@ void SourceLines::add(const Statement& statement) {
 }
 
 std::string SourceLines::at(int ptx_line) const {
+  return source_at(ptx_line).value_or(formatted("line {} of the PTX", ptx_line));
+}
+
+std::optional<std::string> SourceLines::source_at(int ptx_line) const {
   if (!has_loc_ && files_.size() == 1) return formatted("{}:{}", files_.begin()->second, ptx_line);
   if (const auto after = places_.upper_bound(ptx_line); after != places_.begin()) {
     const Position& place = std::prev(after)->second;
     const auto file = files_.find(place.file);
     if (place.line != 0 && file != files_.end()) return formatted("{}:{}", file->second, place.line);
   }
-  return formatted("line {} of the PTX", ptx_line);
+  return std::nullopt;
 }
 
 std::string quote_path(std::string_view path) {

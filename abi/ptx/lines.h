@@ -21,6 +21,8 @@ class SourceLines {
 
   // "kernels/scale.cu:12", or "line 40 of the PTX" where the module does not say.
   std::string at(int ptx_line) const;
+  // The first of those forms, or nothing.
+  std::optional<std::string> source_at(int ptx_line) const;
 
  private:
   void add(const Statement& statement);

@@ -48,12 +48,13 @@ std::vector<std::string> DroppedTargets::notes(const std::string& source) const 
   return notes;
 }
 
-std::vector<Target> targets_for_gaps(const Request& request, std::span<const CompiledEntry> entries) {
-  // If nothing compiled, the source has a mistake, unless ptxas asks for a particular target.
-  const auto gives_hope = [](const CompiledEntry& it) {
+bool gives_hope(std::span<const CompiledEntry> entries) {
+  return std::ranges::any_of(entries, [](const CompiledEntry& it) {
     return has_code(it) || it.obstacle.find(".target") != std::string::npos;
-  };
-  if (!request.has_default_targets || std::ranges::none_of(entries, gives_hope)) return {};
+  });
+}
+
+std::vector<Target> targets_for_gaps(const Request& request, std::span<const CompiledEntry> entries) {
   std::vector<Target> targets;
   for (const int capability : kGapCapabilities) {
     bool is_served = false;
@@ -89,7 +90,7 @@ void fill_gaps(Request& request, std::vector<CompiledEntry>& entries, std::span<
 void check_targets(const Request& request, std::span<const CompiledEntry> entries, DroppedTargets& dropped) {
   if (std::ranges::none_of(entries, has_code)) {
     // An older GPU's reason may hide the one that holds for all.
-    const auto modern = std::ranges::lower_bound(request.targets, Target{kCpuCapability}) - request.targets.begin();
+    const auto modern = std::ranges::lower_bound(request.targets, Target{kFirstWithPipelines}) - request.targets.begin();
     for (const CompiledEntry& entry : entries.subspan(std::min<size_t>(modern, entries.size() - 1))) {
       if (!entry.obstacle.empty()) throw BuildError(entry.obstacle);
     }

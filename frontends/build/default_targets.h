@@ -27,6 +27,9 @@ class DroppedTargets {
   std::map<Target, Dropped> dropped_;
 };
 
+// Whether another target may do better. If nothing compiled, the source has a mistake, unless ptxas asks for one.
+bool gives_hope(std::span<const CompiledEntry> entries);
+
 // Further targets to try for a request whose own gave `entries`. Ascending.
 std::vector<Target> targets_for_gaps(const Request& request, std::span<const CompiledEntry> entries);
 

@@ -229,7 +229,7 @@ void Linker::record_resources(const Contract& contract, const Row& row, const Cu
   const int64_t bytes = resources.spilled_bytes.value_or(0);
   // Few kernels are written for the oldest GPU, whose spills would hide those of the others.
   const bool is_aside =
-      contract.settings.has_default_targets && target_of(cubin.file->image).capability < kCpuCapability;
+      contract.settings.has_default_targets && target_of(cubin.file->image).capability < kFirstWithPipelines;
   if (bytes == 0 || is_aside || bytes <= spills_[contract.signature.name].bytes) return;
   spills_[contract.signature.name] = {
       bytes, formatted("{}: its code for {} has {} registers, and spills {} bytes to local memory",

@@ -6,6 +6,7 @@
 #include "frontends/build/configurations.h"
 #include "frontends/build/own_libraries.h"
 #include "frontends/build/reach.h"
+#include "frontends/build/stand_ins.h"
 #include "frontends/contract/request.h"
 #include "frontends/contract/scope.h"
 #include "frontends/support/cpp_spelling.h"
@@ -21,10 +22,10 @@ constexpr size_t kMaxRequests = 65536;  // Of one source.
 // should try the next row's before that. It is moved only if all rows have both, so that each GPU keeps their order.
 void put_oldest_code_last(std::vector<LinkedVariant>& variants) {
   const auto is_modern = [](const LinkedVariant& it) {
-    return target_of(it.images.front()->image).capability >= kCpuCapability;
+    return target_of(it.images.front()->image).capability >= kFirstWithPipelines;
   };
   const auto is_mixed = [&](const LinkedVariant& it) {
-    return !is_modern(it) && target_of(it.images.back()->image).capability >= kCpuCapability;
+    return !is_modern(it) && target_of(it.images.back()->image).capability >= kFirstWithPipelines;
   };
   std::set<std::string_view> modern_rows;
   for (const LinkedVariant& it : variants) {
@@ -105,16 +106,22 @@ std::vector<std::vector<CompiledEntry>> SourceJob::compile_apart(std::span<const
 void SourceJob::serve_other_gpus(std::span<std::vector<CompiledEntry>> compiled) {
   std::vector<Request> requests;
   std::vector<size_t> origins;
+  StandIns stand_ins;
+  std::vector<StandIns::Stops> found(requests_.size());
   for (size_t i = 0; i < requests_.size(); ++i) {
+    if (!requests_[i].has_default_targets || !gives_hope(compiled[i])) continue;
+    if (language_->tests_architecture) found[i] = stand_ins.find(compiled[i], [&] { return probed(i); });
     std::vector<Target> targets = targets_for_gaps(requests_[i], compiled[i]);
     if (targets.empty()) continue;
     requests.emplace_back(requests_[i]).targets = std::move(targets);
     origins.push_back(i);
   }
   if (requests.empty()) return;
-  const std::vector<std::vector<CompiledEntry>> more = compile_apart(requests);
-  for (size_t i = 0; i < more.size(); ++i)
+  std::vector<std::vector<CompiledEntry>> more = compile_apart(requests);
+  for (size_t i = 0; i < more.size(); ++i) {
+    stand_ins.drop(more[i], found[origins[i]]);
     fill_gaps(requests_[origins[i]], compiled[origins[i]], requests[i].targets, more[i]);
+  }
 }
 
 void SourceJob::note_hidden_constants() {

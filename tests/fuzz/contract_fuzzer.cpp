@@ -36,8 +36,9 @@ void lower_row(const Contract& contract, const Row& row) {
   ptx::Entry entry{.name = "k"};
   CompiledEntry compiled{.module = std::make_shared<Module>(Module{.target = {90}}), .name = "k"};
   for (const Passed& passed : request.arguments) compiled.parameters.push_back(parameter_for(passed, entry));
-  Variant variant =
-      lower(contract, row, request, compiled, {.target = {90}, .entries = {entry}}, {{"k", {.has_body = true}}});
+  ptx::Outline outline({entry});
+  outline.target = {90};
+  Variant variant = lower(contract, row, request, compiled, outline, {{"k", {.has_body = true}}});
 
   // The Error of a variant that a runtime would refuse is not caught.
   variant.images = {0};

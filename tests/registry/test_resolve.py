@@ -10,7 +10,7 @@ import crosswarp as cw
 import numpy as np
 import pytest
 from support.layout import PRODUCT
-from support.projects import crosswarp
+from support.projects import c_program, crosswarp
 from support.stores import digest_of, refusal
 
 LOCK = "crosswarp.lock"
@@ -292,11 +292,8 @@ def test_c_and_cpp_resolve_and_register(store):
     pinned = store.publish("1.0.0")
     crosswarp("lock", "demo@^1.0")
     store.publish("1.1.0")
-    link = [f"-L{PRODUCT / 'lib'}", f"-Wl,-rpath,{PRODUCT / 'lib'}", "-lcrosswarp"]
-    source = Path(__file__).with_name("resolving.cpp")
-    compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-I", PRODUCT / "include"]
-    subprocess.run([*compiler, source, *link, "-o", "resolving"], check=True)
-    printed = subprocess.check_output(["./resolving", store.package("1.0.5")], text=True)
+    program = c_program(Path(__file__).with_name("resolving.cpp"), store.folder)
+    printed = subprocess.check_output([program, store.package("1.0.5")], text=True)
     assert printed.splitlines() == [
         "1.1.0",
         "1.0.0",

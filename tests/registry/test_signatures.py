@@ -1,10 +1,11 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import crosswarp as cw
 import pytest
-from support.projects import crosswarp
+from support.projects import c_program, crosswarp
 from support.registry import registry
 from support.signing import Key, minisign, signature_of
 from support.stores import digest_of, refusal
@@ -275,3 +276,21 @@ def test_pull_refuses_a_signature_that_was_moved(store, keys, address):
     shutil.copy(signature_of(good), signature_of(store.stored_file(bad)))
     do("push", "--plain-http", address, "demo")
     assert "does not match its signature" in refused_unchanged(user, "pull", "--plain-http", address, "demo")
+
+
+def test_c_program_loads_only_what_the_key_signed(store, keys, narrower):
+    program = c_program(Path(__file__).with_name("resolving.c"), store.folder)
+
+    def resolved():
+        return subprocess.run([program, "demo"], capture_output=True, text=True).stdout
+
+    for package, reason in bad_releases(store, keys, narrower).items():
+        shutil.rmtree(store.home, ignore_errors=True)
+        do("publish", shutil.copy(package, store.folder / "bare.cwk"))
+        if signature_of(package).exists():
+            shutil.copy(signature_of(package), signature_of(store.stored_file(package)))
+        assert resolved() == "opened\n"
+        do("trust", "demo", keys[0].public)
+        assert reason in resolved()
+    do("publish", signed(store, "1.6.0", keys[0]))
+    assert resolved() == "opened\n"

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from support.layout import PRODUCT
+
 PACKAGE_TABLE = '[package]\nname = "demo"\nversion = "1.0.0"\ntargets = ["sm_80"]\n'
 
 
@@ -35,3 +37,11 @@ def build_error(folder, files, env=None):
     assert result.returncode == 1, f"exit status {result.returncode}\n{result.stderr}"
     assert not package.exists()
     return result.stderr
+
+
+def c_program(source, folder):
+    """Builds one file of C or C++ against the product."""
+    compiler = [os.environ["CC"]] if source.suffix == ".c" else [os.environ["CXX"], "-std=c++17"]
+    linked = [f"-I{PRODUCT}/include", f"-L{PRODUCT}/lib", f"-Wl,-rpath,{PRODUCT}/lib", "-lcrosswarp"]
+    subprocess.run([*compiler, source, *linked, "-o", folder / source.stem], check=True)
+    return folder / source.stem

@@ -102,6 +102,39 @@ def test_gpu_that_no_default_serves_gets_its_own_target(tmp_path):
     assert built.served() == ["sm_90, with a driver for CUDA 12.0 or later"]
 
 
+@pytest.mark.parametrize("stop", ["__trap()", "assert(false)", "__brkpt()", "stop()"])
+def test_default_target_that_stops_in_place_of_work_is_dropped(tmp_path, stop):
+    text = f"""#include <cassert>
+__device__ __noinline__ void stop() {{ __trap(); }}
+__global__ void fill(float* y) {{
+  assert(y != nullptr);
+  for (int i = threadIdx.x; i < 1; ++i) {{
+#if __CUDA_ARCH__ < 800
+    {stop};
+#endif
+  }}
+  *y = 1;
+}}"""
+    built = Built(tmp_path, table("k.cu"), {"k.cu": text})
+    (note,) = built.notes
+    assert "sm_75 is left out for fill" in note and f"at k.cu:{2 if stop == 'stop()' else 7}," in note
+    assert (built.served(), built.value()) == ([ALL.replace("75", "80")], 1)
+    written = Built(tmp_path, table("k.cu", keys='block = 1\ntargets = ["sm_75", "sm_80"]'), {})
+    assert (written.served(), written.notes) == ([ALL], [])
+
+
+def test_ordinary_checks_cost_no_target(tmp_path):
+    body = "if (*y < 0) __trap();\n#if __CUDA_ARCH__ == 900\nif (*y > 9) __brkpt();\n#endif\n*y = 1;"
+    built = cuda(tmp_path, body)
+    assert (list(built.targets("ptx")), built.notes) == (DEFAULTS, [])
+
+
+def test_cutes_hopper_atoms_get_hoppers_own_target(tmp_path):
+    text = "#include <cute/tensor.hpp>\n__global__ void fill(float* y) {\ncute::warpgroup_arrive();\n*y = 1; }"
+    built = Built(tmp_path, table("k.cu"), {"k.cu": text})
+    assert built.served() == ["sm_90, with a driver for CUDA 12.0 or later"]
+
+
 def test_mistake_is_told_once(tmp_path):
     files = {"crosswarp.toml": HEAD + table("k.cu"), "k.cu": "__global__ void fill(float* y) { *y = missing; }"}
     assert build_error(tmp_path, files).count('"missing" is undefined') == 1
