@@ -1,10 +1,11 @@
-// `crosswarp build`, and the two hidden commands behind Python's `compile` and `save`.
+// `crosswarp build`, and the hidden commands behind Python's `compile` and `save`, and Rust's `#[cuda_module]`.
 #include "frontends/build/build.h"
 
 #include <algorithm>
 #include <iostream>
 
 #include "abi/base/error.h"
+#include "bindings/module/module.h"
 #include "cli/commands.h"
 #include "frontends/build/merge.h"
 #include "frontends/support/inputs.h"
@@ -49,6 +50,13 @@ void compile(const fs::path& project_file, const fs::path& source,
              const std::vector<std::pair<fs::path, std::string>>& kernels, const std::string& backward,
              const fs::path& output) {
   deliver(tidily([&] { return build_source(project_file, source, gather_parts(kernels, backward)); }), output);
+}
+
+void compile_module() {
+  const std::string request(std::istreambuf_iterator<char>(std::cin), {});
+  const hosting::CompiledModule compiled = tidily([&] { return hosting::compile_module(request); });
+  for (const std::string& note : compiled.notes) std::cerr << "note: " << note << '\n';
+  std::cout << compiled.items << '\0' << compiled.package;
 }
 
 void merge(const std::string& name, const std::string& version,

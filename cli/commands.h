@@ -25,6 +25,8 @@ void compile(const fs::path& project_file, const fs::path& source,
              const fs::path& output);
 void merge(const std::string& name, const std::string& version,
            const std::vector<std::pair<fs::path, std::string>>& kernels, const fs::path& output);
+// Serves Rust's `#[cuda_module]`: it reads the request, and writes the items, a null, and the package.
+void compile_module();
 void inspect(const fs::path& file, bool as_json);
 void verify(const fs::path& file);
 // An empty `folder` is the file's name without its extension, in the working folder.

@@ -220,8 +220,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   build->callback([&] { cli::build(arguments.project, arguments.output, arguments.depfile); });
 
-  CLI::App* stubs = add_package_command(app, "stubs", "Write typed wrappers for C, C++ or Python", arguments);
-  stubs->add_option("-o,--output", arguments.words, "A .h, .hpp or .pyi file; may be repeated")
+  CLI::App* stubs = add_package_command(app, "stubs", "Write typed wrappers for C, C++, Python or Rust", arguments);
+  stubs->add_option("-o,--output", arguments.words, "A .h, .hpp, .pyi or .rs file; may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false)
       ->required();
@@ -257,6 +257,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   cache->add_flag("--clear", arguments.clear, "Delete all that no running build is using");
   cache->add_flag("--json", arguments.json, "Print JSON");
   cache->callback([&] { cli::cache(arguments.clear, arguments.json); });
+
+  // Hidden: only the Rust crate of the same release runs it.
+  app.add_subcommand("_module")->group("")->callback(cli::compile_module);
 
   app.add_subcommand("doctor", "Show the driver, devices and compilers, and what to do about missing ones")
       ->callback(cli::doctor);

@@ -30,7 +30,8 @@ std::string stubs_for(const fs::path& output, const Manifest& manifest, const st
   if (output.extension() == ".h") return stubs::c_stubs(manifest, prefix_from(name));
   if (output.extension() == ".hpp") return stubs::cpp_stubs(manifest, prefix_from(name));
   if (output.extension() == ".pyi") return stubs::python_stubs(manifest);
-  fail(Code::kUsage, "cannot tell the language of {}: its name must end in .h, .hpp or .pyi", output.native());
+  if (output.extension() == ".rs") return stubs::rust_stubs(manifest);
+  fail(Code::kUsage, "cannot tell the language of {}: its name must end in .h, .hpp, .pyi or .rs", output.native());
 }
 
 }  // namespace

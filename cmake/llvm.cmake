@@ -19,7 +19,8 @@ set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES
 add_library(crosswarp_llvm MODULE)
 target_include_directories(crosswarp_llvm PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(crosswarp_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(crosswarp_llvm PRIVATE LLVMLinker LLVMPasses LLVMNVPTXCodeGen LLVMX86CodeGen LLVMOrcJIT)
+target_link_libraries(crosswarp_llvm
+  PRIVATE LLVMDebugInfoDWARF LLVMLinker LLVMPasses LLVMNVPTXCodeGen LLVMX86CodeGen LLVMOrcJIT)
 # A sanitizer's reports need the symbols, and its runtime is in the program.
 if(NOT CROSSWARP_SANITIZE)
   target_link_options(crosswarp_llvm PRIVATE -s -Wl,--no-undefined)

@@ -188,6 +188,7 @@ struct SourceParameter {
 
   std::vector<SourceParameter> members;  // Of a struct.
   uint32_t bytes = 0;                    // Of kStruct and kBytes, whose `alignment` is their own.
+  bool is_array = false;                 // Its members are reached by index, where its language says.
   bool is_union = false;                 // It takes just one of its members.
   bool elides_braces = false;            // As in C, the braces around a member's own members may be left out.
 };
@@ -298,11 +299,19 @@ class Frontend {
   }
 };
 
+namespace rust {
+struct Hosted;
+}
+
 struct SourceFile {
   std::filesystem::path path;     // Absolute; it exists.
   std::string shown;              // What messages call it.
   std::filesystem::path project;  // The folder that paths in options are relative to.
   std::filesystem::path work;     // An empty folder, removed after the build.
+  // Of a Cargo folder, from its listing's options.
+  std::set<std::string> features;
+  bool has_default_features = true;
+  std::shared_ptr<const rust::Hosted> hosted;  // If it is part of a Rust program: see frontends/rust/hosted.h.
 };
 
 std::unique_ptr<Frontend> make_cuda_frontend(SourceFile source);

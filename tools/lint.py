@@ -10,7 +10,7 @@ from tools.checkout import project_files, run
 from tools.toolchain import ROOT
 
 C_FAMILY = (".c", ".cpp", ".h", ".hpp", ".cu", ".cuh")
-RUST_CRATES = "frontends/rust/crates/"
+RUST_CRATES = "bindings/rust/crates/"
 CARGO_EXAMPLE = "examples/cargo/"
 
 

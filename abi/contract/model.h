@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "abi/base/schema.h"
 
@@ -33,6 +34,18 @@ inline bool is_written(Mode mode) { return mode > Mode::In; }
 
 // Whether the author wrote `index32`. The build also sets that field where it has found offset limits.
 inline bool is_index32(const Argument& argument) { return argument.index32 && !argument.index32_is_inferred; }
+
+// The tile of its first partitioned tensor. Empty if it has none, or if the tile is known only at launch.
+inline std::vector<int64_t> tile_of(const Variant& variant) {
+  std::vector<int64_t> tile;
+  for (size_t i = 0; i < variant.arguments.size() && tile.empty(); ++i) {
+    for (const NodeId size : variant.arguments[i].tile) {
+      if (variant.program[size].op() != Op::Constant) return {};
+      tile.push_back(variant.program[size].value());
+    }
+  }
+  return tile;
+}
 
 // The size of the entry's parameter buffer.
 inline size_t entry_bytes(const Variant& variant) {

@@ -15,6 +15,7 @@ namespace crosswarp::stubs {
 std::string c_stubs(const Manifest& manifest, const std::string& name);
 std::string cpp_stubs(const Manifest& manifest, const std::string& name);
 std::string python_stubs(const Manifest& manifest);
+std::string rust_stubs(const Manifest& manifest);
 
 // Those that any variant takes for the parameter.
 std::set<DType> dtypes_of(const Kernel& kernel, size_t parameter);

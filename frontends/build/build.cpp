@@ -4,6 +4,7 @@
 
 #include "frontends/build/operators.h"
 #include "frontends/build/source_job.h"
+#include "frontends/rust/cargo.h"
 #include "frontends/support/parallel.h"
 #include "registry/eviction.h"
 #include "registry/files.h"
@@ -14,32 +15,33 @@ namespace {
 namespace fs = std::filesystem;
 
 SourceJob& job_for(std::vector<SourceJob>& jobs, SourceFile source, const Location& where) {
-  const auto is_it = [&](const SourceJob& job) { return fs::equivalent(job.path(), source.path); };
+  const auto is_it = [&](const SourceJob& job) { 
+    const SourceFile& own = job.source();
+    return fs::equivalent(own.path, source.path) && own.features == source.features &&
+           own.has_default_features == source.has_default_features;
+  };
   const auto found = std::ranges::find_if(jobs, is_it);
   return found != jobs.end() ? *found : jobs.emplace_back(std::move(source), where);
 }
 
-BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source,
-                   Gatherer gathered = {}) {
-  cache_limits();  // Nothing later reports a bad one.
-  const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
-  const fs::path root = fs::canonical(fs::absolute(folder / "."));
+using Locate = std::function<SourceFile(const Listing&)>;
 
+BuiltPackage build(const Project& project, const Locate& locate, Gatherer gathered) {
+  cache_limits();  // Nothing later reports a bad one.
   std::vector<SourceJob> jobs;
   std::vector<std::vector<Overload>> results(project.listings.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const Listing& listing = project.listings[i];
-    SourceFile file = locate_source(root, source.value_or(listing.source), listing.source, listing.where);
-    job_for(jobs, std::move(file), listing.where).add(listing, results[i]);
+    job_for(jobs, locate(listing), listing.where).add(listing, results[i]);
   }
 
   // Jobs start in order and each runs to its end, so the failure that is reported is always that of the earliest.
   std::vector<SourceReport> reports(jobs.size());
   in_parallel(jobs.size(), [&](size_t i) { reports[i] = jobs[i].run(); });
-  BuiltPackage built{.inputs = {project_file}};
+  BuiltPackage built;
   std::vector<VariableUse> variable_uses;
   for (size_t i = 0; i < jobs.size(); ++i) {
-    built.inputs.push_back(jobs[i].path());
+    built.inputs.push_back(jobs[i].source().path);
     std::ranges::copy(reports[i].linked_paths, std::back_inserter(built.inputs));
     std::ranges::copy(reports[i].notes, std::back_inserter(built.notes));
     std::ranges::copy(reports[i].variable_uses, std::back_inserter(variable_uses));
@@ -58,7 +60,26 @@ BuiltPackage build(const fs::path& project_file, const fs::path& folder, const s
   return built;
 }
 
+BuiltPackage build(const fs::path& project_file, const fs::path& folder, const std::optional<fs::path>& source,
+                   Gatherer gathered = {}) {
+  const Project project = parse_project(read_file(project_file, kMaxProjectBytes));
+  const fs::path root = fs::canonical(fs::absolute(folder / "."));
+  const auto locate = [&](const Listing& listing) {
+    SourceFile file = locate_source(root, source.value_or(listing.source), listing.source, listing.where);
+    const Settings& settings = listing.contract ? listing.contract->settings : listing.settings;
+    if (fs::is_directory(file.path)) rust::choose_features(settings.options, file);
+    return file;
+  };
+  BuiltPackage built = build(project, locate, std::move(gathered));
+  built.inputs.push_back(project_file);
+  return built;
+}
+
 }  // namespace
+
+BuiltPackage build_listed(const Project& project, const SourceFile& source) {
+  return build(project, [&](const Listing&) { return source; }, {});
+}
 
 BuiltPackage build_package(const fs::path& folder) { return build(folder / kProjectFile, folder, std::nullopt); }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "frontends/contract/project.h"
 #include "registry/gatherer.h"
 
 namespace crosswarp {
@@ -25,5 +26,8 @@ BuiltPackage build_package(const std::filesystem::path& folder);
 // Paths in its options are relative to the working folder. The package starts with `kernels`.
 BuiltPackage build_source(const std::filesystem::path& project_file, const std::filesystem::path& source,
                           Gatherer kernels);
+
+// The same for a project that has no file, and lists this source alone.
+BuiltPackage build_listed(const Project& project, const SourceFile& source);
 
 }  // namespace crosswarp

@@ -24,7 +24,7 @@ class SourceJob {
   SourceJob(SourceFile source, const Location& where)
       : source_(std::move(source)), language_(&language_of(source_, where)) {}
 
-  const std::filesystem::path& path() const { return source_.path; }
+  const SourceFile& source() const { return source_; }
 
   // run() will put the listing's overloads in `results`. A contract written in the listing is checked at once.
   void add(const Listing& listing, std::vector<Overload>& results);

@@ -51,6 +51,12 @@ cw_llvm_status cw_llvm_read_constants(const char* bitcode, const char* prefix, c
 // "element", and a struct "members", each with "name", "offset", "public" and "type".
 cw_llvm_status cw_llvm_read_types(const char* bitcode, const char* prefix, cw_llvm_sink sink);
 
+// Reads a host's object file, whose DWARF is the same from any compiler. For each instance of a generic function whose
+// name begins with `prefix`, it gives the rest of that name, with its generic arguments. Beside that is a JSON object
+// of its type parameters that are closures. Each has "name", "bytes", the "places" ([file, line]) where it may begin,
+// and "captures", a list with "name", "offset" and "type". A type has "name" and "bytes", and a reference or an array also has "element".
+cw_llvm_status cw_llvm_read_instances(const char* object, const char* prefix, cw_llvm_sink sink);
+
 // Gives the PTX under the empty key, and under each kernel's name, every marker that it can reach.
 // Two kinds of declaration are resolved here, so that a compiler need not know of NVPTX:
 //   crosswarp.intrinsic.NAME  is llvm.NAME;

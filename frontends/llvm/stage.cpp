@@ -77,6 +77,10 @@ LlvmStage::Pairs LlvmStage::read_types(const fs::path& bitcode, const char* pref
   return call<decltype(cw_llvm_read_types)>("cw_llvm_read_types", bitcode.c_str(), prefix);
 }
 
+LlvmStage::Pairs LlvmStage::read_instances(const fs::path& object, const char* prefix) const {
+  return call<decltype(cw_llvm_read_instances)>("cw_llvm_read_instances", object.c_str(), prefix);
+}
+
 EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const {
   std::vector<cw_llvm_kernel> entries;
   for (const auto& [name, kernel] : kernels) {

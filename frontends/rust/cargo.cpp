@@ -7,11 +7,15 @@
 
 #include "abi/base/environment.h"
 #include "frontends/rust/cache.h"
+#include "frontends/rust/hosted.h"
+#include "frontends/rust/options.h"
+#include "frontends/rust/rustc_cache.h"
 #include "frontends/rust/workspace_copy.h"
 #include "frontends/support/inputs.h"
 #include "frontends/support/process.h"
 #include "frontends/support/source_text.h"
 #include "registry/digest.h"
+#include "registry/eviction.h"
 #include "registry/files.h"
 
 namespace crosswarp::rust {
@@ -21,10 +25,11 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
 
-// Cargo runs this in place of rustc. Its questions about the compiler are passed on, and each compilation is logged:
-// the count of the arguments, those, and the environment up to an empty string.
+// Cargo runs this in place of rustc. Each of its compilations for the GPU is logged: the count of the arguments, those,
+// and the environment up to an empty string. The rest are run, and a build script's probe of the GPU finds `core`.
 constexpr std::string_view kRecorder = R"(#!/bin/sh
-case " $* " in *" --emit=dep-info,"*) ;; *) exec "$@" ;; esac
+case " $* " in *" --target nvptx64-nvidia-cuda "* | *" --target=nvptx64-nvidia-cuda "*) ;; *) exec "$@" ;; esac
+case " $* " in *" --json="*) ;; *" --sysroot"*) exec "$@" ;; *) exec "$@" --sysroot "$CROSSWARP_SYSROOT" ;; esac
 shift
 { printf '%s\0' $# "$@"; cat /proc/$$/environ; printf '\0'; } >> "$CROSSWARP_CARGO_LOG"
 )";
@@ -33,12 +38,6 @@ shift
 constexpr std::array<std::string_view, 13> kWithValue{
     "--crate-name", "--crate-type", "--emit",  "--out-dir", "--target", "--extern", "--error-format",
     "--json",       "--sysroot",    "--color", "--codegen", "-C",       "-L"};
-
-// Prefixes of the -C options that are dropped: they control code generation, which here is the LLVM stage's job.
-constexpr std::array<std::string_view, 16> kCodeOptions{
-    "opt-level", "debuginfo",          "split-debuginfo", "strip",       "codegen-units", "embed-bitcode",  "lto",
-    "link",      "metadata",           "extra-filename",  "incremental", "target-",       "prefer-dynamic", "rpath",
-    "profile-",  "instrument-coverage"};
 
 struct Compilation {
   Words arguments;
@@ -69,18 +68,6 @@ std::vector<Compilation> read_log(const fs::path& path) {
   return compilations;
 }
 
-// The option at `next`, and its value if it is one of kWithValue. Moves past them.
-std::pair<std::string, std::string> take_option(const Words& arguments, size_t& next) {
-  const std::string& word = arguments[next++];
-  for (const std::string_view option : kWithValue) {
-    const std::string name(option == "--codegen" ? "-C" : option);
-    if (word == option && next < arguments.size()) return {name, arguments[next++]};
-    const std::string prefix = formatted("{}{}", option, option.starts_with("--") ? "=" : "");
-    if (word.starts_with(prefix)) return {name, word.substr(prefix.size())};
-  }
-  return {word, ""};
-}
-
 // What Cargo set for the crate, such as CARGO_PKG_VERSION and the [env] of its configuration.
 Environment variables_for_code(Environment all, const Environment& ours, const fs::path& folder) {
   std::erase_if(all, [&](const auto& variable) {
@@ -102,19 +89,22 @@ std::string read_command(const Words& arguments, const Positions& positions, Cra
   std::string suffix;  // It tells the crate's files from those of another with its name.
   bool is_optimised = false;
   for (size_t next = 0; next < arguments.size();) {
-    auto [option, value] = take_option(arguments, next);
+    auto [option, value] = take_option(arguments, next, kWithValue);
     if (option == "--crate-name") {
       crate.name = value;
     } else if (option == "--extern") {
-      // "NAME=PATH". The stub for `crosswarp` has no position.
-      const auto found = positions.find(fs::path(value.substr(value.find('=') + 1)).stem());
+      // "NAME=PATH". What stands for `crosswarp` has no position.
+      const fs::path file = value.substr(value.find('=') + 1);
+      if (file.extension() == ".so") {
+        crate.macros.push_back("--extern=" + value);
+        crate.macro_files.push_back(file);
+      }
+      const auto found = positions.find(file.stem());
       if (found != positions.end()) crate.dependencies[value.substr(0, value.find('='))] = found->second;
     } else if (option == "-C") {
-      std::ranges::replace(value.begin(), std::ranges::find(value, '='), '_', '-');
       if (value.starts_with("extra-filename=")) suffix = value.substr(value.find('=') + 1);
       if (value.starts_with("opt-level=")) is_optimised = value != "opt-level=0";
-      const auto names_it = [&](std::string_view name) { return value.starts_with(name); };
-      if (std::ranges::none_of(kCodeOptions, names_it)) crate.flags.push_back("-C" + value);
+      if (!is_code_option(value)) crate.flags.push_back("-C" + value);
     } else if (crate.root.empty() && !option.starts_with('-')) {
       crate.root = option;  // Cargo puts it before any other option that has a separate value.
     } else if (option == "-O") {
@@ -141,36 +131,134 @@ void note_configuration(fs::path folder) {
   }
 }
 
+// Notes what build scripts and procedural macros are compiled from.
+void note_host_sources(const fs::path& built) {
+  std::error_code absent;
+  for (auto it = fs::recursive_directory_iterator(built, absent); it != fs::end(it); ++it) {
+    if (it->path().filename() == "out") it.disable_recursion_pending();
+    if (it->path().extension() == ".d" && it->is_regular_file()) note_dependencies(it->path());
+  }
+}
+
+// Notes what a build script says that it reads. Cargo keeps its output beside its OUT_DIR. One that says nothing may
+// read any file of its package.
+void note_script_inputs(const fs::path& out_dir, const fs::path& package) {
+  const fs::path printed = out_dir.parent_path() / "output";
+  std::istringstream lines(is_missing(printed) ? "" : read_file(printed, kMaxSourceBytes));
+  std::vector<fs::path> paths;
+  bool says_any = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("cargo:") || line.find(":rerun-if-") == std::string::npos) continue;
+    says_any = true;
+    if (line.find(":rerun-if-changed=") != std::string::npos) paths.push_back(package / line.substr(line.find('=') + 1));
+  }
+  for (const fs::path& path : says_any ? paths : std::vector{package}) {
+    note_input(path);
+    std::error_code is_no_folder;
+    for (auto it = fs::recursive_directory_iterator(path, is_no_folder); it != fs::end(it); ++it) {
+      const fs::path name = it->path().filename();
+      if (name == "target" || name.native().starts_with('.')) it.disable_recursion_pending();
+      if (name.extension() != ".cwk" && name.extension() != ".d") note_input(it->path());
+    }
+  }
+}
+
+Words feature_flags(const SourceFile& source) {
+  Words flags;
+  if (!source.has_default_features) flags.emplace_back("--no-default-features");
+  for (const std::string& feature : source.features) flags.push_back("--features=" + feature);
+  return flags;
+}
+
+// The cache's folder for Cargo's work on this source, which it keeps between builds.
+fs::path work_folder(const SourceFile& source, const Toolchain& toolchain) {
+  const std::string dependencies = source.hosted ? "of a host: " + joined(source.hosted->dependencies) : "";
+  const auto key = sha256({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
+  return cached_folder("cargo-" + hex(key).substr(0, 24), {}, [](const fs::path&) {});
+}
+
+CrateSource crate_of(const SourceFile& source, const WorkspaceCopy& workspace, const Environment& all,
+                     const Environment& ours) {
+  const fs::path given = all.at("CARGO_MANIFEST_DIR");
+  const auto copied = workspace.folders.find(given);
+  const bool is_own = copied != workspace.folders.end();
+  CrateSource crate{.folder = is_own ? copied->second : given, .flags = {}};
+  crate.environment = variables_for_code(all, ours, crate.folder);
+  const fs::path relative = crate.folder.lexically_relative(source.path);
+  crate.shown_folder = !is_own ? formatted("/cargo/{}-{}", all.at("CARGO_PKG_NAME"), all.at("CARGO_PKG_VERSION"))
+                       : relative == "." ? ""
+                                         : relative.native();
+  if (const auto out = crate.environment.find("OUT_DIR"); out != crate.environment.end()) {
+    crate.flags.push_back(formatted("--remap-path-prefix={}=/cargo/{}/OUT_DIR", out->second, all.at("CARGO_PKG_NAME")));
+    if (is_own) note_script_inputs(out->second, crate.folder);
+  }
+  return crate;
+}
+
 }  // namespace
 
-std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const fs::path& cargo, const fs::path& rustc) {
-  const WorkspaceCopy workspace = copy_workspace(source, cargo);
+void choose_features(const Value::Table& options, SourceFile& source) {
+  const Value* features = find_key(options, "features");
+  const Value* defaults = find_key(options, "default_features");
+  if (const Value* either = features != nullptr ? features : defaults; either != nullptr && !fs::is_directory(source.path))
+    fail_at(either->where, "only a Cargo folder has features, but {} is a file", source.shown);
+  if (features != nullptr) {
+    source.features.clear();
+    for (const Value& name : one_or_many(*features)) {
+      const auto* text = std::get_if<std::string>(&name.data);
+      if (text == nullptr) fail_at(name.where, R"(`features` takes names in quotes, as in ["fast"])");
+      source.features.insert(*text);
+    }
+  }
+  if (defaults == nullptr) return;
+  if (!std::holds_alternative<bool>(defaults->data)) fail_at(defaults->where, "`default_features` is true or false");
+  source.has_default_features = std::get<bool>(defaults->data);
+}
+
+std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolchain& toolchain,
+                                          const fs::path& device_sysroot) {
+  const fs::path work = work_folder(source, toolchain);
+  const ExclusiveLock lock(work / "lock");
+  const fs::path log = source.work / "cargo-log";
+  const fs::path target = work / "built";
+  const Environment ours{{"RUSTC", fs::absolute(toolchain.rustc)},
+                         {"RUSTC_WRAPPER", recorder()},
+                         {"RUSTC_WORKSPACE_WRAPPER", ""},
+                         {"CROSSWARP_CARGO_LOG", log},
+                         {"CROSSWARP_SYSROOT", device_sysroot},
+                         {"CARGO_BUILD_BUILD_DIR", target},
+                         {"CARGO_TARGET_DIR", target}};
+  // From the real folder, which decides what configuration applies.
+  const Command cargo{toolchain.sysroot / "bin/cargo", feature_flags(source), source.path, ours};
+  const WorkspaceCopy workspace = copy_workspace(source, cargo, work);
   note_configuration(source.path);
-  const fs::path log = source.work / "cargo/log";
-  const fs::path target = source.work / "cargo/target";
-  const Environment ours{{"RUSTC", fs::absolute(rustc)},    {"RUSTC_WRAPPER", recorder()},
-                         {"RUSTC_WORKSPACE_WRAPPER", ""},   {"CROSSWARP_CARGO_LOG", log},
-                         {"CARGO_BUILD_BUILD_DIR", target}, {"CARGO_TARGET_DIR", target}};
-  // From the real folder, which decides what configuration applies. One job at a time keeps the log in order.
-  Finished finished = run({cargo,
-                           {"check", "--release", "--lib", "--offline", "--jobs=1", "--quiet", "--color=never",
-                            "--target=nvptx64-nvidia-cuda", "--manifest-path=" + workspace.manifest.native()},
-                           source.path,
-                           ours});
-  replace_all(finished.output, workspace.root.native(), "");  // So that it names the real files.
-  if (finished.status != 0) refuse_package(source, source.path, "Cargo cannot build it:\n" + finished.output);
+  const auto check = [&] {
+    write_file_atomically(log, "");
+    // One job at a time keeps the log in order.
+    run_cargo(source, cargo, workspace, {"check", "--release", "--lib", "--jobs=1"});
+  };
+  const bool is_reused = !is_missing(target / "release/build") && !fs::is_empty(target / "release/build");
+  try {
+    check();
+  } catch (const BuildError&) {
+    if (!is_reused) throw;
+    fs::remove_all(target);  // What Cargo kept may be damaged.
+    check();
+  }
+  note_host_sources(target / "release");
+  note_growth(work);
 
   std::vector<CrateSource> crates;
   Positions positions;
   for (const auto& [arguments, environment] : read_log(log)) {
-    const CopiedPackage& package = workspace.packages.at(environment.at("CARGO_MANIFEST_DIR"));
-    if (!package.refusal.empty()) refuse_package(source, package.folder, package.refusal);
-    if (package.is_crosswarp) continue;
-    CrateSource crate{
-        .folder = package.folder, .flags = {}, .environment = variables_for_code(environment, ours, package.folder)};
+    if (environment.at("CARGO_PKG_NAME") == "crosswarp") continue;
+    CrateSource crate = crate_of(source, workspace, environment, ours);
+    if (!crates.empty()) crate.macro_files = crates.back().macro_files;
     positions[read_command(arguments, positions, crate)] = crates.size();
+    if (!crate.macro_files.empty()) crate.macros.push_back("-Ldependency=" + crate.macro_files[0].parent_path().native());
     crates.push_back(std::move(crate));
   }
+  if (crates.empty()) refuse_package(source, source.path, "Cargo compiles nothing of it for the GPU");
   crates.back().name = kRootCrate;
   return crates;
 }

@@ -1,11 +1,9 @@
 #include "frontends/rust/crate.h"
 
-#include "frontends/rust/rustc.h"
-
 namespace crosswarp::rust {
 
 Crate::Crate(const SourceFile& source, const LlvmStage& stage)
-    : source_(source), stage_(stage), crates_(crates_of(source, stage.major_version())) {
+    : source_(source), stage_(stage), plan_(plan_for(source, stage.major_version())) {
   compile("");
 }
 
@@ -20,11 +18,11 @@ void Crate::instantiate(std::span<const Instance> instances) {
 }
 
 void Crate::compile(const std::string& listing) {
-  program_ = compile_to_bitcode(source_, crates_, {.instances = listing});
+  program_ = compile_to_bitcode(source_, plan_, {.instances = listing});
   std::map<std::string, std::string> types;
   const auto types_of = [&](const std::string& entry) {
     if (types.empty()) {
-      const IrProgram described = compile_to_bitcode(source_, crates_, {.instances = listing, .describes_types = true});
+      const IrProgram described = compile_to_bitcode(source_, plan_, {.instances = listing, .describes_types = true});
       for (const auto& [name, text] : stage_.read_types(described.files.front(), kTypesPrefix)) types[name] = text;
     }
     return types.at(entry);
@@ -38,7 +36,7 @@ void Crate::compile(const std::string& listing) {
 void Crate::blame(std::span<const Instance> instances, std::string error) const {
   const auto failure_of = [&](std::span<const Instance> some) -> std::string {
     try {
-      compile_to_bitcode(source_, crates_, {.instances = listing_of(some)});
+      compile_to_bitcode(source_, plan_, {.instances = listing_of(some)});
       return "";
     } catch (const RustcError& failure) {
       return failure.what();

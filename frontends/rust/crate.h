@@ -4,9 +4,9 @@
 #pragma once
 
 #include "frontends/llvm/stage.h"
-#include "frontends/rust/cargo.h"
 #include "frontends/rust/instances.h"
 #include "frontends/rust/records.h"
+#include "frontends/rust/rustc.h"
 
 namespace crosswarp::rust {
 
@@ -27,7 +27,7 @@ class Crate {
 
   const SourceFile& source_;
   const LlvmStage& stage_;
-  std::vector<CrateSource> crates_;
+  Plan plan_;
   std::string listing_;
   IrProgram program_;
   Records records_;

@@ -7,6 +7,7 @@
 #include "abi/base/dtype.h"
 #include "abi/base/names.h"
 #include "frontends/contract/refusal.h"
+#include "frontends/contract/signature.h"
 
 namespace crosswarp::rust {
 namespace {
@@ -178,15 +179,31 @@ std::vector<Row> rows_of(const Kernel& kernel, const Value& written) {
   return crossed;
 }
 
-Value derive_contract(const Kernel& kernel, const Entry& entry, const Requirements& requirements, const Row& row,
-                      Value written) {
+std::vector<Value> instance_contracts(const Value& written, const std::string& name, const Row& generics) {
+  std::vector<Value> contracts;
+  for (Row row : rows_of({}, written)) {
+    auto& table = std::get<Value::Table>(contracts.emplace_back(written).data);
+    row.insert(row.begin(), generics.begin(), generics.end());
+    set_row(row, table, written.where);
+    const auto signature = std::ranges::find(table, "signature", &Value::Member::key);
+    if (signature == table.end()) continue;
+    const std::string own = parse_signature(signature->value).name;
+    auto& text = std::get<std::string>(signature->value.data);
+    text.replace(text.find(own), own.size(), name);
+    if (find_key(table, "entry") == nullptr) table.push_back({"entry", written.where, {own, written.where}});
+  }
+  return contracts;
+}
+
+Value derive_contract(const std::string& name, const Kernel& kernel, const Entry& entry,
+                      const Requirements& requirements, const Row& row, Value written) {
   auto& table = std::get<Value::Table>(written.data);
   const Location where{written.where.file, written.where.line};  // The text made here has no columns.
   const auto has = [&](std::string_view key) { return find_key(table, key) != nullptr; };
   if (has("entry")) refuse(find_key(table, "entry")->where, "a contract with an `entry` needs a `signature`");
 
   const SignatureMaker signature(entry, requirements.domain.value_or(1));
-  table.push_back({"signature", where, {formatted("{}({})", kernel.name, joined(signature.declared)), where}});
+  table.push_back({"signature", where, {formatted("{}({})", name, joined(signature.declared)), where}});
   table.push_back({"entry", where, {formatted("{}({})", kernel.name, joined(signature.passed)), where}});
   if (!has("grid") && !has("threads") && !has("partition")) table.push_back(launch_of(signature, written.where));
   // The code of tiles fixes its own block.

@@ -134,6 +134,7 @@ Entry read_entry(const json& record, const fs::path& folder, const TypesOf& type
     } else {
       add_parameter(entry, parameters[i], folder);
     }
+    entry.positions.resize(entry.parameters.size(), i);
   }
   return entry;
 }
@@ -153,7 +154,9 @@ Records read_records(const LlvmStage::Pairs& statics, const fs::path& shown_fold
       records.functions.push_back(read_foreign(record, shown_folder));
     } else if (record.contains("kernel")) {
       records.kernels.push_back({record.at("kernel"), read_location(record.at("at"), shown_folder),
-                                 record.at("generics"), record.at("listed")});
+                                 record.at("generics"), record.at("listed"),
+                                 {record.at("declarations"), record.at("predicates"), record.at("names"),
+                                  record.at("types"), record.at("unsafe"), record.at("module")}});
     } else {
       records.entries[record.at("entry")] = read_entry(record, shown_folder, types_of);
     }

@@ -17,11 +17,22 @@ inline constexpr const char* kRecordPrefix = "crosswarp.record.";
 // The prefix of dummy functions that take each entry's parameters, whose debugging information gives their layouts.
 inline constexpr const char* kTypesPrefix = "crosswarp.types.";
 
+// A kernel's function as it is written, for a host's launcher.
+struct Header {
+  std::vector<std::string> generics;    // Each with its bounds.
+  std::vector<std::string> predicates;  // Of its `where`.
+  std::vector<std::string> names;       // Of its parameters. Empty for a pattern.
+  std::vector<std::string> types;
+  bool is_unsafe = false;
+  std::string module;  // "kernels::a::b"
+};
+
 struct Kernel {
   std::string name;
   Location where;
   std::vector<std::string> generics;
   std::vector<std::string> listed;  // The types that #[kernel(..)] lists for the first generic parameter.
+  Header header;
 };
 
 // The index space of a DisjointSlice: who owns each element.
@@ -35,6 +46,7 @@ struct Space {
 // A kernel that is not generic, or an instance of one that is.
 struct Entry {
   std::vector<SourceParameter> parameters;  // Without those that take no room.
+  std::vector<size_t> positions;            // Of each, among the function's.
   std::map<size_t, Space> spaces;           // By position in `parameters`.
   unsigned max_threads = 0;
   unsigned min_blocks = 0;
@@ -44,6 +56,7 @@ struct Contract {
   std::string function;
   size_t serial;  // In the order of expansion.
   Value keys;
+  std::string instance;  // Its kernel's name, if it is for one instance of a host's.
 };
 
 // Kernels and contracts are in source order.

@@ -8,6 +8,7 @@
 #include "frontends/rust/coverage.h"
 #include "frontends/rust/crate.h"
 #include "frontends/rust/derive.h"
+#include "frontends/rust/hosted.h"
 #include "frontends/rust/tile_shapes.h"
 #include "frontends/support/parallel.h"
 
@@ -16,9 +17,20 @@ namespace {
 
 constexpr unsigned kMaxBlockThreads = 1024;
 
-void check_request(const Request& request) {
+// The build has read a listing's own, to choose the source.
+void check_options(const SourceFile& source, const Request& request) {
+  SourceFile chosen = source;
+  rust::choose_features(request.options, chosen);
   for (const Value::Member& option : request.options) {
-    fail_at(option.where, "{}: unknown option {}: Rust kernels take none", request.kernel, option.key);
+    if (option.key != "features" && option.key != "default_features") {
+      fail_at(option.where, "{}: unknown option {}: Rust kernels take only features and default_features",
+              request.kernel, option.key);
+    }
+    if (source.hosted || chosen.features != source.features ||
+        chosen.has_default_features != source.has_default_features) {
+      fail_at(option.where, "{}: `{}` decides what the crate holds, so it cannot be in the crate's own contract",
+              request.kernel, option.key);
+    }
   }
 }
 
@@ -79,6 +91,7 @@ class RustFrontend final : public Frontend {
       fail_at({source_.shown}, "it has no function that is marked #[kernel]");
     }
     add_empty_contracts(listed);
+    if (source_.hosted) add_hosted_instances();
     std::vector<std::vector<std::pair<Row, std::string>>> variants;
     variants.reserve(written_.size());
     // Collect every instance first, so that rustc runs once for them all.
@@ -87,12 +100,12 @@ class RustFrontend final : public Frontend {
 
     std::vector<Value> contracts;
     for (size_t i = 0; i < written_.size(); ++i) {
-      const auto& [function, serial, keys] = written_[i];
+      const auto& [function, serial, keys, instance] = written_[i];
       if (has_signature(written_[i])) contracts.push_back(keys);
       for (const auto& [row, entry] : variants[i]) {
         in_kernel(function, [&] {
           contracts.push_back(
-              rust::derive_contract(*find(function), entry_named(entry), requirements_[function], row, keys));
+              rust::derive_contract(instance.empty() ? function : instance, *find(function), entry_named(entry), requirements_[function], row, keys));
         });
       }
     }
@@ -102,10 +115,10 @@ class RustFrontend final : public Frontend {
   std::vector<std::vector<CompiledEntry>> compile(std::span<const Request> requests) override {
     std::vector<std::string> names;
     for (const Request& request : requests) {
-      check_request(request);
+      check_options(source_, request);
       names.push_back(instances_.add(kernel_of(request), request));
     }
-    if (takes_every_kernel_) check_none_is_left_out(requests);
+    if (takes_every_kernel_ && !source_.hosted) check_none_is_left_out(requests);
     crate_.instantiate(instances_.all());
 
     std::vector<std::vector<std::optional<Target>>> targets;
@@ -178,6 +191,20 @@ class RustFrontend final : public Frontend {
     }
   }
 
+  void add_hosted_instances() {
+    for (rust::Contract& contract : std::exchange(written_, {})) {
+      const auto hosted = source_.hosted->instances.find(contract.function);
+      if (hosted == source_.hosted->instances.end()) {
+        written_.push_back(std::move(contract));
+        continue;
+      }
+      for (const auto& [name, generics] : hosted->second) {
+        for (Value& keys : in_kernel(name, [&] { return rust::instance_contracts(contract.keys, name, generics); }))
+          written_.push_back({contract.function, contract.serial, std::move(keys), name});
+      }
+    }
+  }
+
   // Each row of a contract without a signature, with the name of its entry.
   std::vector<std::pair<Row, std::string>> variants_to_derive(const rust::Contract& contract) {
     const rust::Kernel* kernel = find(contract.function);
@@ -185,7 +212,9 @@ class RustFrontend final : public Frontend {
     if (kernel == nullptr) fail_at(where, "{} has a contract, but is not marked #[kernel]", contract.function);
     if (has_signature(contract)) return {};
     std::vector<std::pair<Row, std::string>> variants;
-    for (const Row& row : in_kernel(kernel->name, [&] { return rust::rows_of(*kernel, contract.keys); })) {
+    // A host's instance has its listed type in its keys.
+    const auto rows = [&] { return rust::rows_of(contract.instance.empty() ? *kernel : rust::Kernel{}, contract.keys); };
+    for (const Row& row : in_kernel(kernel->name, rows)) {
       Request request{.kernel = kernel->name, .function = kernel->name, .where = where};
       for (const NamedConstant& constant : row) request.constants.emplace(constant.name, constant.value);
       variants.emplace_back(row, instances_.add(*kernel, request));

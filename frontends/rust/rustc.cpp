@@ -1,11 +1,11 @@
 #include "frontends/rust/rustc.h"
 
-#include <cstdlib>
 #include <set>
 
 #include "abi/base/environment.h"
 #include "abi/base/limits.h"
 #include "frontends/rust/cache.h"
+#include "frontends/rust/hosted.h"
 #include "frontends/rust/rustc_cache.h"
 #include "frontends/support/build_cache.h"
 #include "frontends/support/inputs.h"
@@ -20,9 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using Arguments = std::vector<std::string>;
 
-constexpr int kOldestMinorVersion = 88;  // The first whose macros can tell where a token is.
 constexpr size_t kMaxCrateFileBytes = size_t{1} << 24;
-constexpr std::string_view kTargetFolder = "lib/rustlib/nvptx64-nvidia-cuda/lib";
 
 Arguments operator+(Arguments first, const Arguments& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -41,15 +39,15 @@ Arguments device_flags(const fs::path& sysroot) {
 
 // Keeps the folder's name out of the code and the messages.
 Arguments crate_at(const CrateSource& crate, std::string_view shown_folder) {
-  return crate.flags + Arguments{crate.root, "--crate-name=" + crate.name, "--color=never",
-                                 formatted("--remap-path-prefix={}={}", crate.folder.native(), shown_folder)};
+  // The last remapping that matches wins, and a build script's folder may be inside the crate's.
+  return Arguments{crate.root, "--crate-name=" + crate.name, "--color=never",
+                   formatted("--remap-path-prefix={}={}", crate.folder.native(), shown_folder)} +
+         crate.flags;
 }
 
 Arguments crate_at(const fs::path& root, std::string_view name, std::string_view shown_folder) {
   return crate_at({.name = std::string(name), .folder = root.parent_path(), .root = root}, shown_folder);
 }
-
-fs::path folder_of(const fs::path& source) { return fs::is_directory(source) ? source : source.parent_path(); }
 
 std::string key_of(std::string_view inputs) { return hex(sha256({CROSSWARP_VERSION, inputs})).substr(0, 24); }
 
@@ -61,20 +59,6 @@ std::string contents_of(const fs::path& folder) {
     contents += path.lexically_relative(folder).native() + '\0' + read_file(path, kMaxCrateFileBytes) + '\0';
   }
   return contents;
-}
-
-// `core` and `compiler_builtins`, which every no_std crate needs. Empty if the GPU target is
-// not installed in `sysroot`.
-std::vector<fs::path> libraries_in(const fs::path& sysroot) {
-  std::set<fs::path> libraries;
-  std::error_code absent;
-  for (const fs::path& path : fs::directory_iterator(sysroot / kTargetFolder, absent)) {
-    const std::string name = path.filename();
-    if (name.ends_with(".rlib") && (name.starts_with("libcore") || name.starts_with("libcompiler_builtins"))) {
-      libraries.insert(path);
-    }
-  }
-  return {libraries.rbegin(), libraries.rend()};  // core first.
 }
 
 // Rewrites the places in rustc's messages, which are relative to the source's folder.
@@ -91,28 +75,19 @@ std::string shown_from(const fs::path& folder, std::string output) {
 // One installed rustc, and the steps that use it.
 class Rustc {
  public:
-  explicit Rustc(const SourceFile& source)
-      : source_(source),
-        program_(require_tool(Tool::kRustc, "compile " + source.shown)),
-        version_(ask("-vV", "tell its version")) {}
-
-  void check_version(int our_llvm) const {
-    const std::string name = version_.substr(0, version_.find('\n'));
-    if (number_after("release: 1.") < kOldestMinorVersion) {
-      fail_at({source_.shown}, "{} is {}, but Rust 1.{} or later is needed (`rustup update stable`)", program_.native(),
-              name, kOldestMinorVersion);
-    }
-    if (const int llvm = number_after("LLVM version: "); llvm > our_llvm) {
-      fail_at({source_.shown},
-              "{} writes LLVM {} bitcode, but Crosswarp reads LLVM {} and older. Use an older Rust (`rustup install "
-              "1.96`, then set RUSTUP_TOOLCHAIN=1.96), or set CROSSWARP_RUSTC to one.",
-              name, llvm, our_llvm);
-    }
-  }
+  Rustc(const SourceFile& source, const Toolchain& toolchain) : source_(source), toolchain_(toolchain) {}
 
   std::vector<CrateSource> crates() const {
     if (!fs::is_directory(source_.path)) return {{.folder = source_.path.parent_path(), .root = source_.path}};
-    return plan_cargo_build(source_, installed() / "bin/cargo", program_);
+    const Hosted* hosted = source_.hosted.get();
+    if (hosted == nullptr) return plan_cargo_build(source_, toolchain_, device_sysroot());
+    std::vector<CrateSource> crates(1);
+    if (!hosted->dependencies.empty()) crates = plan_cargo_build(source_, toolchain_, device_sysroot());
+    CrateSource& own = crates.back();
+    own.folder = hosted->folder;
+    own.root = hosted->root;
+    own.flags = hosted->flags + Arguments{formatted("--remap-path-prefix={}=", source_.path.native())};
+    return crates;
   }
 
   // Compiles each dependency to an rlib, and then the source's own crate to bitcode.
@@ -148,8 +123,7 @@ class Rustc {
 
  private:
   Arguments arguments_for(const CrateSource& crate, const std::vector<fs::path>& built) const {
-    const fs::path shown = crate.folder.lexically_relative(folder_of(source_.path));
-    Arguments arguments = crate_at(crate, shown == "." ? "" : shown.native());
+    Arguments arguments = crate_at(crate, crate.shown_folder) + crate.macros;
     for (const auto& [name, position] : crate.dependencies) {
       arguments.push_back(formatted("--extern={}={}", name, built.at(position).native()));
     }
@@ -163,7 +137,8 @@ class Rustc {
     key.push_back(instances);
     arguments.insert(arguments.end(), {formatted("--emit={},dep-info", emitted), "--out-dir=" + source_.work.native()});
     for (const auto& [name, value] : crate.environment) key.push_back(formatted("{}={}", name, value));
-    Command command{program_, std::move(arguments), {}, crate.environment};
+    for (const fs::path& macro : crate.macro_files) key.push_back(stamp_of(macro));
+    Command command{toolchain_.rustc, std::move(arguments), {}, crate.environment};
     command.environment["CROSSWARP_INSTANCES"] = listing;
     const Finished finished = run_rustc_cached(source_, command, output, std::move(key));
     if (finished.status != 0) {
@@ -172,49 +147,24 @@ class Rustc {
     }
   }
 
-  std::string ask(const std::string& question, std::string_view purpose) const {
-    return output_of(ask_rustc_cached(program_, question), purpose, "");
-  }
-
   void expect(Arguments arguments, std::string_view purpose, std::string_view advice = "",
               std::map<std::string, std::string> environment = {}) const {
-    output_of(run({program_, std::move(arguments), {}, std::move(environment)}), purpose, advice);
-  }
-
-  std::string output_of(const Finished& finished, std::string_view purpose, std::string_view advice) const {
-    if (finished.status != 0) {
-      fail_at({source_.shown}, "{} failed to {}.{}\n{}", program_.native(), purpose, advice, finished.output);
-    }
-    return finished.output;
-  }
-
-  int number_after(std::string_view label) const {
-    const size_t at = version_.find(label);
-    return at == std::string::npos ? 0 : static_cast<int>(std::strtol(&version_[at + label.size()], nullptr, 10));
-  }
-
-  fs::path installed() const {
-    const std::string printed = ask("--print=sysroot", "tell where it is installed");
-    return printed.substr(0, printed.find('\n'));
+    const Finished finished = run({toolchain_.rustc, std::move(arguments), {}, std::move(environment)});
+    if (finished.status != 0)
+      fail_at({source_.shown}, "{} failed to {}.{}\n{}", toolchain_.rustc.native(), purpose, advice, finished.output);
   }
 
   // The installed sysroot if it has the GPU target, and otherwise a cached one with `core` built from source.
   fs::path device_sysroot() const {
-    if (fs::path sysroot = installed(); !libraries_in(sysroot).empty()) return sysroot;
+    if (!libraries_in(toolchain_.sysroot).empty()) return toolchain_.sysroot;
     const fs::path folder = kTargetFolder;
-    return cached_folder("core-" + key_of(version_), {folder / "libcore.rlib", folder / "libcompiler_builtins.rlib"},
+    return cached_folder("core-" + key_of(toolchain_.version), {folder / "libcore.rlib", folder / "libcompiler_builtins.rlib"},
                          [&](const fs::path& sysroot) { build_core(sysroot); });
   }
 
   // The only step that needs unstable Rust, as core itself does.
   void build_core(const fs::path& sysroot) const {
-    const fs::path core = installed() / "lib/rustlib/src/rust/library/core/src/lib.rs";
-    if (!fs::exists(core)) {
-      fail_at({source_.shown},
-              "{} has neither the nvptx64-nvidia-cuda target nor rust-src. Install one: `rustup target add "
-              "nvptx64-nvidia-cuda`, or `conda install -c conda-forge rust-src`.",
-              program_.native());
-    }
+    const fs::path core = toolchain_.sysroot / kCoreSource;
     const fs::path builtins = sysroot / "compiler_builtins.rs";
     write_file_atomically(builtins, "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_std]\n");
     const Arguments flags = device_flags(sysroot) + Arguments{"--out-dir=" + (sysroot / kTargetFolder).native(),
@@ -230,7 +180,7 @@ class Rustc {
     const fs::path sources = product_directory() / "share/crosswarp/crates";
     // rustc refuses a crate beside any core but the very one that it was compiled with.
     const auto core_time = fs::last_write_time(libraries_in(sysroot).front()).time_since_epoch().count();
-    const std::string key = key_of(formatted("{}{}{}{}", version_, sysroot.native(), core_time, contents_of(sources)));
+    const std::string key = key_of(formatted("{}{}{}{}", toolchain_.version, sysroot.native(), core_time, contents_of(sources)));
     return cached_folder(
         "crates-" + key, {"libcrosswarp.rlib", "libcrosswarp_macros.so", "libstd.rlib"}, [&](const fs::path& folder) {
           const Arguments output{"--out-dir=" + folder.native(), "--cap-lints=allow"};
@@ -253,24 +203,23 @@ class Rustc {
   }
 
   const SourceFile& source_;
-  fs::path program_;
-  std::string version_;
+  const Toolchain& toolchain_;
 };
 
 }  // namespace
 
 fs::path shown_folder(const SourceFile& source) {
+  if (source.hosted) return {};
   return fs::is_directory(source.path) ? fs::path(source.shown) : fs::path(source.shown).parent_path();
 }
 
-std::vector<CrateSource> crates_of(const SourceFile& source, int llvm_version) {
-  const Rustc rustc(source);
-  rustc.check_version(llvm_version);
-  return rustc.crates();
+Plan plan_for(const SourceFile& source, int llvm_version) {
+  const Toolchain toolchain = find_toolchain(source, llvm_version);
+  return {toolchain, Rustc(source, toolchain).crates()};
 }
 
-IrProgram compile_to_bitcode(const SourceFile& source, std::span<const CrateSource> crates, const Pass& pass) {
-  return Rustc(source).compile(crates, pass);
+IrProgram compile_to_bitcode(const SourceFile& source, const Plan& plan, const Pass& pass) {
+  return Rustc(source, plan.toolchain).compile(plan.crates, pass);
 }
 
 }  // namespace crosswarp::rust

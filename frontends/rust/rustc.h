@@ -22,12 +22,15 @@ struct Pass {
 // What messages call the folder that rustc's file names are relative to.
 std::filesystem::path shown_folder(const SourceFile& source);
 
-// One crate for a file, or Cargo's plan for a folder. Refuses a rustc that is too old, or whose bitcode is newer than
-// `llvm_version` can read.
-std::vector<CrateSource> crates_of(const SourceFile& source, int llvm_version);
+struct Plan {
+  Toolchain toolchain;
+  std::vector<CrateSource> crates;  // One for a file, or Cargo's for a folder. The source's own is last.
+};
+
+Plan plan_for(const SourceFile& source, int llvm_version);
 
 // The program's first file is the source's own bitcode. Its files are in the work folder, where a later call may
 // overwrite them.
-IrProgram compile_to_bitcode(const SourceFile& source, std::span<const CrateSource> crates, const Pass& pass = {});
+IrProgram compile_to_bitcode(const SourceFile& source, const Plan& plan, const Pass& pass = {});
 
 }  // namespace crosswarp::rust

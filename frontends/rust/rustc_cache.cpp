@@ -7,6 +7,7 @@
 #include "abi/base/environment.h"
 #include "abi/base/format.h"
 #include "frontends/support/build_cache.h"
+#include "frontends/support/inputs.h"
 #include "frontends/support/source_text.h"
 
 namespace crosswarp::rust {
@@ -16,13 +17,12 @@ namespace fs = std::filesystem;
 
 // rustup's rustc is a proxy, which chooses a toolchain by its settings and by the working folder.
 std::string rustup_choice() {
-  const char* chosen = std::getenv("RUSTUP_HOME");
-  const fs::path rustup = chosen != nullptr ? fs::path(chosen) : fs::path(environment_variable("HOME")) / ".rustup";
+  const fs::path rustup = rustup_toolchains().parent_path();
   std::string choice = variables_like({"RUSTUP_", "RUSTC_"});
   if (!fs::exists(rustup / "settings.toml")) return choice;
   choice += stamp_of(rustup / "settings.toml") + fs::current_path().native();
   std::error_code absent;
-  for (const fs::path& toolchain : fs::directory_iterator(rustup / "toolchains", absent)) {
+  for (const fs::path& toolchain : fs::directory_iterator(rustup_toolchains(), absent)) {
     choice += stamp_of(toolchain / "bin/rustc");
   }
   for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
@@ -32,21 +32,30 @@ std::string rustup_choice() {
 }
 
 // Each file has a line "path:", with a backslash before every space, and each variable "# env-dep:NAME[=VALUE]".
-void read_dependencies(const std::string& text, const fs::path& folder, StepInputs& inputs) {
+void read_dependencies(const fs::path& dep_info, const auto& on_file, const auto& on_variable) {
   constexpr std::string_view kVariable = "# env-dep:";
-  std::istringstream lines(text);
+  std::istringstream lines(read_file(dep_info, kMaxSourceBytes));
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(kVariable)) {
-      inputs.variable(line.substr(0, line.find('=')).substr(kVariable.size()));
+      on_variable(line.substr(0, line.find('=')).substr(kVariable.size()));
     } else if (line.ends_with(':')) {
       line.pop_back();
       replace_all(line, "\\ ", " ");
-      inputs.read(fs::absolute(line).lexically_relative(folder));
+      on_file(fs::absolute(line));
     }
   }
 }
 
 }  // namespace
+
+fs::path rustup_toolchains() {
+  const char* chosen = std::getenv("RUSTUP_HOME");
+  return (chosen != nullptr ? fs::path(chosen) : fs::path(environment_variable("HOME")) / ".rustup") / "toolchains";
+}
+
+void note_dependencies(const fs::path& dep_info) {
+  read_dependencies(dep_info, note_input, [](const std::string&) {});
+}
 
 Finished ask_rustc_cached(const fs::path& program, const std::string& question) {
   return run_cached({.key = {question, rustup_choice()}}, {program, {question}}, {}, [&](StepInputs& inputs) {
@@ -68,7 +77,9 @@ Finished run_rustc_cached(const SourceFile& source, const Command& command, cons
   }
   return run_cached(step, command, source.work, [&](StepInputs& inputs) {
     const std::string name = output.stem().native().substr(output.extension() == ".rlib" ? std::strlen("lib") : 0);
-    read_dependencies(read_file(source.work / (name + ".d"), kMaxSourceBytes), step.base, inputs);
+    read_dependencies(
+        source.work / (name + ".d"), [&](const fs::path& file) { inputs.read(file.lexically_relative(step.base)); },
+        [&](const std::string& variable) { inputs.variable(variable); });
     return std::vector<std::string>{output.filename()};
   });
 }

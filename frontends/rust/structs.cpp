@@ -36,6 +36,7 @@ class Describer {
     }
     if (value.spelling.starts_with('*')) return pointer(std::move(value));
     if (type.contains("element")) {
+      value.is_array = true;
       add_elements(type, value);
     } else if (type.contains("members") && !value.spelling.starts_with('&')) {
       add_members(type, value);

@@ -1,9 +1,8 @@
-// A copy of a Cargo workspace's manifests in the build's work folder, where Cargo can plan a build offline, and write
-// its lock file without touching the user's tree. Sources are not copied: the manifests point at the real ones.
+// A copy of a Cargo workspace's manifests, where Cargo can build, and write its lock file, without touching the user's
+// tree. Sources are not copied: the manifests point at the real ones, and links give build scripts the other files.
 //
-// Features, lints, profiles and the workspace's settings are kept as they are. A dependency that is not on disk is
-// replaced by an empty stub, so it is an error only if the GPU build needs it. So is `crosswarp`, which the build
-// supplies itself.
+// Features, lints, profiles and the workspace's settings are kept as they are. A dependency that the GPU's build does
+// not need is replaced by an empty stub, so it need not be at hand. `crosswarp` is always the build's own.
 #pragma once
 
 #include <filesystem>
@@ -11,22 +10,23 @@
 #include <string>
 
 #include "frontends/frontend.h"
+#include "frontends/support/process.h"
 
 namespace crosswarp::rust {
 
-struct CopiedPackage {
-  std::filesystem::path folder;  // The real one. For a stub, that of the package that depends on it.
-  std::string refusal;           // Why it cannot be compiled, if it cannot.
-  bool is_crosswarp = false;
-};
-
 struct WorkspaceCopy {
-  std::filesystem::path root;                               // What stands for `/`.
-  std::filesystem::path manifest;                           // The source's.
-  std::map<std::filesystem::path, CopiedPackage> packages;  // By their folders in the copy.
+  std::filesystem::path root;                                      // What stands for `/`.
+  std::filesystem::path manifest;                                  // The source's.
+  std::map<std::filesystem::path, std::filesystem::path> folders;  // Each package's real one, by that in the copy.
+  bool needs_network = false;                                      // Some dependency is from a registry or git.
 };
 
-WorkspaceCopy copy_workspace(const SourceFile& source, const std::filesystem::path& cargo);
+// `cargo` has the flags that choose features. The caller holds `work`, which is kept between builds.
+WorkspaceCopy copy_workspace(const SourceFile& source, const Command& cargo, const std::filesystem::path& work);
+
+// Runs a subcommand on the copy, for the GPU, and gives what it prints.
+std::string run_cargo(const SourceFile& source, Command cargo, const WorkspaceCopy& workspace,
+                      std::vector<std::string> words);
 
 // Throws a BuildError at the manifest of the package in `folder`.
 [[noreturn]] void refuse_package(const SourceFile& source, const std::filesystem::path& folder,

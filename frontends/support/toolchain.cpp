@@ -66,6 +66,13 @@ std::optional<fs::path> find_tool(Tool tool) {
   return std::nullopt;
 }
 
+std::vector<fs::path> find_every(Tool tool) {
+  std::vector<fs::path> paths = candidates(info(tool));
+  std::error_code ignored;
+  std::erase_if(paths, [&](const fs::path& path) { return !fs::is_regular_file(path, ignored); });
+  return paths;
+}
+
 std::string install_advice(Tool tool) {
   const std::string chosen = environment_variable(info(tool).variable);
   return formatted("{}Install {}, or set {} to its path.",

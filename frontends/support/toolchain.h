@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace crosswarp {
 
@@ -15,6 +16,9 @@ std::string_view name_of(Tool tool);
 // If the tool's own variable (CROSSWARP_NVCC, CROSSWARP_RUSTC, ...) is set, only that path is tried. Otherwise the
 // search goes through the Python environment that the product is installed in, PATH, and CUDA's usual folders.
 std::optional<std::filesystem::path> find_tool(Tool tool);
+
+// Each that the search would find, in order.
+std::vector<std::filesystem::path> find_every(Tool tool);
 
 // What to do about it when it is missing.
 std::string install_advice(Tool tool);

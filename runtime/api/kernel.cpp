@@ -31,6 +31,13 @@ cw_error* cw_package_kernel(const cw_package* package, const char* name, cw_kern
   });
 }
 
+cw_error* cw_kernel_partitioned(const cw_kernel* kernel, const int64_t* tile, size_t ndim, cw_kernel** partitioned) {
+  return guarded([&] {
+    cw_kernel*& made = result(partitioned);
+    made = new cw_kernel{required(kernel, "kernel").launcher->partitioned(checked(tile, ndim, "tile"))};
+  });
+}
+
 void cw_kernel_release(cw_kernel* kernel) { delete kernel; }
 
 const char* cw_kernel_name(const cw_kernel* kernel) {

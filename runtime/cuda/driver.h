@@ -59,6 +59,8 @@ namespace crosswarp::cuda {
   X(MemAllocFromPoolAsync, 11020)                    \
   X(MemFree, 3020)                                   \
   X(MemFreeAsync, 11020)                             \
+  X(MemFreeHost, 2000)                               \
+  X(MemHostAlloc, 2020)                              \
   X(MemHostGetDevicePointer, 3020)                   \
   X(MemHostRegister, 6050)                           \
   X(MemPoolCreate, 11020)                            \

@@ -6,19 +6,27 @@
 
 namespace crosswarp {
 
-KernelCode::KernelCode(const Package& package, const Kernel& kernel)
+KernelCode::KernelCode(const Package& package, const Kernel& kernel, std::span<const int64_t> tile)
     : package_(package),
       kernel_(kernel),
       reads_occupancy_(
           std::ranges::any_of(kernel.variants, [](const Variant& it) { return has_op(it, Op::Occupancy); })),
       index_(kernel),
-      loaded_(kMaxDevices * kernel.variants.size()) {}
+      loaded_(kMaxDevices * kernel.variants.size()) {
+  if (tile.empty()) return;
+  for (const Variant& variant : kernel.variants) is_passed_over_.push_back(!std::ranges::equal(tile_of(variant), tile));
+}
 
 [[gnu::hot]] bool KernelCode::accepts(size_t variant, Planner& planner, const Site& site, Verdict verdict,
                                       const Function*& function) const {
   function = nullptr;
   const Variant& wanted = kernel_.variants[variant];
   if (!planner.plan(wanted, verdict)) return false;
+  if (!is_passed_over_.empty() && is_passed_over_[variant]) [[unlikely]] {
+    return verdict.refuse(Code::kContract, {}, [&] {
+      return formatted("its tile is [{}], which is not the one that was chosen", joined(tile_of(wanted)));
+    });
+  }
   const Geometry& geometry = planner.geometry();
   if (geometry.is_empty() && std::ranges::none_of(wanted.arguments, &Argument::zeroed)) return true;
   const Loaded* known = slot_of(variant, site.device).load(std::memory_order_acquire);

@@ -29,7 +29,8 @@ inline bool depends_on_context(const Variant& variant) {
 
 class KernelCode {
  public:
-  KernelCode(const Package& package, const Kernel& kernel);
+  // Unless `tile` is empty, only variants with that tile accept a call.
+  KernelCode(const Package& package, const Kernel& kernel, std::span<const int64_t> tile = {});
 
   const VariantIndex& index() const { return index_; }
 
@@ -45,6 +46,7 @@ class KernelCode {
   const Package& package_;
   const Kernel& kernel_;
   bool reads_occupancy_;
+  std::vector<bool> is_passed_over_;  // For each variant, or empty.
   VariantIndex index_;
   // For each device, for each variant. Launches read it without the lock.
   mutable std::vector<std::atomic<const Loaded*>> loaded_;

@@ -44,15 +44,29 @@ std::string list_signatures(const Kernel& kernel) {
 
 }  // namespace
 
-Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name)
+Launcher::Launcher(std::shared_ptr<const Package> package, std::string_view name, std::span<const int64_t> tile)
     : package_(std::move(package)),
       kernel_(find_kernel(*package_, name)),
       signature_(list_signatures(kernel_)),
       depends_on_context_(std::ranges::any_of(kernel_.variants, depends_on_context)),
-      code_(*package_, kernel_),
+      code_(*package_, kernel_, tile),
       memo_(kernel_) {
   if (std::ranges::any_of(kernel_.variants, is_operator))
     plans_ = std::make_unique<OperatorPlans>(*package_, kernel_, code_);
+}
+
+std::shared_ptr<Launcher> Launcher::partitioned(std::span<const int64_t> tile) const {
+  std::set<std::vector<int64_t>> built;
+  for (const Variant& variant : kernel_.variants) built.insert(tile_of(variant));
+  built.erase(std::vector<int64_t>{});
+  if (plans_ == nullptr && built.contains({tile.begin(), tile.end()}))
+    return std::make_shared<Launcher>(package_, kernel_.name, tile);
+  const std::string sizes = joined(built, ", ", [](const auto& it) { return "[" + joined(it) + "]"; });
+  const std::string reason = plans_ != nullptr ? "an operator's steps choose their own"
+                             : built.empty()   ? "it has no `partition` of fixed sizes"
+                                               : "it was built for " + sizes;
+  throw about_kernel(package_->manifest(), kernel_.name,
+                     {Code::kContract, formatted("the tile [{}] was chosen, but {}", joined(tile), reason)});
 }
 
 [[gnu::hot]] void Launcher::launch(std::span<const cw_arg> args, const cw_launch_options& options) const {

@@ -46,7 +46,10 @@ struct PreparedCall {
 
 class Launcher {
  public:
-  Launcher(std::shared_ptr<const Package> package, std::string_view name);
+  Launcher(std::shared_ptr<const Package> package, std::string_view name, std::span<const int64_t> tile = {});
+
+  // One that launches only the variants with this tile. It is an error if none has it.
+  std::shared_ptr<Launcher> partitioned(std::span<const int64_t> tile) const;
 
   const Kernel& kernel() const { return kernel_; }
   const std::string& signature() const { return signature_; }

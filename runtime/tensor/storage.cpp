@@ -22,6 +22,10 @@ cuda::Gpu* gpu_of(DLDevice device) {
 
 // Source and destination may be the same memory in a different order, so several runs go through a buffer.
 void copy_on_host(std::span<const Run> runs) {
+  if (!runs.empty() && runs[0].from == nullptr) {
+    for (const Run& run : runs) std::memset(run.to, 0, run.bytes);
+    return;
+  }
   if (runs.size() == 1) {
     std::memmove(runs[0].to, runs[0].from, runs[0].bytes);
     return;
@@ -104,11 +108,10 @@ cuda::Pending Storage::pending(const Part& part) {
   return gpu_->tracker().pending(scope.cu, use(part, true));
 }
 
-void Storage::note_producer(void* stream) {
+void Storage::note_producer(const Part& part, void* stream) {
   if (gpu_ == nullptr) return;
   const cuda::StreamScope scope(gpu_->contexts(), stream);
-  const Part whole;
-  const Use write = use(whole, true);
+  const Use write = use(part, true);
   cuda::Tracker::Transaction(gpu_->tracker(), scope, {&write, 1}).commit();
 }
 
@@ -119,18 +122,21 @@ void Storage::hand_out(const Use& use, void* stream) {
   const cuda::Tracker::Transaction waits(gpu_->tracker(), scope, {&use, 1});
 }
 
-void Storage::copy(const Use& use, std::span<const Run> runs) {
+void Storage::copy(const Use& use, std::span<const Run> runs, std::optional<void*> stream) {
   if (gpu_ == nullptr) return in_host_turn({&use, 1}, [&] { copy_on_host(runs); });
-  const cuda::ContextScope primary(gpu_->context());
-  const cuda::StreamScope scope(gpu_->contexts(), gpu_->copy_stream());
+  std::optional<cuda::ContextScope> primary;
+  if (!stream) primary.emplace(gpu_->context());
+  const cuda::StreamScope scope(gpu_->contexts(), stream ? *stream : gpu_->copy_stream());
   const cuda::Driver& cu = scope.cu;
   // A copy of pageable memory blocks while the tracker is locked. So wait for earlier work first, without the lock.
-  cu.check(gpu_->tracker().wait(cu, use), "wait for a tensor");
+  if (!stream) cu.check(gpu_->tracker().wait(cu, use), "wait for a tensor");
   const cuda::RelaxedCapture relaxed(cu);
-  cuda::enqueue_in_order(scope, gpu_->tracker(), {.blocking = true, .uses = {&use, 1}}, [&] {
+  cuda::enqueue_in_order(scope, gpu_->tracker(), {.blocking = !stream, .uses = {&use, 1}}, [&] {
     for (const Run& run : runs) {
-      cu.check(cu.MemcpyAsync(reinterpret_cast<CUdeviceptr>(run.to), reinterpret_cast<CUdeviceptr>(run.from), run.bytes,
-                              scope.stream),
+      const auto to = reinterpret_cast<CUdeviceptr>(run.to);
+      const auto from = reinterpret_cast<CUdeviceptr>(run.from);
+      cu.check(from == 0 ? cu.MemsetD8Async(to, 0, run.bytes, scope.stream)
+                         : cu.MemcpyAsync(to, from, run.bytes, scope.stream),
                "copy a tensor");
     }
   });

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,7 +26,7 @@ class Gpu;
 // One contiguous run of a copy. Either address may be on the device.
 struct Run {
   void* to;
-  const void* from;
+  const void* from;  // Null for zeros.
   size_t bytes;
 };
 
@@ -51,13 +52,13 @@ class Storage {
   Use use(const Part& part, bool writes) { return {&history_, &part, writes}; }
   cuda::Pending pending(const Part& part);
 
-  // Records all that `stream` holds now as a write, since an imported tensor's producer may still be running there.
-  void note_producer(void* stream);
+  // Records all that `stream` holds now as a write of `part`, after the work that is pending on it.
+  void note_producer(const Part& part, void* stream);
   // Prepares for an export: `stream` waits for all that conflicts with `use`. The consumer's work is not tracked, so
   // the destructor will then synchronise the whole context.
   void hand_out(const Use& use, void* stream);
-  // Copies to or from the host after all conflicting work, and blocks until the copy is done.
-  void copy(const Use& use, std::span<const Run> runs);
+  // Copies to or from the host after all conflicting work. Without a stream, it blocks until the copy is done.
+  void copy(const Use& use, std::span<const Run> runs, std::optional<void*> stream);
 
   // Makes `part` read-only for good, along with every tensor that overlaps it.
   void freeze(const Part& part);

@@ -34,8 +34,8 @@ struct Exported {
 
 }  // namespace
 
-Tensor::Tensor(std::shared_ptr<Storage> storage, const DLTensor& view, Part part)
-    : storage_(std::move(storage)), part_(std::move(part)), view_(view) {
+Tensor::Tensor(std::shared_ptr<Storage> storage, const DLTensor& view, Part part, bool has_own_axes)
+    : storage_(std::move(storage)), part_(std::move(part)), has_own_axes_(has_own_axes), view_(view) {
   int64_t row_major = 1;
   for (int32_t axis = view.ndim - 1; axis >= 0; --axis) {
     shape_[axis] = view.shape[axis];
@@ -74,20 +74,53 @@ Tensor Tensor::import(DLManagedTensorVersioned* managed, void* stream) {
   // A write to a copy would be lost, and the pieces of a view that overlaps itself would not be disjoint.
   if ((managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0 || found.overlaps_itself)
     tensor.freeze();
-  tensor.storage_->note_producer(stream);
+  tensor.order(stream);
   return tensor;
 }
 
-std::vector<Tensor> Tensor::split(int32_t axis, std::span<const int64_t> sizes) const {
+int64_t Tensor::size() const {
+  return std::reduce(shape_.begin(), shape_.begin() + view_.ndim, int64_t{1}, std::multiplies());
+}
+
+int32_t Tensor::checked_axis(int32_t axis) const {
   if (axis < -view_.ndim || axis >= view_.ndim)
     fail(Code::kContract, "axis is {}, but the tensor has rank {}", axis, view_.ndim);
-  if (axis < 0) axis += view_.ndim;
+  return axis < 0 ? axis + view_.ndim : axis;
+}
+
+Tensor Tensor::reshaped(std::span<const int64_t> shape) const {
+  const std::span own = std::span(shape_).first(view_.ndim);
+  if (size() != 0 && !describe_tensor(view_).view.contiguous) {
+    fail(Code::kContract, "the tensor has shape [{}] and strides [{}], but only a row-major one can be reshaped",
+         joined(own), joined(std::span(strides_).first(view_.ndim)));
+  }
+  DLTensor view{reinterpret_cast<void*>(kMaxAlignment), view_.device, static_cast<int32_t>(shape.size()), view_.dtype,
+                const_cast<int64_t*>(shape.data())};
+  describe_tensor(view);
+  view.data = view_.data;
+  const Tensor result(storage_, view, part_, true);
+  if (result.size() != size())
+    fail(Code::kContract, "the shape [{}] has {} elements, but the tensor's [{}] has {}", joined(shape), result.size(),
+         joined(own), size());
+  return result;
+}
+
+Tensor Tensor::transposed(int32_t first, int32_t second) const {
+  Tensor result(storage_, view_, part_, true);
+  for (auto* axes : {&result.shape_, &result.strides_})
+    std::swap((*axes)[checked_axis(first)], (*axes)[checked_axis(second)]);
+  return result;
+}
+
+std::vector<Tensor> Tensor::split(int32_t axis, std::span<const int64_t> sizes) const {
+  axis = checked_axis(axis);
   if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }) ||
       std::accumulate(sizes.begin(), sizes.end(), __int128{0}) != shape_[axis]) {
     fail(Code::kContract, "the sizes are [{}], but must be non-negative and add up to {}", joined(sizes), shape_[axis]);
   }
   std::vector<Range> ranges(view_.ndim);
-  for (int32_t i = 0; i < view_.ndim; ++i) ranges[i] = part_ != nullptr ? (*part_)[i] : Range{0, shape_[i]};
+  for (int32_t i = 0; i < view_.ndim; ++i)
+    ranges[i] = part_ != nullptr && !has_own_axes_ ? (*part_)[i] : Range{0, shape_[i]};
   std::array<int64_t, kMaxRank> shape = shape_;
   DLTensor piece = view_;
   piece.shape = shape.data();
@@ -95,7 +128,8 @@ std::vector<Tensor> Tensor::split(int32_t axis, std::span<const int64_t> sizes) 
   for (const int64_t size : sizes) {
     shape[axis] = size;
     ranges[axis].end = ranges[axis].begin + size;
-    pieces.push_back({storage_, piece, std::make_shared<const std::vector<Range>>(ranges)});
+    const Part part = has_own_axes_ ? part_ : std::make_shared<const std::vector<Range>>(ranges);
+    pieces.push_back({storage_, piece, part, has_own_axes_});
     ranges[axis].begin += size;
     piece.byte_offset += static_cast<uint64_t>(size) * strides_[axis] * item_size();
   }
@@ -116,12 +150,20 @@ DLManagedTensorVersioned* Tensor::hand_out(void* stream) const {
   return &exported->managed;
 }
 
-std::vector<Run> Tensor::runs(const void* host, size_t bytes) const {
-  const std::span shape = std::span(shape_).first(view_.ndim);
-  const __int128 total = __int128{std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies())} * item_size();
+void Tensor::check_host(const void* host, size_t bytes) const {
+  const __int128 total = __int128{size()} * item_size();
   if (total != bytes)
     fail(Code::kContract, "the host's memory is {} bytes, but the tensor is {}", bytes, static_cast<uint64_t>(total));
   if (bytes > 0 && host == nullptr) fail(Code::kUsage, "the host's memory is null");
+}
+
+void Tensor::check_writable() const {
+  if (!is_writable()) fail(Code::kContract, "the tensor is read-only, but a copy into it writes it");
+}
+
+std::vector<Run> Tensor::runs(const void* host) const {
+  const std::span shape = std::span(shape_).first(view_.ndim);
+  const size_t bytes = static_cast<size_t>(size()) * item_size();
   // Merge the trailing axes that are contiguous into one run.
   int32_t outer = view_.ndim;
   int64_t elements = 1;
@@ -139,13 +181,24 @@ std::vector<Run> Tensor::runs(const void* host, size_t bytes) const {
   return all;
 }
 
-void Tensor::copy_to_host(void* host, size_t bytes) const { storage_->copy(use(false), runs(host, bytes)); }
+void Tensor::copy_to_host(void* host, size_t bytes, std::optional<void*> stream) const {
+  check_host(host, bytes);
+  storage_->copy(use(false), runs(host), stream);
+}
 
-void Tensor::copy_from_host(const void* host, size_t bytes) const {
-  if (!is_writable()) fail(Code::kContract, "the tensor is read-only, but a copy into it writes it");
-  std::vector<Run> reversed = runs(host, bytes);
+void Tensor::copy_from_host(const void* host, size_t bytes, std::optional<void*> stream) const {
+  check_writable();
+  check_host(host, bytes);
+  std::vector<Run> reversed = runs(host);
   for (Run& run : reversed) run = {const_cast<void*>(run.from), run.to, run.bytes};
-  storage_->copy(use(true), reversed);
+  storage_->copy(use(true), reversed, stream);
+}
+
+void Tensor::clear() const {
+  check_writable();
+  std::vector<Run> zeros = runs(view_.data);
+  for (Run& run : zeros) run = {const_cast<void*>(run.from), nullptr, run.bytes};
+  storage_->copy(use(true), zeros, {});
 }
 
 }  // namespace crosswarp

@@ -57,7 +57,7 @@ def of_command(*words):
 
 
 def of_crate():
-    manifest = Path(__file__).parents[2] / "frontends/rust/crates/crosswarp/Cargo.toml"
+    manifest = Path(__file__).parents[2] / "bindings/rust/crates/crosswarp/Cargo.toml"
     with tempfile.TemporaryDirectory() as target:
         documenting = ["cargo", "doc", "--quiet", "--offline", "--no-deps", f"--target-dir={target}"]
         subprocess.run([*documenting, f"--manifest-path={manifest}"], check=True)

@@ -332,6 +332,8 @@ const std::map<std::string, void*>& symbols() {
        })},
       {"cuMemAlloc", address(allocate)},
       {"cuMemFree", address(release)},
+      {"cuMemHostAlloc", address([](void** host, size_t bytes, unsigned) { return give(host, std::malloc(bytes)); })},
+      {"cuMemFreeHost", address([](void* host) { return std::free(host), CUDA_SUCCESS; })},
       {"cuMemHostRegister", address(succeed)},
       {"cuMemHostGetDevicePointer", address(succeed)},
       {"cuEventCreate", address(create_event)},

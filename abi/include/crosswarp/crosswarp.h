@@ -98,6 +98,9 @@ const char* cw_kernel_backward(const cw_kernel* kernel);  /* The name of the ker
  * does that, which on a GPU waits for all the kernels that are running there. A zero device is a launch's default. */
 cw_error* cw_kernel_preload(const cw_kernel* kernel, DLDevice device);
 
+/* The same kernel, but it launches only the variants whose `partition` gives its first such tensor this tile. */
+cw_error* cw_kernel_partitioned(const cw_kernel* kernel, const int64_t* tile, size_t ndim, cw_kernel** partitioned);
+
 /* ---- Devices and streams ---- */
 
 /* A device is a DLDevice: {kDLCPU, 0}, or {kDLCUDA, n} for n below this count. 0 without a driver. */
@@ -108,6 +111,19 @@ size_t cw_gpu_count(void);
 cw_error* cw_stream_create(DLDevice device, void** stream);
 cw_error* cw_stream_synchronize(DLDevice device, void* stream);
 void cw_stream_release(DLDevice device, void* stream); /* Its pending work still runs. */
+
+/* Marks the work that a stream holds now. A query never blocks: *done is 1 once that work has finished, and the error
+ * is a kernel's fault. On the CPU it is done at once. */
+typedef struct cw_event cw_event;
+
+cw_error* cw_event_record(DLDevice device, void* stream, cw_event** event);
+cw_error* cw_event_query(const cw_event* event, int* done);
+cw_error* cw_event_synchronize(const cw_event* event);
+void cw_event_release(cw_event* event);
+
+/* Uninitialised host memory, aligned to 64 bytes, which `device` copies from and to while the host goes on. */
+cw_error* cw_host_allocate(DLDevice device, size_t bytes, void** host);
+void cw_host_release(DLDevice device, void* host);
 
 /* ---- Owned tensors ---- */
 
@@ -128,12 +144,32 @@ cw_error* cw_tensor_to_dlpack(const cw_tensor* tensor, void* stream, DLManagedTe
 cw_error* cw_tensor_copy_from_host(const cw_tensor* tensor, const void* host, size_t bytes);
 cw_error* cw_tensor_copy_to_host(const cw_tensor* tensor, void* host, size_t bytes);
 
+/* The same, queued on `stream`. Keep `host` alive and untouched until they have run. Unless it is from
+ * cw_host_allocate, they may block. */
+cw_error* cw_tensor_upload(const cw_tensor* tensor, const void* host, size_t bytes, void* stream);
+cw_error* cw_tensor_download(const cw_tensor* tensor, void* host, size_t bytes, void* stream);
+
+/* Sets all its bytes to zero, and blocks until that is done. */
+cw_error* cw_tensor_clear(const cw_tensor* tensor);
+
+/* `stream` waits for its pending work, and all that `stream` holds now counts as a write of it. Call this before and
+ * after work that goes through cw_tensor_view. */
+cw_error* cw_tensor_order(const cw_tensor* tensor, void* stream);
+
 /* Makes it read-only for good, and with it every piece or whole that shares an element. */
 cw_error* cw_tensor_freeze(const cw_tensor* tensor);
 
 /* Cuts an axis into `count` pieces, which share its memory and can be written side by side. */
 cw_error* cw_tensor_split(const cw_tensor* tensor, const int64_t* sizes, size_t count, int32_t axis,
                           cw_tensor** pieces);
+
+/* The same elements with another shape, if they are row-major, or with two axes swapped. Nothing is copied. The pieces
+ * of such a tensor wait for each other, and are frozen together. */
+cw_error* cw_tensor_reshape(const cw_tensor* tensor, const int64_t* shape, int32_t ndim, cw_tensor** reshaped);
+cw_error* cw_tensor_transpose(const cw_tensor* tensor, int32_t first, int32_t second, cw_tensor** transposed);
+
+/* 1 if another tensor, a prepared call or an export holds its memory too. */
+int cw_tensor_is_shared(const cw_tensor* tensor);
 
 /* Its shape, strides, dtype and device. Work through this view is not tracked. */
 const DLTensor* cw_tensor_view(const cw_tensor* tensor);

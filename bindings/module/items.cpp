@@ -1,0 +1,184 @@
+#include "bindings/module/items.h"
+
+#include <algorithm>
+
+#include "bindings/stubs/interface.h"
+#include "frontends/support/source_text.h"
+
+namespace crosswarp::hosting {
+namespace {
+
+namespace fs = std::filesystem;
+using stubs::is_listed;
+
+constexpr size_t kMaxDepth = 128;  // Of modules, and of a `use`'s braces.
+constexpr size_t kMaxFiles = 65536;
+
+void read_tree(const Tokens& tokens, size_t at, Path path, std::vector<Import>& imports, size_t depth) {
+  const size_t begin = at;
+  for (; tokens.is_word(at) || tokens.is(at, "::"); ++at) {
+    if (tokens.is(at, "as")) break;
+    if (tokens.is_word(at) && (path.empty() || !tokens.is(at, "self"))) path.push_back(tokens[at].name());
+  }
+  if (tokens.is(at, "{") && depth < kMaxDepth) {
+    for (size_t part = at + 1; part < tokens[at].partner; ++part) {
+      read_tree(tokens, part, path, imports, depth + 1);
+      while (part < tokens[at].partner && !tokens.is(part, ",")) part = tokens.after(part);
+    }
+    return;
+  }
+  if (path.empty()) return;
+  at += tokens.is(at, "as") ? 1 : 0;
+  const std::string_view name = tokens.is_word(at) || tokens.is(at, "*") ? tokens[at].name() : path.back();
+  imports.push_back({std::move(path), name, begin});
+}
+
+Item::Kind kind_at(const Tokens& tokens, size_t at) {
+  using enum Item::Kind;
+  const std::string_view word = tokens[at].text;
+  if (tokens.are(at, {"extern", "crate"})) return kCrate;
+  if (tokens.are(at, {"macro_rules", "!"})) return kMacro;
+  if (is_listed(" struct enum union type ", word) && tokens.is_word(at + 1)) return kType;
+  static const std::map<std::string_view, Item::Kind> kKinds{{"fn", kFunction}, {"const", kValue},    {"static", kValue},
+                                                             {"trait", kTrait}, {"impl", kImpl},      {"mod", kModule},
+                                                             {"use", kUse},     {"extern", kForeign}};
+  return kKinds.contains(word) ? kKinds.at(word) : kCall;
+}
+
+// Past `pub`, `const`, `unsafe`, `extern "C"` and the like.
+size_t keyword_from(const Tokens& tokens, size_t at) {
+  if (tokens.is(at, "pub")) at = tokens.is(at + 1, "(") ? tokens.after(at + 1) : at + 1;
+  while (true) {
+    const size_t next = at + (tokens.is(at, "extern") && tokens[at + 1].kind == Token::Kind::kLiteral ? 2 : 1);
+    if (!is_listed(" const async unsafe safe default extern ", tokens[at].text) ||
+        !is_listed(" fn const async unsafe extern impl trait static mod ", tokens[next].text)) {
+      return at;
+    }
+    at = next;
+  }
+}
+
+Item read_item(const Tokens& tokens, size_t at, size_t end) {
+  using enum Item::Kind;
+  if (tokens.are(at, {"#", "!", "["})) return {.kind = kInnerAttribute, .name = tokens[at + 3].text, .begin = at, .end = tokens.after(at + 2)};
+  Item item{.begin = at};
+  bool is_for_tests = false;
+  for (; tokens.are(at, {"#", "["}); at = tokens.after(at + 1)) {
+    item.is_for_host |= tokens.are(at + 2, {"cfg", "(", "not", "(", "target_arch", "=", "\"nvptx64\""}) ||
+                        tokens.are(at + 2, {"test", "]"});
+    is_for_tests |= tokens.are(at + 2, {"cfg", "(", "test", ")"});
+  }
+  item.head = at;
+  item.keyword = keyword_from(tokens, at);
+  item.kind = kind_at(tokens, item.keyword);
+  item.is_for_host |= is_for_tests && item.kind == kModule;
+  const bool has_no_body = item.kind == kValue || item.kind == kUse || tokens.is(item.keyword, "type");
+  for (at = item.keyword; at < end && !tokens.is(at, ";") && (has_no_body || !tokens.is(at, "{"));)
+    at = !has_no_body && tokens.is(at, "<") ? tokens.after_angles(at) : tokens.after(at);
+  item.body = at;
+  item.end = std::min(tokens.after(at), end);
+  if (item.kind == kUse) item.imports = imports_at(tokens, item.keyword);
+  if (item.kind == kCrate) item.name = tokens[at - 1].name();
+  if (item.kind == kMacro) item.name = tokens[item.keyword + 2].name();
+  if (item.kind <= kTrait || item.kind == kModule) item.name = tokens[item.keyword + (tokens.is(item.keyword + 1, "mut") ? 2 : 1)].name();
+  return item;
+}
+
+// What `#[path = ".."]` says, or nothing.
+std::string_view written_path(const Tokens& tokens, const Item& item) {
+  for (size_t at = item.begin; at < item.head; at = tokens.after(at + 1)) {
+    const std::string_view text = tokens[at + 4].text;
+    if (tokens.are(at + 2, {"path", "="}) && text.starts_with('"')) return text.substr(1, text.size() - 2);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Import> imports_at(const Tokens& tokens, size_t keyword) {
+  std::vector<Import> imports;
+  read_tree(tokens, keyword + 1, {}, imports, 0);
+  return imports;
+}
+
+std::string Module::path() const {
+  return declaration == nullptr ? "crate" : formatted("{}::{}", parent()->path(), declaration->name);
+}
+
+CrateItems::CrateItems(const fs::path& root) : CrateItems(root, read_file(root, kMaxSourceBytes)) {}
+
+CrateItems::CrateItems(const fs::path& root, std::string text) {
+  const File& file = files_.emplace_back(root, std::move(text));
+  read_module(modules_.emplace_back(&file), 0, file.tokens.size(), root.parent_path(), 0);
+}
+
+void CrateItems::read_module(Module& module, size_t begin, size_t end, const fs::path& folder, size_t depth) {
+  const File& file = *module.file;
+  if (depth > kMaxDepth || files_.size() > kMaxFiles)
+    fail_at({file.path}, "a crate may have {} files, and modules nested {} deep", kMaxFiles, kMaxDepth);
+  for (size_t at = begin; at < end;) {
+    Item item = read_item(file.tokens, at, end);
+    at = std::max(item.end, at + 1);
+    add_item(module, std::move(item), folder, depth);
+  }
+}
+
+void CrateItems::add_item(Module& module, Item read, const fs::path& folder, size_t depth) {
+  using enum Item::Kind;
+  const Tokens& tokens = module.file->tokens;
+  Item& item = module.items.emplace_back(std::move(read));
+  item.parent = &module;
+  if (item.kind == kImpl || item.kind == kTrait || item.kind == kForeign) {
+    for (size_t at = item.body + 1; at + 1 < item.end; at = std::max(item.members.back().end, at + 1)) {
+      item.members.push_back(read_item(tokens, at, item.end - 1));
+      item.members.back().parent = &module;
+      if (item.kind == kForeign) module.named.emplace(item.members.back().name, &item);
+    }
+  }
+  if (!item.name.empty() && item.kind != kInnerAttribute) module.named.emplace(item.name, &item);
+  for (const Import& import : item.imports) module.imported.emplace(import.name, std::pair(&item, &import));
+  if (item.kind != kModule) return;
+
+  Module& inner = *(item.module = &modules_.emplace_back(module.file, &item));
+  const std::string_view written = written_path(tokens, item);
+  const bool is_inline = module.declaration != nullptr && module.parent()->file == module.file;
+  fs::path own_folder = written.empty() ? folder / item.name : (is_inline ? folder : module.file->path.parent_path()) / written;
+  if (tokens.is(item.body, "{")) return read_module(inner, item.body + 1, item.end - 1, own_folder, depth + 1);
+  fs::path path = written.empty() ? fs::path(own_folder.native() + ".rs") : own_folder;
+  if (written.empty() && is_missing(path)) path = own_folder / "mod.rs";
+  if (!written.empty()) own_folder = path.parent_path();
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return;
+  inner.file = &files_.emplace_back(path.lexically_normal(), read_file(path, kMaxSourceBytes));
+  read_module(inner, 0, inner.file->tokens.size(), own_folder, depth + 1);
+}
+
+const File* CrateItems::file_at(const fs::path& path) const {
+  const auto found = std::ranges::find_if(files_, [&](const File& file) { return is_same_file(file.path, path); });
+  return found == files_.end() ? nullptr : &*found;
+}
+
+Item* CrateItems::item_at(const File& file, size_t token) {
+  Item* innermost = nullptr;
+  for (Module& module : modules_) {
+    if (module.file != &file) continue;
+    for (Item& item : module.items) {
+      if (item.begin <= token && token < item.end && (innermost == nullptr || item.begin > innermost->begin))
+        innermost = &item;
+    }
+  }
+  return innermost;
+}
+
+Module* CrateItems::module_named_at(const File& file, size_t token) {
+  Item* item = item_at(file, token);
+  if (item == nullptr || !file.tokens.is(token - 1, "mod") || !file.tokens.is(token + 1, "{")) return nullptr;
+  if (item->keyword + 1 == token) return item->module;
+  if (item->kind != Item::Kind::kFunction) return nullptr;
+  Module& around = *item->parent;
+  add_item(around, read_item(file.tokens, token - 1, item->end), file.path.parent_path(), 0);
+  // It hides, and is hidden by, nothing outside the function.
+  around.named.erase(file.tokens[token].name());
+  return around.items.back().module;
+}
+
+}  // namespace crosswarp::hosting

@@ -1,0 +1,65 @@
+//! What generated launchers are made of.
+
+use std::any::{Any, TypeId, type_name};
+use std::panic::Location;
+
+pub use super::argument::paired;
+use super::argument::Arg;
+use super::error::{Error, ErrorKind, Result};
+use super::launch::Launch;
+use super::package::{Kernel, Package};
+
+/// The kernels with these names, in order.
+pub fn kernels(package: &Package, names: &[&str]) -> Result<Vec<Kernel>> {
+    names.iter().map(|name| package.kernel(name)).collect()
+}
+
+/// Whether two types are one. The compiler folds it.
+#[inline]
+pub fn same<A: 'static, B: 'static>() -> bool {
+    TypeId::of::<A>() == TypeId::of::<B>()
+}
+
+/// A generic value, as the type that it is known to have.
+#[inline]
+pub fn known<T: Any>(value: &impl Any) -> &T {
+    (value as &dyn Any).downcast_ref().expect("the instance was chosen by its types")
+}
+
+/// Whether the launcher was called from this line of a file with this name, in the crate `owner`, where a closure `F` of this size is written.
+#[inline]
+#[track_caller]
+pub fn is_closure_at<F>(owner: &str, file: &str, line: u32, bytes: usize) -> bool {
+    let caller = Location::caller();
+    (caller.line(), size_of::<F>()) == (line, bytes)
+        && caller.file().strip_suffix(file).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+        && type_name::<F>().trim_start_matches('<').strip_prefix(owner).is_some_and(|path| path.starts_with("::"))
+}
+
+/// What a closure has captured.
+///
+/// # Safety
+/// It holds a `T` at `offset`.
+#[inline]
+pub unsafe fn captured<T: Copy>(closure: &impl Sized, offset: usize) -> T {
+    // SAFETY: the caller's.
+    unsafe { std::ptr::from_ref(closure).byte_add(offset).cast::<T>().read_unaligned() }
+}
+
+/// A launch of one instance, which takes the first `count` arguments.
+#[inline]
+pub fn instance<'a, const N: usize>(kernel: &'a Kernel, arguments: [Arg<'a>; N], count: usize) -> Launch<'a, N> {
+    Launch::new(Ok(kernel), arguments, count)
+}
+
+/// A launch that is refused, since no instance was built for these generic arguments.
+#[cold]
+pub fn no_instance<'a, const N: usize>(kernel: &str, generics: &[&dyn std::fmt::Display]) -> Launch<'a, N> {
+    let generics = generics.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let message = format!(
+        "it was not built for <{generics}>. A kernel is built for the types that its own crate launches it with, and \
+         for those listed in #[kernel(..)]. A closure must be written in the launcher's call, in that crate"
+    );
+    let error = Error::new(ErrorKind::NotFound, message).about(kernel.to_owned(), "");
+    Launch::new(Err(error), std::array::from_fn(|_| Arg::omitted()), 0)
+}

@@ -1,0 +1,4 @@
+fn main() {
+    crosswarp::build::kernels("trio", "trio");
+    crosswarp::build::kernels("means", "means");
+}

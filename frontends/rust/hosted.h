@@ -1,0 +1,31 @@
+// A Rust source that is the device's part of a host's crate, as `#[cuda_module]` builds it. Its SourceFile's path is
+// the folder of the host's Cargo package.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "frontends/contract/rows.h"
+
+namespace crosswarp::rust {
+
+// An instance of a generic kernel, which becomes a kernel of its own so that the host can tell it from the others.
+struct HostedInstance {
+  std::string name;
+  Row generics;
+};
+
+struct Hosted {
+  std::filesystem::path root;          // Of a copy of the crate, without the host's code.
+  std::filesystem::path folder;        // What stands for the package's folder in that copy.
+  std::filesystem::path rustc;         // The host's, or empty.
+  std::vector<std::string> flags;      // Its edition and its `--cfg`s.
+  std::set<std::string> dependencies;  // The crates that the copy names. Only those are built.
+  // By function. A kernel that is here has these instances, and no others.
+  std::map<std::string, std::vector<HostedInstance>> instances;
+};
+
+}  // namespace crosswarp::rust
