@@ -24,6 +24,13 @@ crosswarp_develop_package(hundred ${CMAKE_CURRENT_BINARY_DIR}/hundred)
 
 crosswarp_develop_program(launch_benchmark launch.cpp LINK bare_driver)
 
+add_library(rust_launch_peer STATIC rust_launch/peer.c)
+target_link_libraries(rust_launch_peer PRIVATE crosswarp::crosswarp)
+set_target_properties(rust_launch_peer PROPERTIES POSITION_INDEPENDENT_CODE ON)
+crosswarp_develop_cargo(rust_launch_benchmark rust_launch rust_launch rust_launch --
+  -Clink-arg=$<TARGET_FILE:rust_launch_peer> -Clink-arg=$<TARGET_FILE:crosswarp> -Clink-arg=-lc)
+add_dependencies(rust_launch_cargo rust_launch_peer crosswarp bench_package)
+
 crosswarp_develop_package(missed missed)
 crosswarp_develop_program(replay replay.cpp LINK bare_driver crosswarp_check crosswarp_contract)
 

@@ -31,7 +31,7 @@ def rows(name: str, count: int) -> str:
 
 # The number that the message has, and the project's tables.
 TABLES = {
-    "crosswarp.toml, size": ("1 MiB", kernels(16385, 1)),
+    "crosswarp.toml, size": ("1048576", kernels(16385, 1)),
     "crosswarp.toml, nesting": ("32", kernel("requires = " + "[" * 33 + "]" * 33)),
     "crosswarp.toml, variants": ("16384", "".join(rows(f"f{i}", 4000) for i in range(5))),
     "crosswarp.toml, dots": ("262144", ("# " + "." * 1000 + "\n") * 263),
@@ -47,7 +47,7 @@ TABLES = {
     "variant, strings": ("4", kernel(f'constants = {{ C = "{"a" * 4097}" }}')),
     "variant, operations": ("1024", kernel(f"""requires = [{each('"n != #"', 600)}]""")),
     "variant, scratch buffers": ("16", kernel(entry=f"wide({each('scratch(1#)', 17)})")),
-    "variant, tensor maps": ("16", kernel(entry=f"maps({each('tensormap(x, [4 * (# + 1)])', 17)})")),
+    "variant, tensor maps": ("16", kernel(entry=f"maps({each('tensormap(x, box=[4 * (# + 1)])', 17)})")),
     "variant, globals": ("16", kernel(f"""globals = {{ {each('g# = "x"', 17)} }}""")),
     "variant, linked sources": ("64", kernel(f"""link = [{each('"s#.cu"', 65)}]""")),
     "entry, parameters": ("512", kernel(entry=f"many({each('n', 513)})")),
@@ -62,12 +62,13 @@ TABLES = {
         "".join(operator(f'"f{i + 1}(y=y)"' if i < 9 else FILL, name=f"f{i}") for i in range(10)),
     ),
 }
-MORE_PTX = f""".visible .entry wide({each(".param .u64 p#", 17)}) {{ ret; }}
-.visible .entry maps({each(".param .align 64 .b8 p#[128]", 17)}) {{ ret; }}
-.visible .entry many({each(".param .u32 p#", 513)}) {{ ret; }}
-.visible .entry large(.param .align 8 .b8 p[32768]) {{ ret; }}
-{each(".global .f32 g#[1];", 17, " ")}
-"""
+# What k.ptx gains for them.
+MORE_PTX = {
+    "variant, scratch buffers": f".visible .entry wide({each('.param .u64 p#', 17)}) {{ ret; }}",
+    "variant, tensor maps": f".visible .entry maps({each('.param .align 64 .b8 p#[128]', 17)}) {{ ret; }}",
+    "entry, parameters": f".visible .entry many({each('.param .u32 p#', 513)}) {{ ret; }}",
+    "entry, bytes": ".visible .entry large(.param .align 8 .b8 p[32768]) { ret; }",
+}
 
 
 def refuse(title: str, limit: str, *words: object, home: Path) -> None:
@@ -88,12 +89,12 @@ def main(home: Path) -> None:
     folder = home / "project"
     for title, (limit, tables) in TABLES.items():
         with (project(folder, tables) / "k.ptx").open("a") as source:
-            source.write(MORE_PTX if title.startswith(("variant", "entry")) else "")
+            source.write(MORE_PTX.get(title, ""))
         refuse(title, limit, "build", folder, "-o", home / "demo.cwk", home=home)
     sized(project(folder, kernel()) / "k.ptx", 2**28 + 1)
-    refuse("source, size", "256 MiB", "build", folder, "-o", home / "demo.cwk", home=home)
-    refuse("package, size", "2", "inspect", sized(home / "large.cwk", 2**31 + 1), home=home)
-    refuse("lock file, size", "64 MiB", "lock", "--lock", sized(home / "large.lock", 2**26 + 1), home=home)
+    refuse("source, size", "268435456", "build", folder, "-o", home / "demo.cwk", home=home)
+    refuse("package, size", "2147483648", "inspect", sized(home / "large.cwk", 2**31 + 1), home=home)
+    refuse("lock file, size", "67108864", "lock", "--lock", sized(home / "large.lock", 2**26 + 1), home=home)
 
     loops = operator(f'{{ for = "i in 0..n", steps = [{FILL}] }}')
     loops += operator(f'{{ for = "i in 0..n", steps = [{{ if = "i == 0", steps = [{FILL}] }}] }}', name="g")

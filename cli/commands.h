@@ -17,6 +17,8 @@ namespace crosswarp::cli {
 
 namespace fs = std::filesystem;
 
+// `language` is cuda, rust or triton.
+void new_project(const fs::path& folder, const std::string& language);
 // `depfile` may be empty.
 void build(const fs::path& project, const fs::path& output, const fs::path& depfile);
 // These two serve Python's `compile` and `save`, and are no part of the public command line.

@@ -8,6 +8,8 @@
 #include "abi/base/error.h"
 #include "abi/base/target.h"
 #include "cli/commands.h"
+#include "frontends/llvm/stage.h"
+#include "frontends/rust/toolchain.h"
 #include "frontends/support/diagnostic.h"
 #include "frontends/support/process.h"
 #include "frontends/support/toolchain.h"
@@ -80,13 +82,17 @@ void check_libdevice() {
   report_missing("libdevice", "needed for maths functions in Rust", install_advice(Tool::kLibdevice));
 }
 
+// The Rust that builds kernels may not be the first on PATH.
 void check_rust_target(const fs::path& rustc) {
-  const fs::path libraries = fs::path(ask(rustc, {"--print", "sysroot"}, "/").value_or("")) / "lib/rustlib";
-  if (fs::is_directory(libraries / "nvptx64-nvidia-cuda/lib")) return print_row("nvptx", "the target is installed");
-  if (fs::is_directory(libraries / "src/rust/library/core"))
-    return print_row("nvptx", "built from rust-src on first use");
-  report_missing("nvptx", "needed for Rust",
-                 "Run `rustup target add nvptx64-nvidia-cuda`, or `conda install -c conda-forge rust-src`.");
+  try {
+    const rust::Toolchain found = rust::find_toolchain({.shown = "Rust"}, LlvmStage({"Rust"}).major_version());
+    print_row("nvptx", formatted("{}{}",
+                                 rust::libraries_in(found.sysroot).empty() ? "built from rust-src on first use"
+                                                                           : "the target is installed",
+                                 found.rustc == rustc ? "" : ", for " + found.rustc.native()));
+  } catch (const BuildError& error) {
+    report_missing("nvptx", "needed for Rust", error.what());
+  }
 }
 
 // It is imported, since one that is installed may yet not fit the rest.
@@ -126,7 +132,7 @@ void doctor() {
   check_program(Tool::kPtxas, "release ", "cubins");
   check_libdevice();
   if (const auto rustc = check_program(Tool::kRustc, "rustc ", "Rust")) check_rust_target(*rustc);
-  print_row("crate", (product_directory() / "share/crosswarp/crates/crosswarp").native());
+  print_row("crate", crate_directory().native());
   if (const auto python = check_program(Tool::kPython, "Python ", "Triton, Numba and cuTile")) {
     check_python_package(*python, "triton", "triton", "Triton kernels");
     check_python_package(*python, "numba-cuda", "numba.cuda", "Numba kernels");

@@ -27,6 +27,7 @@ struct Arguments {
   std::string depfile;
   std::string name;
   std::string key;
+  std::string language;
   bool clear = false;
   bool json = false;
   bool for_python = false;
@@ -213,6 +214,13 @@ void add_python_commands(CLI::App& app, std::vector<std::string>& words) {
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App* create = app.add_subcommand("new", "Write a small project that runs at once");
+  add_positional(create, "DIR", arguments.project, "A new or empty folder")->required();
+  create->add_option("--language", arguments.language, "That of its kernel")
+      ->check(CLI::IsMember({"cuda", "rust", "triton"}))
+      ->required();
+  create->callback([&] { cli::new_project(arguments.project, arguments.language); });
+
   CLI::App* build = app.add_subcommand("build", "Compile a project's kernels into one package");
   add_positional(build, "DIR", arguments.project, "The folder that holds crosswarp.toml; by default, this one");
   build->add_option("-o,--output", arguments.output, "The package to write")->type_name("FILE")->required();
@@ -286,6 +294,11 @@ int main(int argc, char** argv) {
     throw CLI::Success();
   };
   app.add_flag_callback("--cmake-dir", print_cmake_dir, "Print the crosswarp_DIR for CMake's find_package, and exit");
+  const auto print_crate_dir = [] {
+    std::cout << crosswarp::crate_directory().native() << '\n';
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--crate-dir", print_crate_dir, "Print the folder of the Rust crate, and exit");
   // Requiring one here would hide the name of a mistyped command.
   app.require_subcommand(0, 1);
   add_commands(app, arguments);

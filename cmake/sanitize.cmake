@@ -19,6 +19,9 @@ function(crosswarp_develop_package name folder)
   add_custom_target(${name}_package)
 endfunction()
 
+function(crosswarp_develop_cargo)
+endfunction()
+
 function(crosswarp_develop_program name)
   add_executable(${name} IMPORTED)
 endfunction()

@@ -22,6 +22,10 @@ crosswarp_develop_program(operators_c operators/call.c)
 crosswarp_develop_program(operators_cpp operators/call.cpp)
 
 if(CROSSWARP_DEVELOP)
+  crosswarp_develop_cargo(rust_host rust-host rust-host rust-host)
+  crosswarp_develop_cargo(trio_rust rust-host calls calls)
+  add_dependencies(calls_cargo trio_package)
+
   file(GLOB_RECURSE exporter CONFIGURE_DEPENDS library/*.py ../frontends/python/*.py)
   add_custom_command(
     OUTPUT ${CROSSWARP_PACKAGES}/library.cwk

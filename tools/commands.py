@@ -15,7 +15,7 @@ from tools.demo import demo
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev", description="Each command sets up and builds whatever is missing.")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
-    commands.add_parser("demo", help="build the example, and call it from C, C++ and Python")
+    commands.add_parser("demo", help="build the example, and call it from C, C++, Python and Rust")
     commands.add_parser("bundle", help="write dist/bundle/, for a GPU host that is offline")
     testing = commands.add_parser("test", help="run the tests, sanitizers, fuzzers and linters, or some stages")
     testing.add_argument("stages", nargs="*", metavar="STAGE", help=", ".join(stages.STAGES))

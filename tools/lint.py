@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 
 from tools import tidy
-from tools.checkout import project_files, run
+from tools.checkout import BUILD, build, project_files, run
 from tools.toolchain import ROOT
 
 C_FAMILY = (".c", ".cpp", ".h", ".hpp", ".cu", ".cuh")
 RUST_CRATES = "bindings/rust/crates/"
-CARGO_EXAMPLE = "examples/cargo/"
+# The other Cargo workspaces. A template is a crate only once it has been copied, and the tests lint it then.
+WORKSPACES = ["examples/cargo/", "examples/rust-host/", "tests/bindings/rust/", "benchmarks/rust_launch/"]
+TEMPLATES = "cli/templates/"
 
 
 def run_on(files: list[str], *command: str) -> None:
@@ -47,14 +49,19 @@ def check_rust(paths: list[str]) -> None:
     workspace = ["--quiet", "--offline", "--workspace", f"--manifest-path={RUST_CRATES}Cargo.toml"]
     run("cargo", "clippy", *workspace, "--", "-Dwarnings")
     # Every other file is a crate of kernels, which needs only to be checked, and so can be on the host.
-    run("cargo", "build", *workspace)
+    run("cargo", "build", "--no-default-features", *workspace)
     built = Path(os.environ["CARGO_TARGET_DIR"], "debug")
     crate = ["--edition=2024", "--crate-type=lib", "--crate-name=kernels", "--emit=metadata", f"--out-dir={built}"]
     imports = [f"--extern=crosswarp={built}/libcrosswarp.rlib", f"-Ldependency={built}/deps"]
-    if any(name.startswith(CARGO_EXAMPLE) for name in files):
-        run("cargo", "clippy", "--quiet", "--offline", f"--manifest-path={CARGO_EXAMPLE}Cargo.toml", "--", "-Dwarnings")
-    for root in sorted({crate_root(name) for name in files if not name.startswith((RUST_CRATES, CARGO_EXAMPLE))}):
+    in_cargo = (RUST_CRATES, TEMPLATES, *WORKSPACES)
+    for root in sorted({crate_root(name) for name in files if not name.startswith(in_cargo)}):
         run("clippy-driver", *crate, *imports, "-Dwarnings", root)
+    for folder in WORKSPACES:
+        if any(name.startswith(folder) for name in files):
+            build("crosswarp_cli", "crosswarp_llvm")  # Their launchers come from built packages.
+            os.environ["CROSSWARP_HOME"] = str(BUILD / "home")
+            everything = ["--workspace", "--all-targets", f"--manifest-path={folder}Cargo.toml"]
+            run("cargo", "clippy", "--quiet", "--offline", *everything, "--", "-Dwarnings")
 
 
 def check(paths: list[str]) -> None:

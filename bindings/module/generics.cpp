@@ -41,7 +41,8 @@ OpenGeneric describe_generic(const rust::Kernel& kernel, size_t index) {
 
 std::optional<Contract> written_contract(const rust::Records& records, const rust::Kernel& kernel) {
   const Value* written = first_contract(records, kernel);
-  if (written == nullptr || find_key(std::get<Value::Table>(written->data), "signature") == nullptr) return std::nullopt;
+  if (written == nullptr || find_key(std::get<Value::Table>(written->data), "signature") == nullptr)
+    return std::nullopt;
   Value keys = *written;
   rust::Requirements unused;
   in_kernel(kernel.name, [&] { rust::translate_oxide_keys(keys, unused); });
@@ -55,13 +56,16 @@ std::vector<OpenKernel> open_kernels(const rust::Records& records, const std::st
     OpenKernel open{kernel, {}, written_contract(records, kernel)};
     if (const Value* keys = first_contract(records, kernel))
       open.given = in_kernel(kernel.name, [&] { return rust::rows_of({}, *keys); }).front();
-    for (size_t i = open.contract ? open.contract->entry.template_arguments.size() : 0; i < kernel.generics.size(); ++i) {
-      if (find_constant(open.given, kernel.generics[i]) == nullptr) open.generics.push_back(describe_generic(kernel, i));
+    for (size_t i = open.contract ? open.contract->entry.template_arguments.size() : 0; i < kernel.generics.size();
+         ++i) {
+      if (find_constant(open.given, kernel.generics[i]) == nullptr)
+        open.generics.push_back(describe_generic(kernel, i));
     }
     if (open.generics.empty()) continue;
     for (const OpenGeneric& generic : open.generics) {
       if (generic.closure_bounds.empty() || !open.contract) continue;
-      fail_at(kernel.where, "{}: it takes a closure, whose captures no `signature` can name: leave that key out", kernel.name);
+      fail_at(kernel.where, "{}: it takes a closure, whose captures no `signature` can name: leave that key out",
+              kernel.name);
     }
     for (const std::string& type : kernel.listed) {
       if (open.generics.size() > 1 || open.generics[0].name != kernel.generics[0]) break;
@@ -105,8 +109,9 @@ std::string bindings_of(const OpenKernel& kernel, const Instance& instance) {
   for (const OpenGeneric& generic : kernel.generics) {
     if (!generic.closure_bounds.empty()) continue;
     const std::string value = spelled(*find_constant(instance.generics, generic.name));
-    text += generic.constant_type.empty() ? formatted("type {} = {}; ", generic.name, value)
-                                          : formatted("const {}: {} = {}; ", generic.name, generic.constant_type, value);
+    text += generic.constant_type.empty()
+                ? formatted("type {} = {}; ", generic.name, value)
+                : formatted("const {}: {} = {}; ", generic.name, generic.constant_type, value);
   }
   return text;
 }

@@ -36,7 +36,7 @@ struct Instance : rust::HostedInstance {
 struct OpenGeneric {
   std::string name;
   std::string declaration;
-  std::string constant_type;  // Empty for a type.
+  std::string constant_type;   // Empty for a type.
   std::string closure_bounds;  // Empty unless it takes a closure.
 };
 

@@ -14,9 +14,23 @@ namespace {
 
 constexpr const char* kDiscovering = "CROSSWARP_DISCOVERING";
 
-constexpr std::array<std::string_view, 17> kValued{
-    "--crate-name", "--edition",          "--cfg",       "--check-cfg", "--extern", "--emit", "--out-dir", "--error-format", "--json",
-    "--color",      "--diagnostic-width", "--cap-lints", "--remap-path-prefix", "--codegen", "-C", "-L", "-o"};
+constexpr std::array<std::string_view, 17> kValued{"--crate-name",
+                                                   "--edition",
+                                                   "--cfg",
+                                                   "--check-cfg",
+                                                   "--extern",
+                                                   "--emit",
+                                                   "--out-dir",
+                                                   "--error-format",
+                                                   "--json",
+                                                   "--color",
+                                                   "--diagnostic-width",
+                                                   "--cap-lints",
+                                                   "--remap-path-prefix",
+                                                   "--codegen",
+                                                   "-C",
+                                                   "-L",
+                                                   "-o"};
 constexpr std::string_view kOfOutput =
     " --emit --out-dir --error-format --json --color --diagnostic-width --cap-lints --remap-path-prefix -o -g -O ";
 
@@ -45,12 +59,15 @@ HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::strin
     if (option == "--cfg" || option == "--test") cfgs.push_back(option == "--test" ? "test" : value);
     if (option == "--cfg" && value.starts_with("feature=\"")) features.insert(value.substr(9, value.size() - 10));
     if (option == "--extern") externs.insert(value.substr(0, value.find('=')));
-    if (option == "--emit") makes_code = value.find("link") != std::string::npos || value.find("obj") != std::string::npos;
+    if (option == "--emit")
+      makes_code = value.find("link") != std::string::npos || value.find("obj") != std::string::npos;
     if (option.ends_with(".rs") && root.empty()) root = std::filesystem::absolute(option).lexically_normal();
     if (option == "-O" || value.starts_with("opt-level=")) is_optimised = value != "opt-level=0";
     const bool names_crate = value.starts_with("metadata=") || value.starts_with("target-");
-    if (stubs::is_listed(kOfOutput, option) || (option == "-C" && rust::is_code_option(value) && !names_crate)) continue;
-    meaning_.insert(meaning_.end(), all.begin() + static_cast<ptrdiff_t>(first), all.begin() + static_cast<ptrdiff_t>(next));
+    if (stubs::is_listed(kOfOutput, option) || (option == "-C" && rust::is_code_option(value) && !names_crate))
+      continue;
+    meaning_.insert(meaning_.end(), all.begin() + static_cast<ptrdiff_t>(first),
+                    all.begin() + static_cast<ptrdiff_t>(next));
   }
   if (is_optimised) meaning_.insert(meaning_.begin(), "-Cdebug-assertions=off");
   if (crate.empty()) std::ranges::replace(crate = root.stem(), '-', '_');

@@ -39,8 +39,8 @@ Item::Kind kind_at(const Tokens& tokens, size_t at) {
   if (tokens.are(at, {"extern", "crate"})) return kCrate;
   if (tokens.are(at, {"macro_rules", "!"})) return kMacro;
   if (is_listed(" struct enum union type ", word) && tokens.is_word(at + 1)) return kType;
-  static const std::map<std::string_view, Item::Kind> kKinds{{"fn", kFunction}, {"const", kValue},    {"static", kValue},
-                                                             {"trait", kTrait}, {"impl", kImpl},      {"mod", kModule},
+  static const std::map<std::string_view, Item::Kind> kKinds{{"fn", kFunction}, {"const", kValue},   {"static", kValue},
+                                                             {"trait", kTrait}, {"impl", kImpl},     {"mod", kModule},
                                                              {"use", kUse},     {"extern", kForeign}};
   return kKinds.contains(word) ? kKinds.at(word) : kCall;
 }
@@ -60,7 +60,8 @@ size_t keyword_from(const Tokens& tokens, size_t at) {
 
 Item read_item(const Tokens& tokens, size_t at, size_t end) {
   using enum Item::Kind;
-  if (tokens.are(at, {"#", "!", "["})) return {.kind = kInnerAttribute, .name = tokens[at + 3].text, .begin = at, .end = tokens.after(at + 2)};
+  if (tokens.are(at, {"#", "!", "["}))
+    return {.kind = kInnerAttribute, .name = tokens[at + 3].text, .begin = at, .end = tokens.after(at + 2)};
   Item item{.begin = at};
   bool is_for_tests = false;
   for (; tokens.are(at, {"#", "["}); at = tokens.after(at + 1)) {
@@ -80,7 +81,8 @@ Item read_item(const Tokens& tokens, size_t at, size_t end) {
   if (item.kind == kUse) item.imports = imports_at(tokens, item.keyword);
   if (item.kind == kCrate) item.name = tokens[at - 1].name();
   if (item.kind == kMacro) item.name = tokens[item.keyword + 2].name();
-  if (item.kind <= kTrait || item.kind == kModule) item.name = tokens[item.keyword + (tokens.is(item.keyword + 1, "mut") ? 2 : 1)].name();
+  if (item.kind <= kTrait || item.kind == kModule)
+    item.name = tokens[item.keyword + (tokens.is(item.keyword + 1, "mut") ? 2 : 1)].name();
   return item;
 }
 
@@ -142,7 +144,8 @@ void CrateItems::add_item(Module& module, Item read, const fs::path& folder, siz
   Module& inner = *(item.module = &modules_.emplace_back(module.file, &item));
   const std::string_view written = written_path(tokens, item);
   const bool is_inline = module.declaration != nullptr && module.parent()->file == module.file;
-  fs::path own_folder = written.empty() ? folder / item.name : (is_inline ? folder : module.file->path.parent_path()) / written;
+  fs::path own_folder =
+      written.empty() ? folder / item.name : (is_inline ? folder : module.file->path.parent_path()) / written;
   if (tokens.is(item.body, "{")) return read_module(inner, item.body + 1, item.end - 1, own_folder, depth + 1);
   fs::path path = written.empty() ? fs::path(own_folder.native() + ".rs") : own_folder;
   if (written.empty() && is_missing(path)) path = own_folder / "mod.rs";

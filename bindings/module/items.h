@@ -13,7 +13,8 @@
 namespace crosswarp::hosting {
 
 struct File {
-  File(std::filesystem::path path, std::string text) : path(std::move(path)), text(std::move(text)), tokens(this->text) {}
+  File(std::filesystem::path path, std::string text)
+      : path(std::move(path)), text(std::move(text)), tokens(this->text) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
 
@@ -58,7 +59,7 @@ struct Item {
   size_t keyword = 0;
   size_t body = 0;
   size_t end = 0;
-  bool is_for_host = false;  // An attribute leaves it out of the GPU's build.
+  bool is_for_host = false;   // An attribute leaves it out of the GPU's build.
   std::vector<Item> members;  // Of an `impl`, a trait or an `extern` block.
   std::vector<Import> imports;
   Module* module = nullptr;

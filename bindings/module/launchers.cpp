@@ -25,18 +25,22 @@ Passing passing_of(const std::string& type) {
   const auto text = [&](size_t begin, size_t end) {
     return begin >= end ? "" : std::string(tokens[begin].text.begin(), tokens[end - 1].text.end());
   };
-  const auto past_lifetime = [&](size_t at) { return tokens[at].text.starts_with('\'') ? at + (tokens.is(at + 1, ",") ? 2 : 1) : at; };
+  const auto past_lifetime = [&](size_t at) {
+    return tokens[at].text.starts_with('\'') ? at + (tokens.is(at + 1, ",") ? 2 : 1) : at;
+  };
   if (tokens.is(0, "*")) return {tokens.is(1, "mut") ? Mode::InOut : Mode::In, text(2, tokens.size())};
   if (const size_t open = past_lifetime(1); tokens.is(0, "&") && tokens.is(open, "[")) {
     std::string last(tokens[tokens.size() - 2].text);
-    if (!last.starts_with("DeviceAtomic") && !last.starts_with("BlockAtomic")) return {Mode::In, text(open + 1, tokens.size() - 1)};
+    if (!last.starts_with("DeviceAtomic") && !last.starts_with("BlockAtomic"))
+      return {Mode::In, text(open + 1, tokens.size() - 1)};
     last = last.substr(last.size() - 3);
     last[0] = static_cast<char>(std::tolower(last[0]));
     return {Mode::Atomic, last};
   }
   size_t name = 0;
   while (tokens.is(name, "::") || tokens.is(name + 1, "::")) ++name;
-  if (!stubs::is_listed(" DisjointSlice Piece View ", tokens[name].text) || !tokens.is(name + 1, "<")) return {Mode::Scalar, type};
+  if (!stubs::is_listed(" DisjointSlice Piece View ", tokens[name].text) || !tokens.is(name + 1, "<"))
+    return {Mode::Scalar, type};
   const size_t begin = past_lifetime(name + 2);
   size_t end = begin;
   while (end < tokens.size() && !tokens.is(end, ",") && !tokens.is(end, ">"))
@@ -50,7 +54,8 @@ Mode mode_of(const SourceParameter& parameter) {
 }
 
 bool holds_tensor(const SourceParameter& value) {
-  return std::ranges::any_of(value.members, [](const auto& it) { return it.kind == Form::kTensor || holds_tensor(it); });
+  return std::ranges::any_of(value.members,
+                             [](const auto& it) { return it.kind == Form::kTensor || holds_tensor(it); });
 }
 
 // An argument for each number in a value, in the order of its derived contract.
@@ -69,10 +74,11 @@ void add_numbers(const SourceParameter& value, const std::string& expression, st
 void add_captures(const Closure& closure, const std::string& name, std::vector<RustParameter>& arguments) {
   for (const Capture& capture : closure.captures) {
     // Sound, since the same compiler has told this layout of this closure, and a borrow outlives the closure.
-    const std::string value = formatted("unsafe {{ {}{}::captured::<{}{}>(&{}, {}) }}", capture.is_borrowed ? "*" : "", kOurs,
-                                        capture.is_borrowed ? "&" : "", capture.type(), name, capture.offset);
+    const std::string value = formatted("unsafe {{ {}{}::captured::<{}{}>(&{}, {}) }}", capture.is_borrowed ? "*" : "",
+                                        kOurs, capture.is_borrowed ? "&" : "", capture.type(), name, capture.offset);
     for (size_t i = 0; i < capture.length.value_or(1); ++i)
-      arguments.push_back({"", formatted("::crosswarp::Arg::scalar(({}){})", value, capture.length ? formatted("[{}]", i) : "")});
+      arguments.push_back(
+          {"", formatted("::crosswarp::Arg::scalar(({}){})", value, capture.length ? formatted("[{}]", i) : "")});
   }
 }
 
@@ -107,8 +113,10 @@ class ByFunction {
       const SourceParameter& parameter = entry.parameters[i];
       const auto& [mode, type] = passings[at];
       if (mode != mode_of(parameter) || holds_tensor(parameter)) {
-        fail_at(kernel_.where, "{}: the host cannot tell how to pass `{}` to a generic kernel: write its type out, with each "
-                "tensor as a parameter of its own", kernel_.name, kernel_.header.types[at]);
+        fail_at(kernel_.where,
+                "{}: the host cannot tell how to pass `{}` to a generic kernel: write its type out, with each "
+                "tensor as a parameter of its own",
+                kernel_.name, kernel_.header.types[at]);
       }
       if (mode != Mode::Scalar) {
         all.push_back(declared[at]);
@@ -170,24 +178,29 @@ void add_generics(const OpenKernel& open, RustLauncher& launcher) {
   for (const OpenGeneric& generic : open.generics) {
     launcher.generics.push_back(generic.declaration);
     launcher.tracks_caller |= !generic.closure_bounds.empty();
-    if (generic.constant_type.empty() && generic.closure_bounds.empty()) launcher.predicates.push_back(generic.name + ": 'static");
+    if (generic.constant_type.empty() && generic.closure_bounds.empty())
+      launcher.predicates.push_back(generic.name + ": 'static");
   }
 }
 
 // What it does before it chooses an instance.
 std::string prologue_of(const Launchers& all, const OpenKernel& open) {
-  if (!all.failure.empty()) return formatted("const {{ ::core::assert!(false, \"{{}}\", {}) }}; ", literal(all.failure));
+  if (!all.failure.empty())
+    return formatted("const {{ ::core::assert!(false, \"{{}}\", {}) }}; ", literal(all.failure));
   if (all.marker.empty()) return "";
   const auto bare = [](const OpenGeneric& it) { return it.constant_type.empty() ? it.name : it.declaration; };
   return formatted("#[inline(never)] fn {0}{1}<{2}>() {{}} {0}{1}::<{3}>(); ", all.marker, open.kernel.name,
-                   joined(open.generics, ", ", bare), joined(open.generics, ", ", [](const OpenGeneric& it) { return it.name; }));
+                   joined(open.generics, ", ", bare),
+                   joined(open.generics, ", ", [](const OpenGeneric& it) { return it.name; }));
 }
 
 RustLauncher open_launcher(const Launchers& all, const OpenKernel& open) {
   const rust::Kernel& kernel = open.kernel;
-  RustLauncher launcher{.name = open.contract ? open.contract->signature.name : kernel.name,
-                        .docs = formatted("/// Launches `{}`, which is built for the generic arguments that this crate gives it.\n", kernel.name),
-                        .is_unsafe = kernel.header.is_unsafe};
+  RustLauncher launcher{
+      .name = open.contract ? open.contract->signature.name : kernel.name,
+      .docs = formatted("/// Launches `{}`, which is built for the generic arguments that this crate gives it.\n",
+                        kernel.name),
+      .is_unsafe = kernel.header.is_unsafe};
   add_generics(open, launcher);
   const ByFunction function(kernel, nullptr);
   const std::vector<RustParameter> declared = open.contract ? by_signature(open, launcher) : function.declared;
@@ -198,7 +211,8 @@ RustLauncher open_launcher(const Launchers& all, const OpenKernel& open) {
 
   std::vector<std::vector<RustParameter>> arguments;
   for (const Instance& instance : open.instances) {
-    arguments.push_back(open.contract ? declared : function.arguments(*all.entries.at(instance.name), instance.closures));
+    arguments.push_back(open.contract ? declared
+                                      : function.arguments(*all.entries.at(instance.name), instance.closures));
     launcher.count = std::max(launcher.count, arguments.back().size());
   }
   launcher.body = prologue_of(all, open);
@@ -213,7 +227,8 @@ RustLauncher open_launcher(const Launchers& all, const OpenKernel& open) {
   const auto shown = [](const OpenGeneric& it) {
     return it.constant_type.empty() ? formatted("&::core::any::type_name::<{}>()", it.name) : "&" + it.name;
   };
-  launcher.body += formatted("{}::no_instance(\"{}.{}\", &[{}])", kOurs, all.manifest.name, launcher.name, joined(open.generics, ", ", shown));
+  launcher.body += formatted("{}::no_instance(\"{}.{}\", &[{}])", kOurs, all.manifest.name, launcher.name,
+                             joined(open.generics, ", ", shown));
   return launcher;
 }
 
@@ -231,7 +246,8 @@ std::string Launchers::text() const {
   std::set<std::string> written;
   for (const rust::Contract& contract : records.contracts) {
     const Value* signature = find_key(std::get<Value::Table>(contract.keys.data), "signature");
-    if (signature != nullptr) functions[*written.insert(parse_signature(*signature).name).first] = functions.at(contract.function);
+    if (signature != nullptr)
+      functions[*written.insert(parse_signature(*signature).name).first] = functions.at(contract.function);
   }
 
   for (size_t slot = 0; slot < manifest.kernels.size(); ++slot) {

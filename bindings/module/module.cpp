@@ -74,9 +74,11 @@ class ModuleBuild {
   explicit ModuleBuild(const json& request)
       : request_(request),
         name_(request.at("name")),
-        file_(request.at("file") == "" ? fs::path() : fs::absolute(request.at("file").get<std::string>()).lexically_normal()),
+        file_(request.at("file") == "" ? fs::path()
+                                       : fs::absolute(request.at("file").get<std::string>()).lexically_normal()),
         host_(request.at("compiler").get<std::string>(), request.at("arguments")),
-        folder_(fs::absolute(fs::path(environment_variable("CARGO_MANIFEST_DIR")) / ".").lexically_normal().parent_path()),
+        folder_(
+            fs::absolute(fs::path(environment_variable("CARGO_MANIFEST_DIR")) / ".").lexically_normal().parent_path()),
         where_{file_.empty() ? name_ : file_.lexically_proximate(folder_).native(), request.at("line")} {}
 
   CompiledModule compile() {
@@ -114,15 +116,17 @@ class ModuleBuild {
   // A crate of kernels alone has none.
   bool has_host() {
     const auto& items = items_->root().items;
-    return std::ranges::none_of(items, [](const Item& it) { return it.kind == Item::Kind::kInnerAttribute && it.name == "no_std"; });
+    return std::ranges::none_of(
+        items, [](const Item& it) { return it.kind == Item::Kind::kInnerAttribute && it.name == "no_std"; });
   }
 
   Project project() const {
     std::string name = name_;
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
     const std::string version = environment_variable("CARGO_PKG_VERSION");
-    Project project = parse_project(formatted("[package]\nname = \"{}\"\nversion = \"{}\"\n[[kernel]]\nsource = \".\"",
-                                              is_package_name(name) ? name : "kernels", is_version(version) ? version : "0.0.0"));
+    Project project =
+        parse_project(formatted("[package]\nname = \"{}\"\nversion = \"{}\"\n[[kernel]]\nsource = \".\"",
+                                is_package_name(name) ? name : "kernels", is_version(version) ? version : "0.0.0"));
     Listing& listing = project.listings.front();
     listing.where = listing.table = where_;
     std::string written = request_.at("settings");
@@ -139,7 +143,8 @@ class ModuleBuild {
       fail_at(where_, R"(#[cuda_module] takes settings such as `targets = ["sm_90"]`, and not `{}`)", written);
     }
     // That run needs only the kernels' signatures.
-    if (HostBuild::is_discovery() && listing.settings.has_default_targets) listing.settings.targets = {{kFirstWithClusters}};
+    if (HostBuild::is_discovery() && listing.settings.has_default_targets)
+      listing.settings.targets = {{kFirstWithClusters}};
     return project;
   }
 
@@ -158,19 +163,23 @@ class ModuleBuild {
     const fs::path& root = items_->root().file->path;
     const bool is_inside = !root.lexically_relative(folder_).native().starts_with("..");
     // A constant that the slice lacks would be a variable in a pattern, which matches anything.
-    rust::Hosted hosted{.root = mirror.of(root),
-                        .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
-                        .flags = {"--edition=" + host_.edition, "-Awarnings", "-Dunreachable_patterns", "-Dirrefutable_let_patterns"}};
+    rust::Hosted hosted{
+        .root = mirror.of(root),
+        .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
+        .flags = {"--edition=" + host_.edition, "-Awarnings", "-Dunreachable_patterns", "-Dirrefutable_let_patterns"}};
     if (const fs::path rustc = host_.compiler.parent_path() / "rustc"; !is_missing(rustc)) hosted.rustc = rustc;
     for (const std::string& cfg : host_.cfgs) hosted.flags.push_back("--cfg=" + cfg);
     const fs::path manifest = folder_ / "Cargo.toml";
     const std::string listed = is_missing(manifest) ? "" : read_file(manifest, kMaxSourceBytes);
     for (const std::string_view name : slice.outside()) {
       // The host's compiler is not told of those that only the GPU's build has.
-      const bool may_be_gpus = listed.find("nvptx64") != std::string::npos && listed.find(name.substr(0, name.find('_'))) != std::string::npos;
-      if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus)) hosted.dependencies.emplace(name);
+      const bool may_be_gpus = listed.find("nvptx64") != std::string::npos &&
+                               listed.find(name.substr(0, name.find('_'))) != std::string::npos;
+      if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
+        hosted.dependencies.emplace(name);
     }
-    for (const OpenKernel& kernel : open) hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
+    for (const OpenKernel& kernel : open)
+      hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
     has_dependencies_ = !hosted.dependencies.empty();
     return {.path = fs::canonical(folder_),
             .shown = describe(where_),
@@ -187,9 +196,11 @@ class ModuleBuild {
     Slice slice(*items_, *module_);
     SourceFile source = source_of(slice, {});
     std::optional<rust::Crate> crate(std::in_place, source, stage);
-    const std::string module = formatted("{}{}", rust::kRootCrate, module_->path().substr(std::string_view("crate").size()));
+    const std::string module =
+        formatted("{}{}", rust::kRootCrate, module_->path().substr(std::string_view("crate").size()));
     std::vector<OpenKernel> open = open_kernels(crate->records(), module);
-    const std::string marker = formatted("__crosswarp_uses_{}_", short_hash({file_.native(), std::to_string(where_.line), name_}));
+    const std::string marker =
+        formatted("__crosswarp_uses_{}_", short_hash({file_.native(), std::to_string(where_.line), name_}));
 
     std::string failure;
     if (!open.empty() && host_.makes_code && !HostBuild::is_discovery()) {
@@ -214,7 +225,9 @@ class ModuleBuild {
       compiled = {.package = std::move(built.bytes), .notes = std::move(built.notes)};
     }
     const auto entries = entries_of(open, *crate);
-    const Launchers launchers{manifest, crate->records(), module, host_.crate, open, entries, HostBuild::is_discovery() ? marker : "", failure};
+    const Launchers launchers{
+        manifest, crate->records(), module, host_.crate, open, entries, HostBuild::is_discovery() ? marker : "",
+        failure};
     compiled.items = formatted(kItems, launchers.text(), tracked_files());
     return compiled;
   }

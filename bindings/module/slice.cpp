@@ -23,7 +23,8 @@ constexpr std::string_view kPrimitives = " bool char f32 f64 i128 i16 i32 i64 i8
 bool is_always_kept(const Import& import) {
   const Path& path = import.path;
   if (path[0] == "crosswarp") return import.name == "*" || path.back() == "Float" || path.back() == "Number";
-  return path[0] == "core" || (path[0] == "std" && path.size() > 1 && is_listed(" ops cmp convert iter f32 f64 ", path[1]));
+  return path[0] == "core" ||
+         (path[0] == "std" && path.size() > 1 && is_listed(" ops cmp convert iter f32 f64 ", path[1]));
 }
 
 // The path that begins at `at`, which moves to its last segment.
@@ -43,7 +44,8 @@ std::set<std::string_view> locals_in(const Tokens& tokens, size_t begin, size_t 
   for (size_t at = begin; at < end; ++at) {
     if (tokens.is(at + 1, ":") || tokens.is(at - 1, "|")) locals.insert(tokens[at].name());
     if (!tokens.is(at, "let") && !tokens.is(at, "for")) continue;
-    for (size_t in = at + 1; in < end && !is_listed(" = ; in { ", tokens[in].text); ++in) locals.insert(tokens[in].name());
+    for (size_t in = at + 1; in < end && !is_listed(" = ; in { ", tokens[in].text); ++in)
+      locals.insert(tokens[in].name());
   }
   return locals;
 }
@@ -78,7 +80,8 @@ void Slice::open(Module& module, bool is_present) {
     open(around, is_present);
     const Tokens& tokens = around.file->tokens;
     for (size_t at = item->begin; at < item->head; at = tokens.after(at + 1)) {
-      const bool is_kept = is_listed(" path macro_use allow ", tokens[at + 2].text) || (!is_present && tokens.is(at + 2, "cfg"));
+      const bool is_kept =
+          is_listed(" path macro_use allow ", tokens[at + 2].text) || (!is_present && tokens.is(at + 2, "cfg"));
       mark(around, at, tokens.after(at + 1), is_kept);
     }
     mark(around, item->head, item->body + 1);
@@ -93,7 +96,8 @@ void Slice::open(Module& module, bool is_present) {
       mark(module, item.begin, item.end);
     if (item.kind == kCrate && item.name == "crosswarp") keep(item);
     for (const Import& import : item.imports) {
-      if (is_always_kept(import) || (import.name == "*" && module_at(module, import.path) != nullptr)) keep(item, import);
+      if (is_always_kept(import) || (import.name == "*" && module_at(module, import.path) != nullptr))
+        keep(item, import);
     }
   }
 }
@@ -117,7 +121,8 @@ void Slice::keep(Item& item) {
   if (item.kind == kCrate) outside_.insert(tokens[item.keyword + 2].name());
   // An inherent `impl` keeps only the members that are named.
   const auto is_for = [&](size_t at) { return tokens.is(at, "for") && !tokens.is(at + 1, "<"); };
-  const bool is_inherent = item.kind == kImpl && std::ranges::none_of(std::views::iota(item.keyword, item.body), is_for);
+  const bool is_inherent =
+      item.kind == kImpl && std::ranges::none_of(std::views::iota(item.keyword, item.body), is_for);
   const size_t end = is_inherent ? item.body + 1 : item.end;
   mark(module, item.begin, end);
   mark(module, item.end - 1, item.end);
@@ -135,10 +140,13 @@ void Slice::keep(Item& use, const Import& import) {
     edits_of(*module.file).before[use.end - 1] = "}";
   }
   const auto raw = [](std::string_view word) {
-    const bool is_keyword = stubs::is_reserved_in_rust(word) && !is_listed(" crate self super Self _ Err None Ok Some ", word);
+    const bool is_keyword =
+        stubs::is_reserved_in_rust(word) && !is_listed(" crate self super Self _ Err None Ok Some ", word);
     return formatted("{}{}", is_keyword ? "r#" : "", word);
   };
-  const std::string name = import.name == "*" ? "::*" : import.name == import.path.back() ? "" : " as " + raw(import.name);
+  const std::string name = import.name == "*"                  ? "::*"
+                           : import.name == import.path.back() ? ""
+                                                               : " as " + raw(import.name);
   edits_of(*module.file).before[import.begin] += formatted("{}{}, ", joined(import.path, "::", raw), name);
   open(module);
   waiting_.emplace_back([this, &module, &import] { follow(module, import.path); });
@@ -150,7 +158,8 @@ void Slice::scan(Module& module, size_t begin, size_t end) {
   for (size_t at = begin; at < end; ++at) {
     const std::string_view included = tokens[at + 3].text;
     // The copy is in another folder.
-    if (tokens[at].text.starts_with("include") && tokens.is(at + 1, "!") && included.starts_with('"') && !included.starts_with("\"/")) {
+    if (tokens[at].text.starts_with("include") && tokens.is(at + 1, "!") && included.starts_with('"') &&
+        !included.starts_with("\"/")) {
       const std::string folder = nlohmann::json(module.file->path.parent_path().native() + "/").dump();
       edits_of(*module.file).before[at + 3] = formatted("::core::concat!({}, ", folder);
       edits_of(*module.file).after[at + 3] = ")";
@@ -167,7 +176,8 @@ void Slice::scan(Module& module, size_t begin, size_t end) {
     if (!begins_path(tokens, at)) continue;
     const Path path = path_at(tokens, at);
     members_.insert(path.begin() + 1, path.end());
-    follow(module, path, path.size() == 1 && !tokens.is(at + 1, "(") && !tokens.is(at + 1, "::") && locals.contains(path[0]));
+    follow(module, path,
+           path.size() == 1 && !tokens.is(at + 1, "(") && !tokens.is(at + 1, "::") && locals.contains(path[0]));
     if (!tokens.is(at + 1, "!")) continue;
     for (auto [macro, last] = macros_.equal_range(path.back()); macro != last; ++macro) {
       Item& item = *macro->second;
@@ -204,7 +214,8 @@ bool Slice::want(Module& module, std::string_view name, bool may_be_local) {
     is_found = true;
   }
   // A local may hide a function, but not a constant, which may be in a pattern.
-  if (may_be_local && !is_found && module.imported.contains(name) && std::isupper(static_cast<unsigned char>(name[0])) != 0)
+  if (may_be_local && !is_found && module.imported.contains(name) &&
+      std::isupper(static_cast<unsigned char>(name[0])) != 0)
     is_found = want(module, name, false);
   if (is_found) return true;
   for (auto [it, last] = module.imported.equal_range("*"); it != last; ++it) {
@@ -232,7 +243,8 @@ Item* Slice::lookup(Module& module, std::string_view name, std::set<const Module
   for (auto [it, last] = module.imported.equal_range("*"); it != last; ++it) {
     const Path& path = it->second.second->path;
     // A glob's own path is not sought through globs, which would take exponential time.
-    const bool is_direct = is_listed(" crate self super ", path[0]) || module.named.contains(path[0]) || module.imported.contains(path[0]);
+    const bool is_direct =
+        is_listed(" crate self super ", path[0]) || module.named.contains(path[0]) || module.imported.contains(path[0]);
     Module* all = is_direct ? module_at(module, path, depth + 1) : nullptr;
     if (Item* item = all != nullptr ? lookup(*all, name, seen, depth) : nullptr) return item;
   }
@@ -281,10 +293,12 @@ bool Slice::is_needed_impl(Item& item) {
     const auto import = module.imported.find(path[0]);
     const std::string_view root = import != module.imported.end() ? import->second.second->path[0] : path[0];
     const bool is_imported = path.size() > 1 || import != module.imported.end();
-    if (is_imported && !is_listed(" core std crosswarp crate self super ", root) && !outside_.contains(root)) return false;
+    if (is_imported && !is_listed(" core std crosswarp crate self super ", root) && !outside_.contains(root))
+      return false;
   }
   const auto is_hosts = [&](size_t at) { return is_listed(kHostNames, tokens[at].text); };
-  return names_kept && (!is_of_trait || tokens.is(first, "Drop") || std::ranges::none_of(std::views::iota(first, item.end), is_hosts));
+  return names_kept && (!is_of_trait || tokens.is(first, "Drop") ||
+                        std::ranges::none_of(std::views::iota(first, item.end), is_hosts));
 }
 
 // A call of one of the crate's own macros may define a name that is wanted, or implement something that is kept.
@@ -327,7 +341,8 @@ bool Slice::keep_unnamed() {
       }
       for (const Import& import : item.imports) {
         const Item* named = is_open && import.name != "*" ? resolve(module, import.path) : nullptr;
-        if (named != nullptr && named->kind == kTrait && std::ranges::any_of(named->members, is_named)) keep(item, import);
+        if (named != nullptr && named->kind == kTrait && std::ranges::any_of(named->members, is_named))
+          keep(item, import);
       }
     }
   }
@@ -342,7 +357,8 @@ bool Slice::keep_path(std::string_view text) {
   return resolve(kernels_, path) != nullptr;
 }
 
-void Slice::keep_fragment(Module& module, size_t begin, size_t end, const std::string& before, const std::string& after) {
+void Slice::keep_fragment(Module& module, size_t begin, size_t end, const std::string& before,
+                          const std::string& after) {
   open(module, true);
   mark(module, begin, end);
   edits_of(*module.file).before[begin] = before;

@@ -68,7 +68,8 @@ Tokens::Tokens(std::string_view text) {
   while (!text.empty()) {
     size_t size = blank_size(text.substr(0, text[0] == '/' ? text.size() : 1));
     if (size == 0) {
-      std::tie(token.kind, size) = first_token(is_letter(text[0]) || text[0] == '"' || text[0] == '\'' ? text : text.substr(0, 2));
+      std::tie(token.kind, size) =
+          first_token(is_letter(text[0]) || text[0] == '"' || text[0] == '\'' ? text : text.substr(0, 2));
       token.text = text.substr(0, size);
       if (token.kind == Kind::kOpen) open.push_back(tokens_.size());
       if (token.kind == Kind::kClose && !open.empty()) {

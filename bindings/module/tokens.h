@@ -14,7 +14,7 @@ struct Token {
   Kind kind = Kind::kMark;
   std::string_view text;
   int line = 0;
-  int column = 0;     // In characters, from 1.
+  int column = 0;      // In characters, from 1.
   size_t partner = 0;  // Of an opening bracket: the index of its closing one, or of the end if it has none.
 
   // A word without its `r#`.

@@ -37,7 +37,8 @@ std::vector<Span> arguments_at(const Tokens& tokens, size_t open) {
     if (tokens.is(at, "|")) {
       for (++at; at < close && !tokens.is(at, "|");) at = tokens.after(at);
     }
-    while (at < close && !tokens.is(at, ",")) at = tokens.are(at, {"::", "<"}) ? tokens.after_angles(at + 1) : tokens.after(at);
+    while (at < close && !tokens.is(at, ","))
+      at = tokens.are(at, {"::", "<"}) ? tokens.after_angles(at + 1) : tokens.after(at);
     arguments.emplace_back(begin, std::min(at, close));
   }
   return arguments;
@@ -66,7 +67,8 @@ class Uses {
         continue;
       }
       if (!closures.contains(generic.name)) {
-        fail_at(kernel.kernel.where, "{}: the host passes `{}` for {}, but only a closure can be passed: write `|x| f(x)`",
+        fail_at(kernel.kernel.where,
+                "{}: the host passes `{}` for {}, but only a closure can be passed: write `|x| f(x)`",
                 kernel.kernel.name, argument, generic.name);
       }
       const Written& found = written[generic.name] = find(kernel, generic, closures.at(generic.name));
@@ -91,7 +93,8 @@ class Uses {
   Constant constant_for(const OpenKernel& kernel, const OpenGeneric& generic, std::string argument) {
     int64_t number = 0;
     const char* end = std::to_address(argument.end());
-    if (const auto read = std::from_chars(argument.data(), end, number); read.ptr == end && read.ec == std::errc()) return number;
+    if (const auto read = std::from_chars(argument.data(), end, number); read.ptr == end && read.ec == std::errc())
+      return number;
     if (argument == "true" || argument == "false") return argument == "true";
     if (argument.starts_with("crosswarp::")) {
       if (const auto dtype = dtype_named(argument.substr(argument.rfind(':') + 1))) return *dtype;
@@ -100,10 +103,11 @@ class Uses {
     const bool is_own = argument.starts_with(crate_ + "::");
     const std::string path = is_own ? "crate" + argument.substr(crate_.size()) : argument;
     if (!generic.constant_type.empty() || !is_qualified_name(path) || (!slice_.keep_path(path) && is_own)) {
-      fail_at(kernel.kernel.where,
-              "{}: the host gives `{}` for {}, but it must be a number, or a type that is declared outside any function "
-              "and has no generic arguments. For another type, list an alias of it in #[kernel(..)]",
-              kernel.kernel.name, argument, generic.name);
+      fail_at(
+          kernel.kernel.where,
+          "{}: the host gives `{}` for {}, but it must be a number, or a type that is declared outside any function "
+          "and has no generic arguments. For another type, list an alias of it in #[kernel(..)]",
+          kernel.kernel.name, argument, generic.name);
     }
     return path;
   }
@@ -115,13 +119,16 @@ class Uses {
     for (const json& place : closure.at("places")) {
       const File* own = items_.file_at(place.at(0).get<std::string>());
       if (own == nullptr) continue;
-      if (file != nullptr && own != file) fail_at(kernel.kernel.where, "{}: two functions of one name pass it closures", name);
+      if (file != nullptr && own != file)
+        fail_at(kernel.kernel.where, "{}: two functions of one name pass it closures", name);
       file = own;
       lines.insert(place.at(1).get<int>());
     }
-    const Location where = file == nullptr ? kernel.kernel.where : Location{file->path.lexically_proximate(folder_), *lines.rbegin()};
+    const Location where =
+        file == nullptr ? kernel.kernel.where : Location{file->path.lexically_proximate(folder_), *lines.rbegin()};
     if (closure.at("name").get<std::string>().find('<') != std::string::npos)
-      fail_at(where, "{}: a closure for {} is written in a generic function, which the GPU's build cannot follow", name, generic.name);
+      fail_at(where, "{}: a closure for {} is written in a generic function, which the GPU's build cannot follow", name,
+              generic.name);
     const std::vector<std::string>& types = kernel.kernel.header.types;
     const size_t position = std::ranges::find(types, generic.name) - types.begin();
     if (std::ranges::count(types, generic.name) != 1)
@@ -136,18 +143,23 @@ class Uses {
       if (arguments.size() != types.size()) continue;
       const size_t begin = arguments[position].first;
       if (!lines.contains(tokens[begin].line) || !(tokens.is(begin, "|") || tokens.are(begin, {"move", "|"}))) continue;
-      found.push_back({{file->path, tokens[at].line, closure.at("bytes")}, "", items_.item_at(*file, at), arguments[position]});
+      found.push_back(
+          {{file->path, tokens[at].line, closure.at("bytes")}, "", items_.item_at(*file, at), arguments[position]});
     }
     if (found.empty() || found[0].item == nullptr)
-      fail_at(where, "{0}: a closure for {1} must be written in the launcher's call, as in `module.{0}(move |x| x * k, ..)`", name, generic.name);
+      fail_at(where,
+              "{0}: a closure for {1} must be written in the launcher's call, as in `module.{0}(move |x| x * k, ..)`",
+              name, generic.name);
     Written& written = found[0];
     if (found.size() > 1 || !sites_.emplace(name, generic.name, file->path.filename(), written.closure.line).second)
-      fail_at(where, "{}: several closures for {} come from this line: write each in a call on a line of its own", name, generic.name);
+      fail_at(where, "{}: several closures for {} come from this line: write each in a call on a line of its own", name,
+              generic.name);
     written.name = formatted("__closure{}", sites_.size());
     std::set<std::string_view> words;
     for (size_t at = written.tokens.first; at < written.tokens.second; ++at) words.insert(file->tokens[at].name());
     check_scope(written, words, name, where);
-    for (const json& capture : closure.at("captures")) written.closure.captures.push_back(read_capture(capture, words, name, where));
+    for (const json& capture : closure.at("captures"))
+      written.closure.captures.push_back(read_capture(capture, words, name, where));
     return written;
   }
 
@@ -155,19 +167,22 @@ class Uses {
   static void check_scope(const Written& written, const std::set<std::string_view>& words, const std::string& kernel,
                           const Location& where) {
     const Tokens& tokens = written.item->parent->file->tokens;
-    const auto member = std::ranges::find_if(written.item->members, [&](const Item& it) { return it.end > written.tokens.first; });
+    const auto member =
+        std::ranges::find_if(written.item->members, [&](const Item& it) { return it.end > written.tokens.first; });
     const Item& function = member != written.item->members.end() ? *member : *written.item;
     for (size_t at = function.keyword + 2; at < function.end; ++at) {
       if (at == written.tokens.first) at = written.tokens.second;
       std::vector<std::string_view> names;
-      if (stubs::is_listed(" const static fn struct enum union type trait mod ", tokens[at].text) && !tokens.is(at - 1, "*"))
+      if (stubs::is_listed(" const static fn struct enum union type trait mod ", tokens[at].text) &&
+          !tokens.is(at - 1, "*"))
         names.push_back(tokens[at + 1].name());
       if (tokens.are(at, {"macro_rules", "!"})) names.push_back(tokens[at + 2].name());
-      for (const Import& import : tokens.is(at, "use") ? imports_at(tokens, at) : std::vector<Import>{}) names.push_back(import.name);
+      for (const Import& import : tokens.is(at, "use") ? imports_at(tokens, at) : std::vector<Import>{})
+        names.push_back(import.name);
       for (const std::string_view name : names) {
         if (name != "*" && (!words.contains(name) || name == "(" || name == "{" || name == "_")) continue;
-        fail_at(where, "{}: the closure may use `{}`, which line {} declares inside a function: move that outside", kernel,
-                name, tokens[at].line);
+        fail_at(where, "{}: the closure may use `{}`, which line {} declares inside a function: move that outside",
+                kernel, name, tokens[at].line);
       }
     }
   }
@@ -183,7 +198,8 @@ class Uses {
     if (capture.is_borrowed && !whole.starts_with("&mut ")) type = json(type.at("element"));
     if (!words.contains(capture.name) || capture.name == "self") {
       replace_all(capture.name, "__", ".");
-      fail_at(where, "{}: the closure captures `{}`, but can capture only whole variables: copy it into one first", kernel, capture.name);
+      fail_at(where, "{}: the closure captures `{}`, but can capture only whole variables: copy it into one first",
+              kernel, capture.name);
     }
     if (type.contains("element") && type.at("name") == "" && type.at("element").at("bytes") != 0) {
       capture.length = type.at("bytes").get<size_t>() / type.at("element").at("bytes").get<size_t>();
@@ -200,17 +216,19 @@ class Uses {
 
   // A trait stands for the kernel's bounds, which mean something only in the kernel's module.
   void emit(const Written& written, const std::string& bindings, const std::string& bounds) {
-    slice_.append(formatted("pub mod {0}_bounds {{ use super::*; {1}pub trait Bounds: {2} {{}} impl<__F: {2}> Bounds for __F {{}} }} ",
-                            written.name, bindings, bounds));
+    slice_.append(formatted(
+        "pub mod {0}_bounds {{ use super::*; {1}pub trait Bounds: {2} {{}} impl<__F: {2}> Bounds for __F {{}} }} ",
+        written.name, bindings, bounds));
     const std::vector<Capture>& captures = written.closure.captures;
     const std::string names = joined(captures, "", [](const Capture& it) { return formatted("r#{}, ", it.name); });
     const std::string types = joined(captures, "", [](const Capture& it) { return it.type() + ", "; });
     Module& module = *written.item->parent;
     const bool moves = module.file->tokens.is(written.tokens.first, "move");
-    slice_.keep_fragment(module, written.tokens.first, written.tokens.second,
-                         formatted("pub type {0} = ({1}); pub fn {0}(({2}): {0}) -> impl {3}::{0}_bounds::Bounds {{ {4}",
-                                   written.name, types, names, module_.path(), moves ? "" : "move "),
-                         " }");
+    slice_.keep_fragment(
+        module, written.tokens.first, written.tokens.second,
+        formatted("pub type {0} = ({1}); pub fn {0}(({2}): {0}) -> impl {3}::{0}_bounds::Bounds {{ {4}", written.name,
+                  types, names, module_.path(), moves ? "" : "move "),
+        " }");
   }
 
   const std::string& crate_;

@@ -10,8 +10,8 @@
 
 namespace crosswarp::hosting {
 
-// `uses` are HostBuild::discover's, whose names begin with a kernel's. `crate` is the host's name for its own crate, and
-// messages name files from `folder`.
+// `uses` are HostBuild::discover's, whose names begin with a kernel's. `crate` is the host's name for its own crate,
+// and messages name files from `folder`.
 void add_uses(const LlvmStage::Pairs& uses, const std::string& crate, const std::filesystem::path& folder,
               CrateItems& items, Module& module, Slice& slice, std::vector<OpenKernel>& kernels);
 

@@ -15,7 +15,8 @@ constexpr std::string_view kReservedInRust =
     " struct super trait true try type typeof unsafe unsized use virtual where while yield ";
 
 // The package's name, the kernels' names, the methods, and the other items.
-constexpr std::string_view kRustModule = R"(/// The kernels of `{0}`, each as a method. Make one from a package with `try_from`.
+constexpr std::string_view kRustModule =
+    R"(/// The kernels of `{0}`, each as a method. Make one from a package with `try_from`.
 #[derive(Debug)]
 #[allow(dead_code)]
 pub struct LoadedModule {{
@@ -82,7 +83,8 @@ std::vector<std::string> choose_elements(const Kernel& kernel, size_t slot, Rust
       elements.push_back(rust_type(column.front()));
       continue;
     }
-    const auto [generic, is_new] = generics.try_emplace(column, generics.empty() ? "T" : formatted("T{}", generics.size() + 1));
+    const auto [generic, is_new] =
+        generics.try_emplace(column, generics.empty() ? "T" : formatted("T{}", generics.size() + 1));
     elements.push_back(generic->second);
     if (!is_new) continue;
     launcher.generics.push_back(generic->second);
@@ -101,7 +103,8 @@ std::vector<std::string> choose_elements(const Kernel& kernel, size_t slot, Rust
       "pub trait {2} {{}}\n",
       kernel.name, listed, trait);
   for (const std::string& row : built) launcher.items += formatted("impl {} for {} {{}}\n", trait, row);
-  for (const std::string& generic : launcher.generics) launcher.predicates.push_back(generic + ": ::crosswarp::Element");
+  for (const std::string& generic : launcher.generics)
+    launcher.predicates.push_back(generic + ": ::crosswarp::Element");
   launcher.predicates.push_back(formatted("{}: {}", tuple(launcher.generics), trait));
   return elements;
 }
@@ -153,7 +156,8 @@ RustLauncher rust_launcher(const Kernel& kernel, size_t slot) {
                         .docs = formatted("    /// ```text\n{}    /// ```\n", signatures),
                         .count = kernel.parameters.size()};
   std::vector<Pair> pairs;
-  for (const Variant& variant : kernel.variants) pairs.insert(pairs.end(), variant.inplace.begin(), variant.inplace.end());
+  for (const Variant& variant : kernel.variants)
+    pairs.insert(pairs.end(), variant.inplace.begin(), variant.inplace.end());
   const std::vector<RustParameter> parameters =
       rust_parameters(kernel.parameters, Scope(is_reserved_in_rust).take_all(kernel.parameters),
                       choose_elements(kernel, slot, launcher), pairs);
@@ -169,8 +173,8 @@ std::string rust_module(const Manifest& manifest, std::vector<RustLauncher> laun
   std::string methods;
   for (size_t i = 0; i < launchers.size(); ++i) methods += method_of(launchers[i], names[i]);
   return formatted(kRustModule, manifest.name,
-                   joined(manifest.kernels, ", ", [](const Kernel& kernel) { return '"' + kernel.name + '"'; }), methods,
-                   joined(launchers, "", [](const RustLauncher& launcher) { return launcher.items; }));
+                   joined(manifest.kernels, ", ", [](const Kernel& kernel) { return '"' + kernel.name + '"'; }),
+                   methods, joined(launchers, "", [](const RustLauncher& launcher) { return launcher.items; }));
 }
 
 std::string rust_stubs(const Manifest& manifest) {

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 SourceJob& job_for(std::vector<SourceJob>& jobs, SourceFile source, const Location& where) {
-  const auto is_it = [&](const SourceJob& job) { 
+  const auto is_it = [&](const SourceJob& job) {
     const SourceFile& own = job.source();
     return fs::equivalent(own.path, source.path) && own.features == source.features &&
            own.has_default_features == source.has_default_features;

@@ -90,7 +90,8 @@ void fill_gaps(Request& request, std::vector<CompiledEntry>& entries, std::span<
 void check_targets(const Request& request, std::span<const CompiledEntry> entries, DroppedTargets& dropped) {
   if (std::ranges::none_of(entries, has_code)) {
     // An older GPU's reason may hide the one that holds for all.
-    const auto modern = std::ranges::lower_bound(request.targets, Target{kFirstWithPipelines}) - request.targets.begin();
+    const auto modern =
+        std::ranges::lower_bound(request.targets, Target{kFirstWithPipelines}) - request.targets.begin();
     for (const CompiledEntry& entry : entries.subspan(std::min<size_t>(modern, entries.size() - 1))) {
       if (!entry.obstacle.empty()) throw BuildError(entry.obstacle);
     }

@@ -142,7 +142,9 @@ Signature parse_signature(const Value& value) {
   Scanner scanner(value, "`signature`");
   Signature signature{.where = scanner.where()};
   signature.name = scanner.expect_name("the kernel's name");
-  if (!is_identifier(signature.name)) refuse(signature.where, "`{}` cannot name a kernel", signature.name);
+  if (!is_identifier(signature.name))
+    refuse(signature.where, "`{}` cannot name a kernel, which has at most {} ASCII characters", signature.name,
+           kMaxNameLength);
   in_kernel(signature.name, [&] { read_parameters(scanner, signature); });
   signature.text = scanner.text_since(0);
   return signature;

@@ -29,9 +29,10 @@ llvm::json::Object describe_closure(DWARFDie type) {
   llvm::json::Array captures;
   for (const DWARFDie member : type.children()) {
     if (member.getTag() != dwarf::DW_TAG_member) continue;
-    captures.push_back(llvm::json::Object{{"name", name_of(member)},
-                                          {"offset", dwarf::toUnsigned(member.find(dwarf::DW_AT_data_member_location), 0)},
-                                          {"type", describe_capture(type_of(member))}});
+    captures.push_back(
+        llvm::json::Object{{"name", name_of(member)},
+                           {"offset", dwarf::toUnsigned(member.find(dwarf::DW_AT_data_member_location), 0)},
+                           {"type", describe_capture(type_of(member))}});
   }
   llvm::json::Array places;
   const std::string function = ("{closure" + name_of(type).drop_until([](char c) { return c == '#'; })).str();

@@ -54,7 +54,8 @@ cw_llvm_status cw_llvm_read_types(const char* bitcode, const char* prefix, cw_ll
 // Reads a host's object file, whose DWARF is the same from any compiler. For each instance of a generic function whose
 // name begins with `prefix`, it gives the rest of that name, with its generic arguments. Beside that is a JSON object
 // of its type parameters that are closures. Each has "name", "bytes", the "places" ([file, line]) where it may begin,
-// and "captures", a list with "name", "offset" and "type". A type has "name" and "bytes", and a reference or an array also has "element".
+// and "captures", a list with "name", "offset" and "type". A type has "name" and "bytes", and a reference or an array
+// also has "element".
 cw_llvm_status cw_llvm_read_instances(const char* object, const char* prefix, cw_llvm_sink sink);
 
 // Gives the PTX under the empty key, and under each kernel's name, every marker that it can reach.

@@ -150,7 +150,8 @@ void note_script_inputs(const fs::path& out_dir, const fs::path& package) {
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("cargo:") || line.find(":rerun-if-") == std::string::npos) continue;
     says_any = true;
-    if (line.find(":rerun-if-changed=") != std::string::npos) paths.push_back(package / line.substr(line.find('=') + 1));
+    if (line.find(":rerun-if-changed=") != std::string::npos)
+      paths.push_back(package / line.substr(line.find('=') + 1));
   }
   for (const fs::path& path : says_any ? paths : std::vector{package}) {
     note_input(path);
@@ -200,7 +201,8 @@ CrateSource crate_of(const SourceFile& source, const WorkspaceCopy& workspace, c
 void choose_features(const Value::Table& options, SourceFile& source) {
   const Value* features = find_key(options, "features");
   const Value* defaults = find_key(options, "default_features");
-  if (const Value* either = features != nullptr ? features : defaults; either != nullptr && !fs::is_directory(source.path))
+  if (const Value* either = features != nullptr ? features : defaults;
+      either != nullptr && !fs::is_directory(source.path))
     fail_at(either->where, "only a Cargo folder has features, but {} is a file", source.shown);
   if (features != nullptr) {
     source.features.clear();
@@ -255,7 +257,8 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
     CrateSource crate = crate_of(source, workspace, environment, ours);
     if (!crates.empty()) crate.macro_files = crates.back().macro_files;
     positions[read_command(arguments, positions, crate)] = crates.size();
-    if (!crate.macro_files.empty()) crate.macros.push_back("-Ldependency=" + crate.macro_files[0].parent_path().native());
+    if (!crate.macro_files.empty())
+      crate.macros.push_back("-Ldependency=" + crate.macro_files[0].parent_path().native());
     crates.push_back(std::move(crate));
   }
   if (crates.empty()) refuse_package(source, source.path, "Cargo compiles nothing of it for the GPU");

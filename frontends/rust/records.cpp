@@ -153,8 +153,10 @@ Records read_records(const LlvmStage::Pairs& statics, const fs::path& shown_fold
     } else if (record.contains("foreign")) {
       records.functions.push_back(read_foreign(record, shown_folder));
     } else if (record.contains("kernel")) {
-      records.kernels.push_back({record.at("kernel"), read_location(record.at("at"), shown_folder),
-                                 record.at("generics"), record.at("listed"),
+      records.kernels.push_back({record.at("kernel"),
+                                 read_location(record.at("at"), shown_folder),
+                                 record.at("generics"),
+                                 record.at("listed"),
                                  {record.at("declarations"), record.at("predicates"), record.at("names"),
                                   record.at("types"), record.at("unsafe"), record.at("module")}});
     } else {

@@ -104,8 +104,8 @@ class RustFrontend final : public Frontend {
       if (has_signature(written_[i])) contracts.push_back(keys);
       for (const auto& [row, entry] : variants[i]) {
         in_kernel(function, [&] {
-          contracts.push_back(
-              rust::derive_contract(instance.empty() ? function : instance, *find(function), entry_named(entry), requirements_[function], row, keys));
+          contracts.push_back(rust::derive_contract(instance.empty() ? function : instance, *find(function),
+                                                    entry_named(entry), requirements_[function], row, keys));
         });
       }
     }
@@ -213,7 +213,9 @@ class RustFrontend final : public Frontend {
     if (has_signature(contract)) return {};
     std::vector<std::pair<Row, std::string>> variants;
     // A host's instance has its listed type in its keys.
-    const auto rows = [&] { return rust::rows_of(contract.instance.empty() ? *kernel : rust::Kernel{}, contract.keys); };
+    const auto rows = [&] {
+      return rust::rows_of(contract.instance.empty() ? *kernel : rust::Kernel{}, contract.keys);
+    };
     for (const Row& row : in_kernel(kernel->name, rows)) {
       Request request{.kernel = kernel->name, .function = kernel->name, .where = where};
       for (const NamedConstant& constant : row) request.constants.emplace(constant.name, constant.value);

@@ -158,7 +158,8 @@ class Rustc {
   fs::path device_sysroot() const {
     if (!libraries_in(toolchain_.sysroot).empty()) return toolchain_.sysroot;
     const fs::path folder = kTargetFolder;
-    return cached_folder("core-" + key_of(toolchain_.version), {folder / "libcore.rlib", folder / "libcompiler_builtins.rlib"},
+    return cached_folder("core-" + key_of(toolchain_.version),
+                         {folder / "libcore.rlib", folder / "libcompiler_builtins.rlib"},
                          [&](const fs::path& sysroot) { build_core(sysroot); });
   }
 
@@ -180,7 +181,8 @@ class Rustc {
     const fs::path sources = product_directory() / "share/crosswarp/crates";
     // rustc refuses a crate beside any core but the very one that it was compiled with.
     const auto core_time = fs::last_write_time(libraries_in(sysroot).front()).time_since_epoch().count();
-    const std::string key = key_of(formatted("{}{}{}{}", toolchain_.version, sysroot.native(), core_time, contents_of(sources)));
+    const std::string key =
+        key_of(formatted("{}{}{}{}", toolchain_.version, sysroot.native(), core_time, contents_of(sources)));
     return cached_folder(
         "crates-" + key, {"libcrosswarp.rlib", "libcrosswarp_macros.so", "libstd.rlib"}, [&](const fs::path& folder) {
           const Arguments output{"--out-dir=" + folder.native(), "--cap-lints=allow"};

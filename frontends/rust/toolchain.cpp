@@ -26,7 +26,8 @@ int number_after(std::string_view label, const std::string& text) {
 Toolchain examine(const fs::path& rustc, int our_llvm) {
   const auto ask = [&](const std::string& question, std::string_view purpose) {
     Finished finished = ask_rustc_cached(rustc, question);
-    if (finished.status != 0) throw BuildError(formatted("{} failed to {}.\n{}", rustc.native(), purpose, finished.output));
+    if (finished.status != 0)
+      throw BuildError(formatted("{} failed to {}.\n{}", rustc.native(), purpose, finished.output));
     return std::move(finished.output);
   };
   const std::string version = ask("-vV", "tell its version");
@@ -44,10 +45,10 @@ Toolchain examine(const fs::path& rustc, int our_llvm) {
   const std::string printed = ask("--print=sysroot", "tell where it is installed");
   const fs::path sysroot = printed.substr(0, printed.find('\n'));
   if (libraries_in(sysroot).empty() && !fs::exists(sysroot / kCoreSource)) {
-    throw BuildError(formatted(
-        "{} has neither the nvptx64-nvidia-cuda target nor rust-src. Install one: `rustup target add "
-        "nvptx64-nvidia-cuda`, or `conda install -c conda-forge rust-src`.",
-        rustc.native()));
+    throw BuildError(
+        formatted("{} has neither the nvptx64-nvidia-cuda target nor rust-src. Install one: `rustup target add "
+                  "nvptx64-nvidia-cuda`, or `conda install -c conda-forge rust-src`.",
+                  rustc.native()));
   }
   return {rustc, version, sysroot};
 }

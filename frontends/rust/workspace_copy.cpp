@@ -160,7 +160,8 @@ class Copier {
   void read_workspace(const fs::path& folder) {
     const auto refuse = [&](const std::string& reason) { refuse_package(source_, folder, reason); };
     if (!fs::exists(folder / "Cargo.toml")) refuse("there is no such file, and a crate's folder needs one");
-    if (!fs::exists(cargo_.program)) refuse(formatted("Cargo is needed to read it, but is not at {}", cargo_.program.native()));
+    if (!fs::exists(cargo_.program))
+      refuse(formatted("Cargo is needed to read it, but is not at {}", cargo_.program.native()));
     if (manifests_.size() >= kMaxCrates) refuse(formatted("a source may have at most {} crates", kMaxCrates));
     const Finished finished =
         run({cargo_.program, {"metadata", "--no-deps", "--offline", "--format-version=1", "--color=never"}, folder});
@@ -293,7 +294,7 @@ class Copier {
 
   // Where other libraries' code is in the build, it may use the crate on the host. Otherwise a stub will do.
   fs::path own_crate() const {
-    if (needs_real_crate_) return product_directory() / "share/crosswarp/crates/crosswarp";
+    if (needs_real_crate_) return crate_directory();
     return write_stub("crosswarp", CROSSWARP_VERSION, {{"host", json::array()}});
   }
 

@@ -28,5 +28,7 @@ std::filesystem::path require_tool(Tool tool, std::string_view purpose);
 
 // The folder that holds the running program's bin/, lib/ and share/.
 std::filesystem::path product_directory();
+// The Rust crate `crosswarp`, in that.
+inline std::filesystem::path crate_directory() { return product_directory() / "share/crosswarp/crates/crosswarp"; }
 
 }  // namespace crosswarp

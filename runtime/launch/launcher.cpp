@@ -262,13 +262,17 @@ inline const Function* Launcher::choose(const Arguments& arguments, Planner& pla
 
 void Launcher::refuse(Planner& planner, const Site& site) const {
   std::vector<Error> reasons;
+  std::set<std::string> blamed;  // By the variants that take the call's dtypes and ranks.
   for (size_t variant = 0; variant < kernel_.variants.size(); ++variant) {
     std::optional<Error> reason;
     const Function* function = nullptr;
     code_.accepts(variant, planner, site, Verdict(reason), function);
     reasons.push_back(reason.value_or(Error(Code::kUsage, "the arguments changed during the call")));
+    if (planner.outcomes() != nullptr) blamed.insert(reasons.back().argument);
   }
-  throw combine_reasons(kernel_, reasons);
+  Error error = combine_reasons(kernel_, reasons);
+  if (blamed.size() == 1) error.argument = *blamed.begin();
+  throw std::move(error);
 }
 
 void Launcher::add_context(Error& error) const {

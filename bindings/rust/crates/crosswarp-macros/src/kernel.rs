@@ -47,7 +47,8 @@ fn wanted_instances() -> Result<String> {
 /// parameters' types need no rewriting.
 fn instance(function: &Function, name: &str, arguments: &[&str]) -> TokenStream {
     let bindings = function.generics.iter().zip(arguments).map(|(generic, argument)| binding(generic, argument));
-    let closures: Vec<_> = function.generics.iter().zip(arguments).filter(|(_, path)| path.contains("::__closure")).collect();
+    let closures: Vec<_> =
+        function.generics.iter().zip(arguments).filter(|(_, path)| path.contains("::__closure")).collect();
     let closures: Vec<_> = closures.iter().map(|(generic, path)| (generic.ident.to_string(), fill(path, []))).collect();
     fill(
         "#[allow(non_camel_case_types, non_upper_case_globals)] #[deny(overflowing_literals)] const _: () = { $ $ };",

@@ -22,7 +22,8 @@ pub fn expand(settings: TokenStream, item: TokenStream) -> Result<TokenStream> {
         Ok(Compiled { launchers, package }) => {
             fill(&launchers, [TokenTree::from(Literal::byte_string(&package)).into()])
         }
-        Err(message) => fail(place_in(&message, body.stream()).unwrap_or(name.span()), message).unwrap_or_else(|it| it.into_tokens()),
+        Err(message) => fail(place_in(&message, body.stream()).unwrap_or(name.span()), message)
+            .unwrap_or_else(|it| it.into_tokens()),
     };
     let mut whole = Group::new(Delimiter::Brace, [body.stream(), added].into_iter().collect());
     whole.set_span(body.span());

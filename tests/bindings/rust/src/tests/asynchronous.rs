@@ -54,8 +54,13 @@ fn memory_outlives_a_future_that_is_dropped_or_forgotten() -> Result<()> {
     for (value, forgets) in [(10, false), (20, true)] {
         let (tracked, tied) = (tensor(&[value]), tensor(&[value + 1]).into_stream(&stream)?);
         let mut z = zeros(1);
-        let pending = [module.slow(long(), &tracked, &mut y).on(&stream), module.slow(long(), &tied, &mut z).on(&stream)];
-        if forgets { std::mem::forget(pending) } else { drop(pending) }
+        let pending =
+            [module.slow(long(), &tracked, &mut y).on(&stream), module.slow(long(), &tied, &mut z).on(&stream)];
+        if forgets {
+            std::mem::forget(pending)
+        } else {
+            drop(pending)
+        }
         drop((tied, tracked));
         let _reused = [tensor(&[-1i64]), tensor(&[-1])];
         assert_eq!((y.to_vec()?, z.to_vec()?), (vec![value + 1], vec![value + 2]));

@@ -121,7 +121,13 @@ fn closures_bring_their_captures() -> Result<()> {
     let mut z = zeros(2);
     module
         .map(
-            move |x| if flag { i64::from(small) + wide * x as i64 + terms.iter().map(|&it| i64::from(it)).sum::<i64>() } else { 0 },
+            move |x| {
+                if flag {
+                    i64::from(small) + wide * x as i64 + terms.iter().map(|&it| i64::from(it)).sum::<i64>()
+                } else {
+                    0
+                }
+            },
             &x,
             &mut z,
         )

@@ -64,8 +64,11 @@ fn any_byte_that_a_kernel_stores_becomes_a_valid_bool() -> Result<()> {
 fn a_refusal_names_the_kernel_and_the_argument_and_changes_nothing() -> Result<()> {
     let mut y = tensor(&[7.0f32; 3]);
     let error = forms::load()?.affine(&tensor(&[1.0]), None, None, &mut y).run().unwrap_err();
-    assert_eq!((error.kind(), error.kernel(), error.argument()), (ErrorKind::Contract, Some("forms.affine"), Some("y")));
-    assert!(Box::<dyn std::error::Error + Send + Sync>::from(error).to_string().starts_with("forms.affine: y"));
+    assert_eq!(
+        (error.kind(), error.kernel(), error.argument()),
+        (ErrorKind::Contract, Some("forms.affine"), Some("y"))
+    );
+    assert!(Box::<dyn std::error::Error + Send + Sync>::from(error).to_string().contains("y has shape [3], but n = 1"));
     assert_eq!(y.to_vec()?, [7.0; 3]);
     Ok(())
 }
@@ -92,7 +95,8 @@ fn a_kernel_without_launchers_cannot_write_through_a_shared_reference() -> Resul
 fn a_graph_replays_on_new_inputs_and_keeps_its_memory() -> Result<()> {
     let (module, stream) = (forms::load()?, Stream::new(device())?);
     let (mut x, mut between, mut y) = (zeros(1), zeros(1), zeros(1));
-    let calls = [module.slow(0, &x, &mut between).prepare(&stream)?, module.slow(0, &between, &mut y).prepare(&stream)?];
+    let calls =
+        [module.slow(0, &x, &mut between).prepare(&stream)?, module.slow(0, &between, &mut y).prepare(&stream)?];
     let graph = Graph::new(&calls)?;
     drop((calls, between, module));
     for value in [10, 20] {

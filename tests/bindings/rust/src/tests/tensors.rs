@@ -76,7 +76,10 @@ mod halves {
 fn the_host_rounds_halves_as_the_device_does() -> Result<()> {
     let mut values = vec![f64::MAX, f64::MIN_POSITIVE, 65520.0];
     for bits in 0..u16::MAX {
-        let pairs = [[bits, bits + 1].map(|it| f16::from_bits(it).to_f64()), [bits, bits + 1].map(|it| bf16::from_bits(it).to_f64())];
+        let pairs = [
+            [bits, bits + 1].map(|it| f16::from_bits(it).to_f64()),
+            [bits, bits + 1].map(|it| bf16::from_bits(it).to_f64()),
+        ];
         for [low, high] in pairs {
             let tie = (low + high) / 2.0;
             values.extend([low, tie, tie.next_up(), tie.next_down()].into_iter().filter(|it| !it.is_nan()));
@@ -87,7 +90,11 @@ fn the_host_rounds_halves_as_the_device_does() -> Result<()> {
     let (mut half, mut brain) = (zeros(values.len()), zeros(values.len()));
     halves::load()?.narrow(&tensor(&values), &mut half, &mut brain).run()?;
     for ((value, half), brain) in values.into_iter().zip(half.to_vec()?).zip(brain.to_vec()?) {
-        assert_eq!((f16::from_f64(value).to_bits(), bf16::from_f64(value).to_bits()), (half.to_bits(), brain.to_bits()), "{value}");
+        assert_eq!(
+            (f16::from_f64(value).to_bits(), bf16::from_f64(value).to_bits()),
+            (half.to_bits(), brain.to_bits()),
+            "{value}"
+        );
     }
     Ok(())
 }

@@ -114,7 +114,9 @@ impl<'a, T, const PARTNERS: u64, const WRITTEN: bool, const INDEX: usize> Source
 }
 
 /// `None`, for an optional tensor.
-impl<'a, T, const PARTNERS: u64, const WRITTEN: bool> Source<'a, T, PARTNERS, WRITTEN> for Option<std::convert::Infallible> {
+impl<'a, T, const PARTNERS: u64, const WRITTEN: bool> Source<'a, T, PARTNERS, WRITTEN>
+    for Option<std::convert::Infallible>
+{
     #[inline]
     fn argument(self) -> Result<Arg<'a>, usize> {
         Ok(Arg::none())

@@ -102,7 +102,8 @@ pub unsafe fn borrow_slice<T: Element>(elements: *mut T, len: usize, is_writable
     };
     let flags = if is_writable { 0 } else { sys::DLPACK_READ_ONLY };
     let null = std::ptr::null_mut();
-    let managed = DLManagedTensorVersioned { version: [1, 0], manager_ctx: null, deleter: Some(delete), flags, dl_tensor };
+    let managed =
+        DLManagedTensorVersioned { version: [1, 0], manager_ctx: null, deleter: Some(delete), flags, dl_tensor };
     let described = Box::into_raw(Box::new(Described(managed, len as i64)));
     // SAFETY: the box is live until the library, which takes it, runs `delete`. The memory is the caller's.
     let owned = unsafe {

@@ -3,8 +3,8 @@
 use std::any::{Any, TypeId, type_name};
 use std::panic::Location;
 
-pub use super::argument::paired;
 use super::argument::Arg;
+pub use super::argument::paired;
 use super::error::{Error, ErrorKind, Result};
 use super::launch::Launch;
 use super::package::{Kernel, Package};

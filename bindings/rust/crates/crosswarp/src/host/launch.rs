@@ -105,7 +105,8 @@ impl<'a, const N: usize> Launch<'a, N> {
     /// With a tensor that belongs to another stream.
     #[cold]
     fn launch_away(self, stream: Option<&Stream>, flags: u64) -> Result<()> {
-        let tracked = |it: &Arg| it.tensor.map_or(it.raw, |tensor| cw_arg { flags: it.raw.flags, ..tensor.tracked_arg() });
+        let tracked =
+            |it: &Arg| it.tensor.map_or(it.raw, |tensor| cw_arg { flags: it.raw.flags, ..tensor.tracked_arg() });
         self.tensors().try_for_each(Handle::settle)?;
         self.submit(&self.arguments.each_ref().map(tracked), stream, flags)?;
         self.tensors().try_for_each(Handle::settle)

@@ -45,7 +45,8 @@ impl<T: Element> Tensor<T> {
         let (c, shape) = (load()?, sizes(shape)?);
         let (rank, dtype) = (small(shape.len()), dtype::of::<T>());
         // SAFETY: it reads at most the sizes that there are.
-        let owned = unsafe { Owned::new(|made| (c.cw_tensor_allocate)(shape.as_ptr(), rank, dtype, device.raw(), made)) }?;
+        let owned =
+            unsafe { Owned::new(|made| (c.cw_tensor_allocate)(shape.as_ptr(), rank, dtype, device.raw(), made)) }?;
         Ok(Self(held(Handle::new(owned, Keeper::Library))))
     }
 

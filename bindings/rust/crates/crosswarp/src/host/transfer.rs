@@ -147,7 +147,12 @@ impl<T: Element> TensorRef<T> {
 
     /// # Safety
     /// `copy` enqueues a copy on `stream` that touches no host memory but `host`, and returns its status.
-    unsafe fn transfer(&self, host: Pinned<T>, stream: &Stream, copy: impl FnOnce(*const cw_tensor) -> Status) -> Transfer<T> {
+    unsafe fn transfer(
+        &self,
+        host: Pinned<T>,
+        stream: &Stream,
+        copy: impl FnOnce(*const cw_tensor) -> Status,
+    ) -> Transfer<T> {
         // SAFETY: the caller's.
         let enqueued = self.handle.check_stream(stream).and_then(|()| unsafe { self.handle.tracked(copy) });
         let pending = Pending::after(enqueued, stream);

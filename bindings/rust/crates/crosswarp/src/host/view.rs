@@ -122,22 +122,30 @@ impl<T: Element> TensorRef<T> {
         let (whole, lengths) = (self.handle.owned.get(), sizes(lengths)?);
         let mut made = vec![std::ptr::null_mut(); lengths.len()];
         // SAFETY: both arrays have that many items.
-        unsafe { check((loaded().cw_tensor_split)(whole, lengths.as_ptr(), made.len(), small(axis), made.as_mut_ptr())) }?;
+        unsafe {
+            check((loaded().cw_tensor_split)(whole, lengths.as_ptr(), made.len(), small(axis), made.as_mut_ptr()))
+        }?;
         // SAFETY: each is a new handle.
-        Ok(made.into_iter().map(|raw| Handle::new(unsafe { Owned::from_raw(raw) }, self.handle.keeper.clone())).collect())
+        Ok(made
+            .into_iter()
+            .map(|raw| Handle::new(unsafe { Owned::from_raw(raw) }, self.handle.keeper.clone()))
+            .collect())
     }
 
     fn reshaped(&self, shape: &[usize]) -> Result<Handle> {
         let (whole, shape) = (self.handle.owned.get(), sizes(shape)?);
         // SAFETY: it reads at most the sizes that there are.
-        let owned = unsafe { Owned::new(|made| (loaded().cw_tensor_reshape)(whole, shape.as_ptr(), small(shape.len()), made)) }?;
+        let owned = unsafe {
+            Owned::new(|made| (loaded().cw_tensor_reshape)(whole, shape.as_ptr(), small(shape.len()), made))
+        }?;
         Ok(Handle::new(owned, self.handle.keeper.clone()))
     }
 
     fn transposed(&self, first: usize, second: usize) -> Result<Handle> {
         let whole = self.handle.owned.get();
         // SAFETY: the handle is live.
-        let owned = unsafe { Owned::new(|made| (loaded().cw_tensor_transpose)(whole, small(first), small(second), made)) }?;
+        let owned =
+            unsafe { Owned::new(|made| (loaded().cw_tensor_transpose)(whole, small(first), small(second), made)) }?;
         Ok(Handle::new(owned, self.handle.keeper.clone()))
     }
 }

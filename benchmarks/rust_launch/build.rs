@@ -1,0 +1,3 @@
+fn main() {
+    crosswarp::build::kernels("bench", "../kernels");
+}
