@@ -60,7 +60,8 @@ std::string manifest_key(const json& dependency) {
 }
 
 std::string shown_manifest(const SourceFile& source, const fs::path& folder) {
-  return (source.shown / folder.lexically_relative(source.path) / "Cargo.toml").lexically_normal();
+  const fs::path own = source.hosted ? "" : source.shown;
+  return (own / folder.lexically_relative(source.path) / "Cargo.toml").lexically_normal();
 }
 
 // The features that the package may ask of its dependency `key`, which a stub must declare: those in the dependency's
@@ -230,6 +231,7 @@ class Copier {
     }
     has_scripts_ = has_scripts_ || own["build"] != false;
     if (own["build"] == false) own.erase("links");
+    if (library["path"] == "absent.rs") mirror_.write(folder / "absent.rs", "");
     if (folder != source_.path || is_hosts(folder)) return;
     if (library["path"] == "absent.rs" || library.contains("proc-macro"))
       refuse_package(source_, folder, "it has no library: put the device's code in src/lib.rs");

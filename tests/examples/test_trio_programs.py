@@ -19,4 +19,7 @@ def test_every_kernel_gives_right_values(caller, device):
     command = [*CALLERS[caller], PACKAGES / "trio.cwk"]
     output = subprocess.check_output(command, env={**os.environ, **hidden, **WITH_LIBRARY}, text=True)
     kernels = ["saxpy (CUDA C++)", "vecadd (Rust)", "rmsnorm (Triton)", "transpose (Numba)"]
-    assert output.splitlines()[:5] == [f"on {device}", *(f"{kernel}: right" for kernel in kernels)]
+    assert output.replace("cuda:0", "cuda").splitlines()[:5] == [
+        f"on {device}",
+        *(f"{kernel}: right" for kernel in kernels),
+    ]

@@ -129,9 +129,9 @@ def test_ordinary_checks_cost_no_target(tmp_path):
     assert (list(built.targets("ptx")), built.notes) == (DEFAULTS, [])
 
 
-def test_cutes_hopper_atoms_get_hoppers_own_target(tmp_path):
-    text = "#include <cute/tensor.hpp>\n__global__ void fill(float* y) {\ncute::warpgroup_arrive();\n*y = 1; }"
-    built = Built(tmp_path, table("k.cu"), {"k.cu": text})
+def test_breakpoint_in_every_default_target_leads_to_the_one_without(tmp_path):
+    """As CuTe's atoms for Hopper have."""
+    built = cuda(tmp_path, "#ifndef __CUDA_ARCH_FEAT_SM90_ALL\n__brkpt();\n#endif\n*y = 1;")
     assert built.served() == ["sm_90, with a driver for CUDA 12.0 or later"]
 
 

@@ -1,11 +1,16 @@
 """A Cargo folder as a source."""
 
+import hashlib
+import json
+import os
 import re
 import subprocess
+import tarfile
 
 import crosswarp as cw
 import numpy as np
 import pytest
+from support.cargo import manifest as standalone
 from support.projects import PACKAGE_TABLE, build, build_error, crosswarp, write_project
 
 KERNEL = """use crosswarp::{DisjointSlice, kernel, thread};
@@ -96,10 +101,11 @@ def test_cargo_check_finds_the_crate_where_doctor_says(tmp_path):
     [
         ("leaf/src/value.rs", "const WRONG: u32 = 1.5;", "--> leaf/src/value.rs:2:20"),
         ("gpu/src/inner.rs", "const WRONG: u32 = 1.5;", "--> gpu/src/inner.rs:9:20"),
-        ("gpu/Cargo.toml", 'rand = "0.8"', "gpu/Cargo.toml: rand is not a path dependency"),
+        ("gpu/Cargo.toml", 'absent = { path = "../absent" }', "absent/Cargo.toml"),
         ("gpu/Cargo.toml", "[broken", "gpu/Cargo.toml: Cargo cannot read it"),
-        ("leaf/build.rs", "fn main() {}", "leaf/Cargo.toml: it has a build script"),
-        ("leaf/Cargo.toml", "[lib]\nproc-macro = true", "leaf/Cargo.toml: it is a procedural macro"),
+        ("leaf/build.rs", 'fn main() { panic!("no table") }', "no table"),
+        ("crosswarp.toml", 'options = { features = ["absent"] }', "absent"),
+        ("crosswarp.toml", "options = { features = [1] }", "crosswarp.toml:7:25: `features` takes names"),
         ("leaf/Cargo.toml", '[dependencies]\ngpu = { path = "../gpu" }', "depends on itself"),
         ("crosswarp.toml", '[[kernel]]\nsource = "."', "Cargo.toml: it has no [package]"),
         ("crosswarp.toml", '[[kernel]]\nsource = "gpu/src"', "gpu/src/Cargo.toml: there is no such file"),
@@ -187,3 +193,102 @@ def test_features_and_targets_are_as_cargo_resolves_them(tmp_path):
     )
     files["gpu/leaf/src/lib.rs"] = "#![no_std]\n" + workspace()["leaf/src/value.rs"]
     assert value(tmp_path, files) == 910
+
+
+def test_each_listing_chooses_its_features(tmp_path):
+    expression = 'x + 10 * cfg!(feature = "tens") as u32 + 100 * cfg!(feature = "hundreds") as u32'
+    files = single(expression, '[features]\ndefault = ["tens"]\ntens = []\nhundreds = []')
+    table = '[[kernel]]\nsource = "gpu"\nsignature = "{}(y: inout u32[1])"\nentry = "k"\n'
+    table += "block = 1\ngrid = 1\noptions = {}\n"
+    files["crosswarp.toml"] += table.format("both", '{ features = ["hundreds"] }')
+    files["crosswarp.toml"] += table.format("neither", "{ default_features = false }")
+    package = cw.load(build(tmp_path, files).read_bytes())
+    for name, wanted in [("k", 10), ("both", 110), ("neither", 0)]:
+        package[name](y := np.zeros(1, np.uint32))
+        assert y.item() == wanted
+
+
+def test_build_script_and_macro_run_and_their_edits_are_seen(tmp_path):
+    expression = 'x * include!(concat!(env!("OUT_DIR"), "/gain")) + cfg!(odd) as u32 + tens::tens!()'
+    files = single(expression, '[dependencies]\ntens = { path = "../tens" }') | {
+        "gpu/build.rs": """fn main() {
+            std::fs::copy("../tables/gain", std::env::var("OUT_DIR").unwrap() + "/gain").unwrap();
+            println!("cargo::rerun-if-changed=../tables/gain\\ncargo::rustc-cfg=odd");
+        }""",
+        "tables/gain": "200",
+        "tens/Cargo.toml": standalone("tens", '[dependencies]\nmacros = { path = "../macros" }'),
+        "tens/src/lib.rs": "#![no_std]\npub use macros::tens;",
+        "macros/Cargo.toml": standalone("macros", "[lib]\nproc-macro = true"),
+        "macros/src/lib.rs": """use proc_macro::TokenStream;
+            #[proc_macro] pub fn tens(_: TokenStream) -> TokenStream { "30".parse().unwrap() }""",
+    }
+    assert value(tmp_path, files) == 1031
+    assert value(tmp_path, {"tables/gain": "400"}) == 2031
+    assert value(tmp_path, {"macros/src/lib.rs": files["macros/src/lib.rs"].replace("30", "40")}) == 2041
+    assert {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()} == {*files, "built.cwk"}
+    again = crosswarp("build", tmp_path, "-o", tmp_path / "built.cwk", "--depfile", tmp_path / "rule")
+    assert "compiling" not in again.stderr
+    assert all(name in (tmp_path / "rule").read_text() for name in files)
+    assert (
+        build(tmp_path / "elsewhere", {name: (tmp_path / name).read_text() for name in files}).read_bytes()
+        == (tmp_path / "built.cwk").read_bytes()
+    )
+
+
+def library(version, factor, rest=""):
+    return {
+        "Cargo.toml": standalone("times", rest).replace("1.0.0", version),
+        "src/lib.rs": f"#![no_std]\npub fn times(x: u32) -> u32 {{ x * {factor} }}",
+    }
+
+
+def lock(folder, env):
+    subprocess.run(["cargo", "generate-lockfile"], cwd=folder / "gpu", env=os.environ | env, check=True)
+
+
+def test_registry_dependency_is_built_at_its_locked_version(tmp_path):
+    registry, env = tmp_path / "registry", {"CARGO_HOME": str(tmp_path / "cargo")}
+    (registry / "index/ti/me").mkdir(parents=True)
+
+    def publish(version, factor):
+        crate = registry / f"times-{version}.crate"
+        with tarfile.open(crate, "w:gz") as archive:
+            archive.add(write_project(tmp_path / version, library(version, factor)), f"times-{version}")
+        line = {"name": "times", "vers": version, "deps": [], "features": {}}
+        with (registry / "index/ti/me/times").open("a") as index:
+            print(json.dumps(line | {"cksum": hashlib.sha256(crate.read_bytes()).hexdigest()}), file=index)
+
+    publish("1.0.0", 3)
+    files = single("by::times(x)", '[dependencies]\nby = { package = "times", version = "1" }')
+    files[".cargo/config.toml"] = f'source.crates-io.replace-with = "ours"\nsource.ours.local-registry = "{registry}"'
+    folder = write_project(tmp_path / "project", files)
+    lock(folder, env)
+    publish("1.1.0", 4)
+    assert value(folder, {}, env=env) == 15
+    lock(folder, env)
+    assert value(folder, {}, env=env) == 20
+
+    write_project(folder / "mine", library("1.2.0", 5))
+    patched = files["gpu/Cargo.toml"] + '\n[patch.crates-io]\ntimes = { path = "../mine" }'
+    (folder / "gpu/Cargo.lock").unlink()
+    assert value(folder, {"gpu/Cargo.toml": patched}, env=env) == 25
+
+
+def test_git_dependency_is_built_at_its_locked_commit(tmp_path):
+    env = {"CARGO_HOME": str(tmp_path / "cargo")}
+
+    def commit(factor):
+        write_project(tmp_path / "times", library("1.0.0", factor))
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "."]):
+            subprocess.run(["git", *words], cwd=tmp_path / "times", check=True)
+
+    commit(3)
+    files = single("times::times(x)", "[dependencies]\ntimes.workspace = true\n[workspace.dependencies]\n")
+    files["gpu/Cargo.toml"] += f'times = {{ git = "{(tmp_path / "times").as_uri()}" }}'
+    folder = write_project(tmp_path / "project", files)
+    lock(folder, env)
+    commit(4)
+    assert value(folder, {}, env=env) == 15
+    lock(folder, env)
+    assert value(folder, {}, env=env) == 20

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.layout import PRODUCT
-from support.projects import PACKAGE_TABLE, build, build_error, write_project
+from support.projects import PACKAGE_TABLE, build, build_error, crosswarp, write_project
 from support.rust import HEADER, kernel_k, project, wrapped_rustc
 
 TWO_KERNELS = """
@@ -133,6 +133,23 @@ def test_missing_linker_says_how_to_install_it(tmp_path, home):
 def test_rustc_of_the_wrong_age_is_refused(tmp_path, edit, message):
     env = wrapped_rustc(tmp_path, f"\"$RUSTC\" -vV | sed '{edit}'; exit")
     assert message in build_error(tmp_path, EMPTY, env)
+
+
+def test_another_toolchain_serves_when_the_default_is_too_new(tmp_path, reference):
+    def installed(folder, script):
+        folder.mkdir(parents=True)
+        wrapped_rustc(folder, script)
+
+    too_new = "\"$RUSTC\" -vV | sed 's/LLVM version: [0-9]*/LLVM version: 99/'; exit"
+    installed(tmp_path / "bin", too_new)
+    installed(tmp_path / "rustup/toolchains/stable/bin", too_new)
+    for tool in ["ptxas", "sed"]:
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
+    env = {"PATH": f"{tmp_path}/bin:{PRODUCT}/bin", "RUSTUP_HOME": str(tmp_path / "rustup")}
+    assert "Run `rustup toolchain install 1.96 " in build_error(tmp_path, project(TWO_KERNELS), env)
+    installed(tmp_path / "rustup/toolchains/older/bin", "")
+    assert build(tmp_path, {}, env).read_bytes() == reference
+    assert "toolchains/older/bin/rustc" in crosswarp("doctor", env=env).stdout
 
 
 def test_product_without_llvm_refuses_rust(tmp_path):

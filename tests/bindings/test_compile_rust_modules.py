@@ -1,0 +1,197 @@
+"""`#[cuda_module]` under Cargo: what is rebuilt, what is seen, and where errors point."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.cargo import CRATE, cargo, errors, manifest, printed, program
+from support.layout import PACKAGES, PRODUCT, ROOT
+from support.projects import crosswarp, write_project
+
+MAIN = """use crosswarp::{{Device, Tensor, cuda_module}};
+{outside}
+#[cuda_module(targets = ["sm_80"])]
+mod kernels {{
+    #[allow(unused_imports)]
+    use super::*;
+    #[crosswarp::kernel]
+    {contract}fn k{generics}({parameter}mut y: crosswarp::DisjointSlice<u32>) {{
+        if let Some((y, _)) = y.get_mut_indexed() {{ let x = *y; *y = {body}; }}
+    }}
+}}
+fn main() {{
+    let (module, mut y) = (kernels::load().unwrap(), Tensor::from_slice(Device::Cpu, &[5]).unwrap());
+    {host}
+    println!("{{}}", y.to_vec().unwrap()[0]);
+}}
+"""
+
+
+def main(body, outside="", host="module.k(&mut y).run().unwrap();", **more):
+    return MAIN.format(
+        **{"contract": "", "generics": "", "parameter": "", **more}, body=body, outside=outside, host=host
+    )
+
+
+def with_closure(host, outside=""):
+    return main("f(x)", outside, host, generics="<F: Fn(u32) -> u32>", parameter="f: F, ")
+
+
+def test_cargo_rebuilds_what_changed_and_nothing_else(tmp_path):
+    files = {"src/maths.rs": "pub const GAIN: u32 = 2;", "leaf/Cargo.toml": manifest("leaf")}
+    files["leaf/src/lib.rs"] = "#![no_std]\npub const BIAS: u32 = 100;"
+    only_for_the_gpu = '[target.\'cfg(target_arch = "nvptx64")\'.dependencies]\nleaf = { path = "leaf" }'
+    outside = """mod maths;
+        #[cfg(target_arch = "nvptx64")] use leaf::BIAS;
+        #[cfg(not(target_arch = "nvptx64"))] const BIAS: u32 = 0;"""
+    folder = program(tmp_path / "mes données 1", main("x * maths::GAIN + BIAS", outside), only_for_the_gpu, files)
+    assert printed(folder) == "110\n"
+    for name, old, new, wanted in [("src/maths.rs", "2;", "3;", "115\n"), ("leaf/src/lib.rs", "100", "200", "215\n")]:
+        assert "Compiling" not in cargo(folder, "build").stderr
+        write_project(folder, {name: files[name].replace(old, new)})
+        assert printed(folder) == wanted
+
+
+def test_features_build_scripts_and_macros_reach_the_module(tmp_path):
+    files = {
+        "build.rs": """fn main() {
+            std::fs::write(std::env::var("OUT_DIR").unwrap() + "/seven", "7").unwrap();
+        }""",
+        "twice/Cargo.toml": manifest("twice", "[lib]\nproc-macro = true"),
+        "twice/src/lib.rs": """use proc_macro::TokenStream;
+            #[proc_macro] pub fn twice(x: TokenStream) -> TokenStream { format!("2 * {x}").parse().unwrap() }""",
+        "leaf/Cargo.toml": manifest("leaf", "[features]\nlarge = []"),
+        "leaf/src/lib.rs": '#![no_std]\npub fn bias() -> u32 { if cfg!(feature = "large") { 9000 } else { 0 } }',
+        "tool/Cargo.toml": manifest("tool"),
+        "tool/src/lib.rs": "pub fn name() -> String { String::new() }",
+    }
+    listed = "".join(f'{name} = {{ path = "{name}" }}\n' for name in ["twice", "leaf", "tool"])
+    body = 'twice!(x) + include!(concat!(env!("OUT_DIR"), "/seven")) + bias() + 100 * cfg!(feature = "more") as u32'
+    text = main(body, "use {leaf::bias, tool::name, twice::twice};", "name(); module.k(&mut y).run().unwrap();")
+    folder = program(
+        tmp_path, "\ufeff" + text.replace("\n", "\r\n"), listed + '[features]\nmore = ["leaf/large"]', files
+    )
+    assert printed(folder) == "17\n"
+    assert printed(folder, "run", "--features=more") == "9117\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "place"),
+    [
+        (main("x + 1.5"), "cannot add `{float}`", ":9:"),
+        (main("helper(x)", "fn helper(x: u32) -> u32 { vec![x][0] }"), "cannot find macro `vec`", ":2:28"),
+        (main("x", contract='#[crosswarp::launch_contract(block = "2 +")] '), "k: ", ":8:"),
+        (main("x").replace("sm_80", "sm_8"), "#[cuda_module]: ", ":4"),
+        (with_closure("let f = |x| x; module.k(f, &mut y).run().unwrap();"), "written in the launcher's call", ":14"),
+        (with_closure("let v = vec![1]; let _ = module.k(move |x| v[0] + x, &mut y);"), "captures `v` as", ":14"),
+        (with_closure("let p = (1, 2); let _ = module.k(move |x| p.0 + x, &mut y);"), "captures `p.0`", ":14"),
+        (
+            with_closure("const K: u32 = 1; let _ = module.k(|x| K + x, &mut y);", "pub const K: u32 = 2;"),
+            "`K`, which line 14 declares inside a function",
+            ":14",
+        ),
+        (with_closure("let _ = module.k(|x| x, &mut y); let _ = module.k(|_| 0, &mut y);"), "several closures", ":14"),
+        (with_closure("let _ = module.k(u32::isqrt, &mut y);"), "only a closure can be passed", ":7"),
+        (with_closure("let _: u8 = module.k(|x| x, &mut y);"), "mismatched types", ":14"),
+        (
+            main("match x { FIVE => 1, _ => 2 }", 'include!("five.rs");'),
+            "unreachable pattern",
+            ":9:",
+        ),
+    ],
+    ids=lambda it: it if len(it) < 50 else "",
+)
+def test_error_points_at_the_users_line(tmp_path, text, message, place):
+    found = errors(program(tmp_path, text, files={"src/five.rs": "const FIVE: u32 = 5;"}))
+    assert message in found and f"src/main.rs{place}" in found, found
+
+
+def test_library_serves_other_crates_with_the_types_that_it_lists(tmp_path):
+    library = """#[crosswarp::cuda_module(targets = ["sm_80"])]
+        pub mod kernels {
+            #[crosswarp::kernel(u32)]
+            pub fn fill<T: Copy>(value: T, mut y: crosswarp::DisjointSlice<T>) {
+                if let Some((y, _)) = y.get_mut_indexed() { *y = value }
+            }
+        }"""
+    text = """use crosswarp::{Device, Element, Result, Tensor};
+        fn filled<T: Element>(value: T) -> Result<T> {
+            let mut y = Tensor::zeros(Device::Cpu, &[1])?;
+            fills::kernels::load()?.fill(value, &mut y).run()?;
+            Ok(y.to_vec()?[0])
+        }
+        fn main() { println!("{:?} {:?}", filled(7u32), filled(7i32)); }"""
+    files = {"fills/Cargo.toml": manifest("fills", f"[dependencies]\n{CRATE}", 2021), "fills/src/lib.rs": library}
+    found = printed(program(tmp_path, text, 'fills = { path = "fills" }', files))
+    assert found.startswith("Ok(7) Err(NotFound: kernels.fill: it was not built for <i32>")
+
+
+def test_stubs_serve_a_package_that_is_opened_at_run_time(tmp_path):
+    text = """mod operators;
+        use crosswarp::{Device, Package, Tensor};
+        fn main() -> crosswarp::Result<()> {
+            let module = operators::LoadedModule::try_from(&Package::open(std::env::args().nth(1).unwrap())?)?;
+            let mut y = Tensor::zeros(Device::Cpu, &[3])?;
+            module.cumsum(&Tensor::from_slice(Device::Cpu, &[1, 2, 3i32])?, &mut y).run()?;
+            println!("{:?}", y.to_vec()?);
+            Ok(())
+        }"""
+    packages = {path.stem: path for path in PACKAGES.glob("*.cwk")}
+    others = "".join(f"mod {name};\n" for name in packages if name != "operators")
+    folder = program(tmp_path, others + text)
+    for name, path in packages.items():
+        assert crosswarp("stubs", path, "-o", folder / f"src/{name}.rs").returncode == 0
+    assert printed(folder, "run", packages["operators"]) == "[1, 3, 6]\n"
+    printed(folder, "clippy", "--", "-Dwarnings")
+
+
+@pytest.mark.parametrize("language", ["cuda", "rust", "triton"])
+def test_new_project_runs_at_once(tmp_path, language):
+    folder = tmp_path / "1 première"
+    assert crosswarp("new", folder, "--language", language).returncode == 0
+    if language == "rust":
+        found = printed(folder)
+        printed(folder, "clippy", "--", "-Dwarnings")
+    else:
+        found = subprocess.check_output(["python3", "run.py"], cwd=folder, text=True)
+    assert re.fullmatch(r"on \S+: \[2.0, 4.0, 6.0\]\n", found)
+    assert "is there already" in crosswarp("new", folder, "--language", language).stderr
+
+
+def test_example_needs_only_the_installed_product(tmp_path):
+    product = shutil.copytree(PRODUCT, tmp_path / "installed/crosswarp")
+    folder = shutil.copytree(
+        ROOT / "examples/rust-host", tmp_path / "rust-host", ignore=shutil.ignore_patterns("target")
+    )
+    listed = folder / "Cargo.toml"
+    listed.write_text(listed.read_text().replace("../../bindings/rust", str(product / "share/crosswarp")))
+    search = [it for it in os.environ["PATH"].split(":") if it != str(PRODUCT / "bin")]
+    env = {"PATH": ":".join(search), "PYTHONPATH": "", "CARGO_TARGET_DIR": str(tmp_path / "target")}
+    assert printed(folder, env=env).endswith(": [3.0, 6.0, 9.0]\n")
+    assert printed(folder, "run", "-p", "calls", env=env).count(": right\n") == 5
+    assert printed(folder, "test", "--workspace", env=env).count("ok. 1 passed") == 2
+
+    shipped = tmp_path / "shipped"
+    shipped.mkdir()
+    shutil.move(tmp_path / "target/debug/rust-host", shipped)
+    libraries = shutil.move(product / "lib", tmp_path)
+    assert (
+        "put it beside the program"
+        in subprocess.run(shipped / "rust-host", env={}, capture_output=True, text=True).stderr
+    )
+    for name in ["libcrosswarp.so.1", "libcrosswarp_llvm.so"]:
+        shutil.move(f"{libraries}/{name}", shipped)
+    assert b"[3.0, 6.0, 9.0]" in subprocess.check_output(shipped / "rust-host", env={})
+
+
+def test_crate_documents_and_packages(tmp_path):
+    folder = shutil.copytree(
+        ROOT / "bindings/rust/crates", tmp_path / "crates", ignore=shutil.ignore_patterns("target")
+    )
+    printed(folder, "doc", "--no-deps", env={"RUSTDOCFLAGS": "-Dwarnings"})
+    assert re.search(r"ok. [1-9]\d* passed; 0 failed; 0 ignored", printed(folder, "test", "--doc", "-p", "crosswarp"))
+    done = cargo(folder, "package", "--workspace", env={"CARGO_TARGET_DIR": str(tmp_path / "target")})
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "target/package/crosswarp-0.1.0.crate").is_file()

@@ -1,0 +1,39 @@
+"""Small Cargo programs that use the crate."""
+
+import os
+import subprocess
+import zlib
+
+from support.layout import BUILD, PRODUCT
+from support.projects import write_project
+
+CRATE = f'crosswarp = {{ path = "{PRODUCT}/share/crosswarp/crates/crosswarp" }}\n'
+
+
+def manifest(name, rest="", edition=2024):
+    return f'[package]\nname = "{name}"\nversion = "1.0.0"\nedition = "{edition}"\n{rest}'
+
+
+def program(folder, main, dependencies="", files=()):
+    """Its name is its own, since all share one target folder, and so one build of the crate."""
+    name = f"p{zlib.crc32(folder.name.encode()):x}"
+    listed = manifest(name, f"[dependencies]\n{CRATE}{dependencies}")
+    return write_project(folder, {"Cargo.toml": listed, "src/main.rs": main, **dict(files)})
+
+
+def cargo(folder, *words, env=None):
+    env = {**os.environ, "CARGO_TARGET_DIR": str(BUILD / "cargo/programs"), "CARGO_NET_OFFLINE": "true", **(env or {})}
+    return subprocess.run(["cargo", *words], cwd=folder, env=env, capture_output=True, text=True)
+
+
+def printed(folder, *words, env=None):
+    done = cargo(folder, *(words or ["run"]), env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "warning" not in done.stderr, done.stderr
+    return done.stdout
+
+
+def errors(folder, command="build"):
+    done = cargo(folder, command)
+    assert done.returncode != 0
+    return done.stderr
