@@ -46,6 +46,15 @@ void build(const fs::path& project, const fs::path& output, const fs::path& depf
   deliver(tidily([&] { return build_package(project); }), output, depfile);
 }
 
+void tell_cargo() {
+  for (const fs::path& input : noted_inputs()) {
+    if (input.native().find('\n') != std::string::npos)
+      fail(Code::kUsage, "Cargo cannot watch {}: its path has a line break", input.native());
+    std::cout << "cargo::rerun-if-changed=" << input.native() << '\n';
+  }
+  for (const std::string& name : noted_variables()) std::cout << "cargo::rerun-if-env-changed=" << name << '\n';
+}
+
 void compile(const fs::path& project_file, const fs::path& source,
              const std::vector<std::pair<fs::path, std::string>>& kernels, const std::string& backward,
              const fs::path& output) {

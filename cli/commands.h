@@ -21,6 +21,8 @@ namespace fs = std::filesystem;
 void new_project(const fs::path& folder, const std::string& language);
 // `depfile` may be empty.
 void build(const fs::path& project, const fs::path& output, const fs::path& depfile);
+// Prints the lines by which a build script tells Cargo what the builds so far have read.
+void tell_cargo();
 // These two serve Python's `compile` and `save`, and are no part of the public command line.
 void compile(const fs::path& project_file, const fs::path& source,
              const std::vector<std::pair<fs::path, std::string>>& kernels, const std::string& backward,

@@ -226,7 +226,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   build->add_option("-o,--output", arguments.output, "The package to write")->type_name("FILE")->required();
   build->add_option("--depfile", arguments.depfile, "List the files that it is built from, for Make or Ninja")
       ->type_name("FILE");
-  build->callback([&] { cli::build(arguments.project, arguments.output, arguments.depfile); });
+  // Hidden: only the Rust crate of the same release passes it.
+  const CLI::Option* for_cargo = build->add_flag("--_cargo")->group("");
+  build->callback([=, &arguments] {
+    cli::build(arguments.project, arguments.output, arguments.depfile);
+    if (*for_cargo) cli::tell_cargo();
+  });
 
   CLI::App* stubs = add_package_command(app, "stubs", "Write typed wrappers for C, C++, Python or Rust", arguments);
   stubs->add_option("-o,--output", arguments.words, "A .h, .hpp, .pyi or .rs file; may be repeated")

@@ -231,6 +231,7 @@ struct CompiledEntry {
   std::vector<SourceVariable> globals;  // One for each of the request's, or none: they are then found by name.
   // Whether the language leaves it to the host to fill a variable that has no initialiser.
   bool host_fills_variables = false;
+  bool is_unsafe = false;  // Its author has declared that callers must keep conditions which nothing checks.
   std::vector<Assumption> assumptions;
   std::vector<Constant> answers;  // One for each of the request's questions. One past i64 is its digits.
   // Why it did not compile, where the build may go on without it: the request `is_configured`, or

@@ -16,6 +16,9 @@ inline Hint self_contained_hint() { return {.key = "graphs", .value = "may run b
 // In this image the entry begins with `griddepcontrol.wait`, and has no load that could be moved above that.
 inline Hint early_hint(const Image& image) { return {.key = "starts early", .value = describe(image)}; }
 
+// Of a kernel whose source declares it so. Its launchers in Rust are `unsafe`.
+inline Hint unsafe_hint() { return {.key = "unsafe", .value = "its author sets conditions that no launch checks"}; }
+
 inline bool has_hint(const Variant& variant, const Hint& hint) { return std::ranges::count(variant.hints, hint) > 0; }
 
 }  // namespace crosswarp

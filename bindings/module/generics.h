@@ -24,6 +24,7 @@ struct Capture {
 struct Closure {
   std::filesystem::path file;  // Of that call.
   int line = 0;
+  std::string function;  // The name of the innermost that holds it.
   size_t bytes = 0;
   std::vector<Capture> captures;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct HostBuild {
   // Whether this is such a second run.
   static bool is_discovery();
 
+  // Those that Cargo gave a dependency, but for any that ask for the standard library.
+  std::set<std::string> features_of(std::string_view dependency) const;
+
   // What LlvmStage::read_instances gives for the functions that begin with `prefix`. Throws a BuildError with rustc's
   // messages if the crate does not compile.
   LlvmStage::Pairs discover(const LlvmStage& stage, const std::string& prefix) const;
@@ -27,7 +31,7 @@ struct HostBuild {
   std::string edition = "2024";
   std::vector<std::string> cfgs;
   std::set<std::string> features;
-  std::set<std::string, std::less<>> externs;
+  std::map<std::string, std::filesystem::path, std::less<>> externs;
   bool makes_code = true;  // It does not only check or document the crate.
 
  private:

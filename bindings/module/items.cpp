@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/base/environment.h"
 #include "bindings/stubs/interface.h"
 #include "frontends/support/source_text.h"
 
@@ -12,7 +13,7 @@ namespace fs = std::filesystem;
 using stubs::is_listed;
 
 constexpr size_t kMaxDepth = 128;  // Of modules, and of a `use`'s braces.
-constexpr size_t kMaxFiles = 65536;
+constexpr size_t kMaxModules = 65536;
 
 void read_tree(const Tokens& tokens, size_t at, Path path, std::vector<Import>& imports, size_t depth) {
   const size_t begin = at;
@@ -58,6 +59,36 @@ size_t keyword_from(const Tokens& tokens, size_t at) {
   }
 }
 
+std::string_view unquoted(std::string_view text) { return text.substr(1, text.size() - 2); }
+
+// What each `path = ".."` in its attributes says. An empty one stands for the usual place, unless that is ruled out.
+std::vector<std::string_view> written_paths(const Tokens& tokens, const Item& item) {
+  std::vector<std::string_view> paths;
+  bool is_certain = false;
+  for (size_t at = item.begin; at < item.head; ++at) {
+    if (!tokens.are(at, {"path", "="}) || !tokens[at + 2].text.starts_with('"')) continue;
+    paths.push_back(unquoted(tokens[at + 2].text));
+    is_certain |= tokens.is(at - 1, "[");
+  }
+  if (!is_certain) paths.emplace_back();
+  return paths;
+}
+
+// The path in an `include!` of strings and `env!`s. Empty for any other item.
+std::string included_path(const Tokens& tokens, const Item& item) {
+  if (item.kind != Item::Kind::kCall || !tokens.are(item.keyword, {"include", "!"})) return "";
+  std::string path;
+  for (size_t at = item.keyword + 2; at < item.end; ++at) {
+    const std::string_view text = tokens[at].text;
+    if (tokens.is_word(at) && text != "concat" && text != "env") return "";
+    if (!text.starts_with('"')) continue;
+    path += tokens.is(at - 3, "env") ? environment_variable(std::string(unquoted(text)).c_str()) : unquoted(text);
+  }
+  return path;
+}
+
+}  // namespace
+
 Item read_item(const Tokens& tokens, size_t at, size_t end) {
   using enum Item::Kind;
   if (tokens.are(at, {"#", "!", "["}))
@@ -67,6 +98,7 @@ Item read_item(const Tokens& tokens, size_t at, size_t end) {
   for (; tokens.are(at, {"#", "["}); at = tokens.after(at + 1)) {
     item.is_for_host |= tokens.are(at + 2, {"cfg", "(", "not", "(", "target_arch", "=", "\"nvptx64\""}) ||
                         tokens.are(at + 2, {"test", "]"});
+    item.is_conditional |= tokens[at + 2].text.starts_with("cfg");
     is_for_tests |= tokens.are(at + 2, {"cfg", "(", "test", ")"});
   }
   item.head = at;
@@ -78,6 +110,8 @@ Item read_item(const Tokens& tokens, size_t at, size_t end) {
     at = !has_no_body && tokens.is(at, "<") ? tokens.after_angles(at) : tokens.after(at);
   item.body = at;
   item.end = std::min(tokens.after(at), end);
+  for (size_t in = item.keyword; item.kind == kImpl && in < item.body && item.of_trait == 0; ++in)
+    item.of_trait = tokens.is(in, "for") && !tokens.is(in + 1, "<") ? in : 0;
   if (item.kind == kUse) item.imports = imports_at(tokens, item.keyword);
   if (item.kind == kCrate) item.name = tokens[at - 1].name();
   if (item.kind == kMacro) item.name = tokens[item.keyword + 2].name();
@@ -86,17 +120,6 @@ Item read_item(const Tokens& tokens, size_t at, size_t end) {
   return item;
 }
 
-// What `#[path = ".."]` says, or nothing.
-std::string_view written_path(const Tokens& tokens, const Item& item) {
-  for (size_t at = item.begin; at < item.head; at = tokens.after(at + 1)) {
-    const std::string_view text = tokens[at + 4].text;
-    if (tokens.are(at + 2, {"path", "="}) && text.starts_with('"')) return text.substr(1, text.size() - 2);
-  }
-  return {};
-}
-
-}  // namespace
-
 std::vector<Import> imports_at(const Tokens& tokens, size_t keyword) {
   std::vector<Import> imports;
   read_tree(tokens, keyword + 1, {}, imports, 0);
@@ -104,25 +127,41 @@ std::vector<Import> imports_at(const Tokens& tokens, size_t keyword) {
 }
 
 std::string Module::path() const {
-  return declaration == nullptr ? "crate" : formatted("{}::{}", parent()->path(), declaration->name);
+  return parent() == nullptr ? "crate" : formatted("{}::{}", parent()->path(), scope->declaration->name);
 }
 
 CrateItems::CrateItems(const fs::path& root) : CrateItems(root, read_file(root, kMaxSourceBytes)) {}
 
 CrateItems::CrateItems(const fs::path& root, std::string text) {
   const File& file = files_.emplace_back(root, std::move(text));
-  read_module(modules_.emplace_back(&file), 0, file.tokens.size(), root.parent_path(), 0);
+  read_module(add_module(&file, nullptr, nullptr), 0, file.tokens.size(), root.parent_path(), 0);
 }
 
 void CrateItems::read_module(Module& module, size_t begin, size_t end, const fs::path& folder, size_t depth) {
   const File& file = *module.file;
-  if (depth > kMaxDepth || files_.size() > kMaxFiles)
-    fail_at({file.path}, "a crate may have {} files, and modules nested {} deep", kMaxFiles, kMaxDepth);
+  if (depth > kMaxDepth || modules_.size() > kMaxModules)
+    fail_at({file.path}, "a crate may have {} modules, nested {} deep", kMaxModules, kMaxDepth);
   for (size_t at = begin; at < end;) {
     Item item = read_item(file.tokens, at, end);
     at = std::max(item.end, at + 1);
     add_item(module, std::move(item), folder, depth);
   }
+}
+
+Module& CrateItems::add_module(const File* file, Item* declaration, Module* scope) {
+  Module& module = modules_.emplace_back(file, declaration);
+  module.scope = scope != nullptr ? scope : &module;
+  module.scope->parts.push_back(&module);
+  return module;
+}
+
+void CrateItems::read_file_of(Module& module, const fs::path& path, const fs::path& folder, size_t depth) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return;
+  // Several modules may be one file.
+  const auto known = std::ranges::find(files_, path.lexically_normal(), &File::path);
+  module.file =
+      known != files_.end() ? &*known : &files_.emplace_back(path.lexically_normal(), read_file(path, kMaxSourceBytes));
+  read_module(module, 0, module.file->tokens.size(), folder, depth + 1);
 }
 
 void CrateItems::add_item(Module& module, Item read, const fs::path& folder, size_t depth) {
@@ -134,25 +173,33 @@ void CrateItems::add_item(Module& module, Item read, const fs::path& folder, siz
     for (size_t at = item.body + 1; at + 1 < item.end; at = std::max(item.members.back().end, at + 1)) {
       item.members.push_back(read_item(tokens, at, item.end - 1));
       item.members.back().parent = &module;
-      if (item.kind == kForeign) module.named.emplace(item.members.back().name, &item);
+      if (item.kind == kForeign) module.scope->named.emplace(item.members.back().name, &item);
     }
   }
-  if (!item.name.empty() && item.kind != kInnerAttribute) module.named.emplace(item.name, &item);
-  for (const Import& import : item.imports) module.imported.emplace(import.name, std::pair(&item, &import));
+  if (!item.name.empty() && item.kind != kInnerAttribute) module.scope->named.emplace(item.name, &item);
+  for (const Import& import : item.imports) module.scope->imported.emplace(import.name, std::pair(&item, &import));
+  const fs::path beside = module.file->path.parent_path();
+  if (const fs::path path = beside / included_path(tokens, item); path.has_filename() && !is_missing(path))
+    return read_file_of(*(item.module = &add_module(module.file, &item, module.scope)), path, path.parent_path(),
+                        depth);
   if (item.kind != kModule) return;
 
-  Module& inner = *(item.module = &modules_.emplace_back(module.file, &item));
-  const std::string_view written = written_path(tokens, item);
-  const bool is_inline = module.declaration != nullptr && module.parent()->file == module.file;
-  fs::path own_folder =
-      written.empty() ? folder / item.name : (is_inline ? folder : module.file->path.parent_path()) / written;
-  if (tokens.is(item.body, "{")) return read_module(inner, item.body + 1, item.end - 1, own_folder, depth + 1);
-  fs::path path = written.empty() ? fs::path(own_folder.native() + ".rs") : own_folder;
-  if (written.empty() && is_missing(path)) path = own_folder / "mod.rs";
-  if (!written.empty()) own_folder = path.parent_path();
-  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return;
-  inner.file = &files_.emplace_back(path.lexically_normal(), read_file(path, kMaxSourceBytes));
-  read_module(inner, 0, inner.file->tokens.size(), own_folder, depth + 1);
+  for (auto [other, last] = module.scope->named.equal_range(item.name); other != last && item.module == nullptr;
+       ++other)
+    item.module = other->second->kind == kModule ? other->second->module : nullptr;
+  const bool is_inline = module.declaration != nullptr && module.declaration->parent->file == module.file;
+  for (const std::string_view written : written_paths(tokens, item)) {
+    Module& inner = add_module(module.file, &item, item.module);
+    item.module = inner.scope;
+    const fs::path own = written.empty() ? folder / item.name : (is_inline ? folder : beside) / written;
+    if (tokens.is(item.body, "{")) return read_module(inner, item.body + 1, item.end - 1, own, depth + 1);
+    const fs::path flat = own.native() + ".rs";
+    read_file_of(inner,
+                 !written.empty()   ? own
+                 : is_missing(flat) ? own / "mod.rs"
+                                    : flat,
+                 written.empty() ? own : own.parent_path(), depth);
+  }
 }
 
 const File* CrateItems::file_at(const fs::path& path) const {
@@ -175,13 +222,14 @@ Item* CrateItems::item_at(const File& file, size_t token) {
 Module* CrateItems::module_named_at(const File& file, size_t token) {
   Item* item = item_at(file, token);
   if (item == nullptr || !file.tokens.is(token - 1, "mod") || !file.tokens.is(token + 1, "{")) return nullptr;
-  if (item->keyword + 1 == token) return item->module;
+  if (item->keyword + 1 == token) return *std::ranges::find(item->module->parts, item, &Module::declaration);
   if (item->kind != Item::Kind::kFunction) return nullptr;
-  Module& around = *item->parent;
-  add_item(around, read_item(file.tokens, token - 1, item->end), file.path.parent_path(), 0);
-  // It hides, and is hidden by, nothing outside the function.
-  around.named.erase(file.tokens[token].name());
-  return around.items.back().module;
+  // Nothing outside the function can name it.
+  Item& local = item->parent->items.emplace_back(read_item(file.tokens, token - 1, item->end));
+  local.parent = item->parent;
+  local.module = &add_module(&file, &local, nullptr);
+  read_module(*local.module, local.body + 1, local.end - 1, file.path.parent_path(), 0);
+  return local.module;
 }
 
 }  // namespace crosswarp::hosting

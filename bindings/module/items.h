@@ -59,20 +59,29 @@ struct Item {
   size_t keyword = 0;
   size_t body = 0;
   size_t end = 0;
-  bool is_for_host = false;   // An attribute leaves it out of the GPU's build.
-  std::vector<Item> members;  // Of an `impl`, a trait or an `extern` block.
+  size_t of_trait = 0;          // The index of the `for` of an `impl` of a trait.
+  bool is_conditional = false;  // It has a `cfg`.
+  bool is_for_host = false;     // An attribute leaves it out of the GPU's build.
+  std::vector<Item> members;    // Of an `impl`, a trait or an `extern` block.
   std::vector<Import> imports;
-  Module* module = nullptr;
+  Module* module = nullptr;  // The scope that it declares, or the file that it includes.
 };
 
+// The items of one pair of braces, or of one file. Several share a scope if one includes another's file, or if they are
+// alternatives that a `cfg` chooses among.
 struct Module {
   const File* file = nullptr;
-  Item* declaration = nullptr;  // Null for the root.
+  Item* declaration = nullptr;  // Its `mod` or its `include!`. Null for the root.
+  Module* scope = nullptr;
   std::deque<Item> items;
+
+  // Only a scope has these.
+  std::vector<Module*> parts;
   std::multimap<std::string_view, Item*> named;
   std::multimap<std::string_view, std::pair<Item*, const Import*>> imported;
 
-  Module* parent() const { return declaration != nullptr ? declaration->parent : nullptr; }
+  // The scope that `super` means.
+  Module* parent() const { return scope->declaration != nullptr ? scope->declaration->parent->scope : nullptr; }
   // "crate::a::b"
   std::string path() const;
 };
@@ -95,11 +104,17 @@ class CrateItems {
 
  private:
   void read_module(Module& module, size_t begin, size_t end, const std::filesystem::path& folder, size_t depth);
+  Module& add_module(const File* file, Item* declaration, Module* scope);
+  void read_file_of(Module& module, const std::filesystem::path& path, const std::filesystem::path& folder,
+                    size_t depth);
   void add_item(Module& module, Item item, const std::filesystem::path& folder, size_t depth);
 
   std::deque<File> files_;
   std::deque<Module> modules_;
 };
+
+// The item that begins at `at`, without its members.
+Item read_item(const Tokens& tokens, size_t at, size_t end);
 
 // The leaves of the `use` whose keyword is at `keyword`.
 std::vector<Import> imports_at(const Tokens& tokens, size_t keyword);

@@ -1,7 +1,7 @@
 #include "bindings/module/launchers.h"
 
 #include "abi/base/dtype.h"
-#include "bindings/module/tokens.h"
+#include "bindings/module/excerpt.h"
 #include "bindings/stubs/rust.h"
 
 namespace crosswarp::hosting {
@@ -158,8 +158,9 @@ std::vector<RustParameter> by_signature(const OpenKernel& open, RustLauncher& la
 std::string condition_for(const OpenKernel& open, const Instance& instance, const std::string& crate) {
   return joined(open.generics, " && ", [&](const OpenGeneric& generic) {
     if (const auto closure = instance.closures.find(generic.name); closure != instance.closures.end()) {
-      return formatted("{}::is_closure_at::<{}>({}, {}, {}, {})", kOurs, generic.name, literal(crate),
-                       literal(closure->second.file.filename()), closure->second.line, closure->second.bytes);
+      return formatted("{}::is_closure_at::<{}>({}, {}, {}, {}, {})", kOurs, generic.name, literal(crate + "::"),
+                       literal(closure->second.function), literal(closure->second.file.filename()),
+                       closure->second.line, closure->second.bytes);
     }
     const std::string value = spelled(*find_constant(instance.generics, generic.name));
     return generic.constant_type.empty() ? formatted("{}::same::<{}, {}>()", kOurs, generic.name, value)
@@ -246,17 +247,16 @@ std::string Launchers::text() const {
   std::set<std::string> written;
   for (const rust::Contract& contract : records.contracts) {
     const Value* signature = find_key(std::get<Value::Table>(contract.keys.data), "signature");
-    if (signature != nullptr)
-      functions[*written.insert(parse_signature(*signature).name).first] = functions.at(contract.function);
+    if (signature != nullptr) written.insert(parse_signature(*signature).name);
   }
 
   for (size_t slot = 0; slot < manifest.kernels.size(); ++slot) {
     const Kernel& kernel = manifest.kernels[slot];
     if (instances.contains(kernel.name)) continue;
     RustLauncher& launcher = launchers.emplace_back(stubs::rust_launcher(kernel, slot));
+    if (written.contains(kernel.name)) continue;
     const rust::Kernel& function = *functions.at(kernel.name);
-    launcher.is_unsafe = function.header.is_unsafe;
-    if (written.contains(kernel.name) || !function.generics.empty() || function.header.module != module) continue;
+    if (!function.generics.empty() || function.header.module != module) continue;
     const rust::Entry& entry = records.entries.at(function.name);
     if (std::ranges::any_of(entry.parameters, holds_tensor)) continue;
     const ByFunction own(function, &entry);
@@ -265,15 +265,6 @@ std::string Launchers::text() const {
     launcher.body = formatted("self.kernels[{}].with({})", slot, stubs::rust_arguments(own.arguments(entry, {})));
   }
   return stubs::rust_module(manifest, std::move(launchers));
-}
-
-std::string literal(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const bool is_plain = static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
-    quoted += is_plain ? std::string(1, c) : formatted("\\x{:02x}", static_cast<int>(c));
-  }
-  return quoted + '"';
 }
 
 }  // namespace crosswarp::hosting

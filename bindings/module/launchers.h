@@ -20,7 +20,4 @@ struct Launchers {
   std::string text() const;
 };
 
-// As a Rust string.
-std::string literal(const std::string& text);
-
 }  // namespace crosswarp::hosting

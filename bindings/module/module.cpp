@@ -162,11 +162,9 @@ class ModuleBuild {
     }));
     const fs::path& root = items_->root().file->path;
     const bool is_inside = !root.lexically_relative(folder_).native().starts_with("..");
-    // A constant that the slice lacks would be a variable in a pattern, which matches anything.
-    rust::Hosted hosted{
-        .root = mirror.of(root),
-        .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
-        .flags = {"--edition=" + host_.edition, "-Awarnings", "-Dunreachable_patterns", "-Dirrefutable_let_patterns"}};
+    rust::Hosted hosted{.root = mirror.of(root),
+                        .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
+                        .flags = {"--edition=" + host_.edition, "--cap-lints=allow"}};
     if (const fs::path rustc = host_.compiler.parent_path() / "rustc"; !is_missing(rustc)) hosted.rustc = rustc;
     for (const std::string& cfg : host_.cfgs) hosted.flags.push_back("--cfg=" + cfg);
     const fs::path manifest = folder_ / "Cargo.toml";
@@ -176,7 +174,7 @@ class ModuleBuild {
       const bool may_be_gpus = listed.find("nvptx64") != std::string::npos &&
                                listed.find(name.substr(0, name.find('_'))) != std::string::npos;
       if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
-        hosted.dependencies.emplace(name);
+        hosted.dependencies.emplace(name, host_.features_of(name));
     }
     for (const OpenKernel& kernel : open)
       hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
@@ -193,7 +191,7 @@ class ModuleBuild {
   CompiledModule build() {
     const Project settings = project();
     const LlvmStage stage(where_);
-    Slice slice(*items_, *module_);
+    Slice slice(*items_, *module_, folder_);
     SourceFile source = source_of(slice, {});
     std::optional<rust::Crate> crate(std::in_place, source, stage);
     const std::string module =

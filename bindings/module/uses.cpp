@@ -44,6 +44,14 @@ std::vector<Span> arguments_at(const Tokens& tokens, size_t open) {
   return arguments;
 }
 
+std::string function_around(const Tokens& tokens, size_t token) {
+  for (size_t at = token; at-- > 0;) {
+    if (tokens.is(at, "fn") && tokens.is_word(at + 1) && read_item(tokens, at, tokens.size()).end > token)
+      return std::string(tokens[at + 1].name());
+  }
+  return "";
+}
+
 // A number's type as generated code spells it, or nothing.
 std::optional<std::string> number_named(std::string_view name) {
   if (name == "usize" || name == "isize") return std::string(name);
@@ -143,8 +151,10 @@ class Uses {
       if (arguments.size() != types.size()) continue;
       const size_t begin = arguments[position].first;
       if (!lines.contains(tokens[begin].line) || !(tokens.is(begin, "|") || tokens.are(begin, {"move", "|"}))) continue;
-      found.push_back(
-          {{file->path, tokens[at].line, closure.at("bytes")}, "", items_.item_at(*file, at), arguments[position]});
+      found.push_back({{file->path, tokens[at].line, function_around(tokens, at), closure.at("bytes")},
+                       "",
+                       items_.item_at(*file, at),
+                       arguments[position]});
     }
     if (found.empty() || found[0].item == nullptr)
       fail_at(where,
@@ -155,8 +165,12 @@ class Uses {
       fail_at(where, "{}: several closures for {} come from this line: write each in a call on a line of its own", name,
               generic.name);
     written.name = formatted("__closure{}", sites_.size());
-    std::set<std::string_view> words;
-    for (size_t at = written.tokens.first; at < written.tokens.second; ++at) words.insert(file->tokens[at].name());
+    const Slice::Words words = slice_.words_in(file->tokens, written.tokens.first, written.tokens.second);
+    for (size_t at = written.tokens.first; at < written.tokens.second; ++at) {
+      if (file->tokens.is(at, "$") || file->tokens.is(at, "Self"))
+        fail_at(where, "{}: the closure has `{}`, which means nothing outside the code around it", name,
+                file->tokens[at].text);
+    }
     check_scope(written, words, name, where);
     for (const json& capture : closure.at("captures"))
       written.closure.captures.push_back(read_capture(capture, words, name, where));
@@ -170,15 +184,26 @@ class Uses {
     const auto member =
         std::ranges::find_if(written.item->members, [&](const Item& it) { return it.end > written.tokens.first; });
     const Item& function = member != written.item->members.end() ? *member : *written.item;
-    for (size_t at = function.keyword + 2; at < function.end; ++at) {
+    for (size_t at = function.begin; at < function.end; ++at) {
       if (at == written.tokens.first) at = written.tokens.second;
+      if (tokens.is(at, "track_caller"))
+        fail_at(where, "{}: a closure is known by its line, which #[track_caller] on its function would hide", kernel);
+      if (at < function.keyword + 2) continue;
       std::vector<std::string_view> names;
       if (stubs::is_listed(" const static fn struct enum union type trait mod ", tokens[at].text) &&
           !tokens.is(at - 1, "*"))
         names.push_back(tokens[at + 1].name());
       if (tokens.are(at, {"macro_rules", "!"})) names.push_back(tokens[at + 2].name());
-      for (const Import& import : tokens.is(at, "use") ? imports_at(tokens, at) : std::vector<Import>{})
+      for (const Import& import : tokens.is(at, "use") ? imports_at(tokens, at) : std::vector<Import>{}) {
+        // A trait is used without being named.
+        const Item* named = resolve(*written.item->parent, import.path);
+        const bool may_be_trait =
+            named != nullptr ? named->kind == Item::Kind::kTrait : import.name == "_" || is_always_kept(import);
+        if (may_be_trait && import.name != "*")
+          fail_at(where, "{}: the closure may use the trait that line {} imports inside a function: move that outside",
+                  kernel, tokens[at].line);
         names.push_back(import.name);
+      }
       for (const std::string_view name : names) {
         if (name != "*" && (!words.contains(name) || name == "(" || name == "{" || name == "_")) continue;
         fail_at(where, "{}: the closure may use `{}`, which line {} declares inside a function: move that outside",

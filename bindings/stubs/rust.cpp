@@ -5,6 +5,7 @@
 
 #include "abi/base/dtype.h"
 #include "abi/base/format.h"
+#include "abi/contract/hints.h"
 
 namespace crosswarp::stubs {
 namespace {
@@ -154,6 +155,7 @@ RustLauncher rust_launcher(const Kernel& kernel, size_t slot) {
   std::erase(signatures, '`');
   RustLauncher launcher{.name = kernel.name,
                         .docs = formatted("    /// ```text\n{}    /// ```\n", signatures),
+                        .is_unsafe = std::ranges::count(kernel.hints, unsafe_hint().key, &Hint::key) > 0,
                         .count = kernel.parameters.size()};
   std::vector<Pair> pairs;
   for (const Variant& variant : kernel.variants)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/contract/hints.h"
 #include "frontends/build/calls.h"
 #include "frontends/build/configurations.h"
 #include "frontends/build/own_libraries.h"
@@ -68,6 +69,7 @@ SourceReport SourceJob::run() {
       keep_those_that_build(rows, [&](const Row& row) {
         const size_t request = next++;
         check_targets(requests_[request], compiled.at(request), dropped);
+        if (std::ranges::any_of(compiled[request], &CompiledEntry::is_unsafe)) overload.hints.push_back(unsafe_hint());
         const auto probe = [&] { return probed(request); };
         std::ranges::move(linker.link(contract, row, requests_[request], compiled[request], probe),
                           std::back_inserter(overload.variants));

@@ -25,13 +25,14 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
 
-// Cargo runs this in place of rustc. Each of its compilations for the GPU is logged: the count of the arguments, those,
-// and the environment up to an empty string. The rest are run, and a build script's probe of the GPU finds `core`.
+// Cargo runs this in place of rustc. Each of its compilations for the GPU is logged in a file: the count of the
+// arguments, those, and the environment up to an empty string. The rest are run, and a build script's probe of the GPU
+// finds `core`.
 constexpr std::string_view kRecorder = R"(#!/bin/sh
 case " $* " in *" --target nvptx64-nvidia-cuda "* | *" --target=nvptx64-nvidia-cuda "*) ;; *) exec "$@" ;; esac
 case " $* " in *" --json="*) ;; *" --sysroot"*) exec "$@" ;; *) exec "$@" --sysroot "$CROSSWARP_SYSROOT" ;; esac
 shift
-{ printf '%s\0' $# "$@"; cat /proc/$$/environ; printf '\0'; } >> "$CROSSWARP_CARGO_LOG"
+{ printf '%s\0' $# "$@"; cat /proc/$$/environ; printf '\0'; } > "$CROSSWARP_CARGO_LOG/$$.$CARGO_CRATE_NAME"
 )";
 
 // Options whose value may be the next argument.
@@ -54,18 +55,44 @@ fs::path recorder() {
   return cached_folder("recorder-" + hex(sha256({kRecorder})).substr(0, 24), {"rustc"}, fill) / "rustc";
 }
 
-std::vector<Compilation> read_log(const fs::path& path) {
+Compilation read_compilation(const fs::path& path) {
   std::istringstream log(read_file(path, kMaxSourceBytes));
-  std::vector<Compilation> compilations;
-  for (std::string word; std::getline(log, word, '\0');) {
-    Compilation& compilation = compilations.emplace_back();
-    compilation.arguments.resize(std::stoul(word));
-    for (std::string& argument : compilation.arguments) std::getline(log, argument, '\0');
-    while (std::getline(log, word, '\0') && !word.empty()) {
-      compilation.environment[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
-    }
+  std::string word;
+  std::getline(log, word, '\0');
+  Compilation compilation{Words(std::stoul(word))};
+  for (std::string& argument : compilation.arguments) std::getline(log, argument, '\0');
+  while (std::getline(log, word, '\0') && !word.empty())
+    compilation.environment[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+  return compilation;
+}
+
+// Each after those that it depends on, and otherwise by name, whatever order Cargo's jobs ran in.
+std::vector<Compilation> read_log(const fs::path& folder) {
+  std::multimap<std::string, Compilation> left;
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    Compilation read = read_compilation(path);
+    left.emplace(read.environment.at("CARGO_PKG_NAME") + " " + read.environment.at("CARGO_PKG_VERSION"),
+                 std::move(read));
   }
-  return compilations;
+  // The name of a crate's library ends with this.
+  const auto suffix_of = [](const Compilation& it) {
+    const auto word =
+        std::ranges::find_if(it.arguments, [](const std::string& word) { return word.starts_with("extra-filename="); });
+    return word->substr(word->find('=') + 1) + ".rmeta";
+  };
+  std::set<std::string> awaited;
+  for (const auto& [name, compilation] : left) awaited.insert(suffix_of(compilation));
+  const auto is_awaited = [&](const std::string& word) {
+    return awaited.contains(word.substr(std::min(word.rfind('-'), word.size())));
+  };
+  std::vector<Compilation> ordered;
+  while (!left.empty()) {
+    const auto next = std::ranges::find_if(
+        left, [&](const auto& it) { return std::ranges::none_of(it.second.arguments, is_awaited); });
+    awaited.erase(suffix_of(next->second));
+    ordered.push_back(std::move(left.extract(next).mapped()));
+  }
+  return ordered;
 }
 
 // What Cargo set for the crate, such as CARGO_PKG_VERSION and the [env] of its configuration.
@@ -150,6 +177,7 @@ void note_script_inputs(const fs::path& out_dir, const fs::path& package) {
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with("cargo:") || line.find(":rerun-if-") == std::string::npos) continue;
     says_any = true;
+    if (line.find(":rerun-if-env-changed=") != std::string::npos) note_variable(line.substr(line.find('=') + 1));
     if (line.find(":rerun-if-changed=") != std::string::npos)
       paths.push_back(package / line.substr(line.find('=') + 1));
   }
@@ -173,7 +201,9 @@ Words feature_flags(const SourceFile& source) {
 
 // The cache's folder for Cargo's work on this source, which it keeps between builds.
 fs::path work_folder(const SourceFile& source, const Toolchain& toolchain) {
-  const std::string dependencies = source.hosted ? "of a host: " + joined(source.hosted->dependencies) : "";
+  const std::string dependencies =
+      source.hosted ? "of a host: " + joined(source.hosted->dependencies, ", ", [](const auto& it) { return it.first; })
+                    : "";
   const auto key = sha256({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
   return cached_folder("cargo-" + hex(key).substr(0, 24), {}, [](const fs::path&) {});
 }
@@ -235,9 +265,9 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
   const WorkspaceCopy workspace = copy_workspace(source, cargo, work);
   note_configuration(source.path);
   const auto check = [&] {
-    write_file_atomically(log, "");
-    // One job at a time keeps the log in order.
-    run_cargo(source, cargo, workspace, {"check", "--release", "--lib", "--jobs=1"});
+    fs::remove_all(log);
+    make_folders(log);
+    run_cargo(source, cargo, workspace, {"check", "--release", "--lib"});
   };
   const bool is_reused = !is_missing(target / "release/build") && !fs::is_empty(target / "release/build");
   try {

@@ -12,6 +12,9 @@
 
 namespace crosswarp::rust {
 
+// A kernel that can reach a marker with this prefix needs the host's code at the place that follows it.
+inline constexpr std::string_view kHostOnlyMarker = "host_only.";
+
 // An instance of a generic kernel, which becomes a kernel of its own so that the host can tell it from the others.
 struct HostedInstance {
   std::string name;
@@ -19,11 +22,12 @@ struct HostedInstance {
 };
 
 struct Hosted {
-  std::filesystem::path root;          // Of a copy of the crate, without the host's code.
-  std::filesystem::path folder;        // What stands for the package's folder in that copy.
-  std::filesystem::path rustc;         // The host's, or empty.
-  std::vector<std::string> flags;      // Its edition and its `--cfg`s.
-  std::set<std::string> dependencies;  // The crates that the copy names. Only those are built.
+  std::filesystem::path root;      // Of a copy of the crate, without the host's code.
+  std::filesystem::path folder;    // What stands for the package's folder in that copy.
+  std::filesystem::path rustc;     // The host's, or empty.
+  std::vector<std::string> flags;  // Its edition and its `--cfg`s.
+  // The crates that the copy names, with the features that the host's build gives them. Only those are built.
+  std::map<std::string, std::set<std::string>> dependencies;
   // By function. A kernel that is here has these instances, and no others.
   std::map<std::string, std::vector<HostedInstance>> instances;
 };

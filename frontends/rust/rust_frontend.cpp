@@ -236,7 +236,13 @@ class RustFrontend final : public Frontend {
   CompiledEntry entry_of(const Request& request, const std::string& name, EmittedPtx& emitted) {
     const std::set<std::string>& markers = emitted.markers[name];
     check_inputs(kernel_of(request), entry_named(name), markers);
+    for (const std::string& marker : markers) {
+      if (!marker.starts_with(rust::kHostOnlyMarker)) continue;
+      fail_at({marker.substr(rust::kHostOnlyMarker.size())},
+              "{} can reach this function, which uses the heap or something else that only a host has", request.kernel);
+    }
     CompiledEntry entry{.module = emitted.module, .name = name, .parameters = entry_named(name).parameters};
+    entry.is_unsafe = kernel_of(request).header.is_unsafe;
     if (markers.contains("two_dimensional")) entry.launch_rank = 2;
     if (markers.contains("one_dimensional")) entry.launch_rank = 1;
     entry.launch_rank = std::min(entry.launch_rank, requirements_[request.function].domain.value_or(3));

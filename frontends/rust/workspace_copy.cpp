@@ -59,6 +59,12 @@ std::string manifest_key(const json& dependency) {
   return dependency.at(dependency.at("rename").is_null() ? "name" : "rename");
 }
 
+std::string crate_name(const json& dependency) {
+  std::string name = manifest_key(dependency);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
 std::string shown_manifest(const SourceFile& source, const fs::path& folder) {
   const fs::path own = source.hosted ? "" : source.shown;
   return (own / folder.lexically_relative(source.path) / "Cargo.toml").lexically_normal();
@@ -240,9 +246,7 @@ class Copier {
   // Whether the GPU's build may need a dependency. A host's needs those that its kernels name, for tests too.
   bool may_need(const fs::path& folder, const json& dependency) const {
     if (!is_hosts(folder)) return dependency.at("kind") != "dev";
-    std::string name = manifest_key(dependency);
-    std::ranges::replace(name, '-', '_');
-    return dependency.at("kind") != "build" && source_.hosted->dependencies.contains(name);
+    return dependency.at("kind") != "build" && source_.hosted->dependencies.contains(crate_name(dependency));
   }
 
   // These come from Cargo's metadata and not the manifest, since there what the workspace supplies is filled in.
@@ -260,6 +264,10 @@ class Copier {
         entry.update({{"features", dependency.at("features")},
                       {"default-features", dependency.at("uses_default_features")},
                       {"optional", dependency.at("optional")}});
+        if (is_wanted && is_hosts(folder) && !stubs_.contains(entry.value("path", ""))) {
+          for (const std::string& feature : source_.hosted->dependencies.at(crate_name(dependency)))
+            entry["features"].push_back(feature);
+        }
         const json& target = dependency.at("target");
         const json kind = is_wanted && is_hosts(folder) ? json() : dependency.at("kind");
         json& table = target.is_null() ? manifest : manifest["target"][target.get<std::string>()];

@@ -111,6 +111,7 @@ bool are_older(const std::vector<std::string>& list, const fs::path& base, Time 
 // Adds the files that were read to the depfile's list.
 void note_inputs(const std::vector<std::string>& list, const fs::path& base) {
   for (const std::string& input : list) {
+    if (input[0] == 'v') note_variable(input.substr(1));
     if (input[0] != 'r') continue;
     // A relative path may lead through a link in a work folder, which will soon be gone.
     std::error_code ignored;

@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 
 std::mutex mutex;
 std::set<std::string> noted;
+std::set<std::string> variables;
 
 // Make takes brackets for a pattern, and keeps the name itself only if that matches nothing.
 bool is_pattern_of_others(const fs::path& path) {
@@ -55,6 +56,16 @@ std::string escaped(const fs::path& path, std::string_view special) {
 void note_input(const fs::path& path) {
   const std::scoped_lock lock(mutex);
   noted.insert(path);
+}
+
+void note_variable(const std::string& name) {
+  const std::scoped_lock lock(mutex);
+  variables.insert(name);
+}
+
+std::set<std::string> noted_variables() {
+  const std::scoped_lock lock(mutex);
+  return variables;
 }
 
 std::set<fs::path> noted_inputs() {

@@ -1,5 +1,5 @@
-// Collects the files that this process's builds have read, and writes them as a depfile, so that a build system knows
-// when to build again. The set is process-wide and thread-safe.
+// Collects the files and environment variables that this process's builds have read, and writes them as a depfile, so
+// that a build system knows when to build again. The set is process-wide and thread-safe.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +9,9 @@
 namespace crosswarp {
 
 void note_input(const std::filesystem::path& path);
+
+void note_variable(const std::string& name);
+std::set<std::string> noted_variables();
 
 // The noted paths that are still regular files, with their links resolved.
 std::set<std::filesystem::path> noted_inputs();

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support.cargo import CRATE, cargo, errors, manifest, printed, program
 from support.layout import PACKAGES, PRODUCT, ROOT
-from support.projects import crosswarp, write_project
+from support.projects import PACKAGE_TABLE, crosswarp, write_project
 
 MAIN = """use crosswarp::{{Device, Tensor, cuda_module}};
 {outside}
@@ -27,6 +27,12 @@ fn main() {{
     println!("{{}}", y.to_vec().unwrap()[0]);
 }}
 """
+
+
+TRACKED = (
+    "#[track_caller] fn add(m: &kernels::LoadedModule, y: &mut Tensor<u32>) -> bool { m.k(|x| x + 1, y).run().is_ok() }"
+)
+LOUD = "struct Loud(u32); impl std::ops::Neg for Loud { type Output = Self; fn neg(self) -> Self { println!(); self } }"
 
 
 def main(body, outside="", host="module.k(&mut y).run().unwrap();", **more):
@@ -75,6 +81,30 @@ def test_features_build_scripts_and_macros_reach_the_module(tmp_path):
     )
     assert printed(folder) == "17\n"
     assert printed(folder, "run", "--features=more") == "9117\n"
+    assert printed(folder, "run", "--features=leaf/large") == "9017\n"
+
+
+def test_constant_from_a_dependencys_glob_is_no_variable_in_a_pattern(tmp_path):
+    files = {"leaf/Cargo.toml": manifest("leaf"), "leaf/src/lib.rs": "#![no_std]\npub const SIX: u32 = 6;"}
+    text = main("matches!(x, SIX) as u32", "use leaf::*;")
+    assert printed(program(tmp_path, text, 'leaf = { path = "leaf" }', files)) == "0\n"
+
+
+def test_build_script_sees_a_variable_change_and_keeps_a_kernel_unsafe(tmp_path):
+    kernel = """#[crosswarp::kernel] #[crosswarp::launch_contract(block = 1, grid = 1)]
+        unsafe fn k(y: *mut u32) { unsafe { *y = option_env!("WIDE").map_or(0, str::len) as u32 } }"""
+    text = """crosswarp::include_kernels!(demo);
+        fn main() {
+            let module = demo::load().unwrap();
+            let mut y = crosswarp::Tensor::zeros(crosswarp::Device::Cpu, &[1]).unwrap();
+            unsafe { module.k(&mut y) }.run().unwrap();
+            print!("{:?}", y.to_vec().unwrap());
+        }"""
+    files = {"build.rs": 'fn main() { crosswarp::build::kernels("demo", "gpu"); }', "gpu/k.rs": kernel}
+    files["gpu/crosswarp.toml"] = PACKAGE_TABLE + '[[kernel]]\nsource = "k.rs"'
+    folder = program(tmp_path, text, f"[build-dependencies]\n{CRATE}", files)
+    assert [printed(folder, env=env) for env in ({}, {"WIDE": "yes"})] == ["[0]", "[3]"]
+    assert "Compiling" not in cargo(folder, "build", env={"WIDE": "yes"}).stderr
 
 
 @pytest.mark.parametrize(
@@ -95,16 +125,13 @@ def test_features_build_scripts_and_macros_reach_the_module(tmp_path):
         (with_closure("let _ = module.k(|x| x, &mut y); let _ = module.k(|_| 0, &mut y);"), "several closures", ":14"),
         (with_closure("let _ = module.k(u32::isqrt, &mut y);"), "only a closure can be passed", ":7"),
         (with_closure("let _: u8 = module.k(|x| x, &mut y);"), "mismatched types", ":14"),
-        (
-            main("match x { FIVE => 1, _ => 2 }", 'include!("five.rs");'),
-            "unreachable pattern",
-            ":9:",
-        ),
+        (with_closure("let _ = add(&module, &mut y);", TRACKED), "#[track_caller]", ":2"),
+        (main("(-Loud(x)).0", LOUD), "k can reach this function", ":2"),
     ],
     ids=lambda it: it if len(it) < 50 else "",
 )
 def test_error_points_at_the_users_line(tmp_path, text, message, place):
-    found = errors(program(tmp_path, text, files={"src/five.rs": "const FIVE: u32 = 5;"}))
+    found = errors(program(tmp_path, text))
     assert message in found and f"src/main.rs{place}" in found, found
 
 

@@ -337,7 +337,7 @@ const std::map<std::string, void*>& symbols() {
       {"cuMemHostRegister", address(succeed)},
       {"cuMemHostGetDevicePointer", address(succeed)},
       {"cuEventCreate", address(create_event)},
-      {"cuEventQuery", address([](CUevent) { return state().busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; })},
+      {"cuEventQuery", address([](CUevent) { return state().busy ? CUDA_ERROR_NOT_READY : injected("cuEventQuery"); })},
       {"cuEventSynchronize", address([](CUevent) { return note("await", nullptr); })},
       {"cuCtxSynchronize", address([] { return note("await all", nullptr); })},
       {"cuCtxGetLimit", address(succeed)},

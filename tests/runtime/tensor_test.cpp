@@ -106,6 +106,44 @@ TEST_F(Tensors, MixOfTwoLaunchesIsNoRepeat) {
   EXPECT_EQ(waits_to_export(2, z), 1);
 }
 
+TEST_F(Tensors, PiecesOfATransposeWaitForEveryPieceOfTheOriginal) {
+  const cw::Tensor x = imported(kX).split({2, 2})[0];
+  const cw::Tensor y = imported(kY);
+  const int64_t square[] = {2, 2};
+  const int64_t halves[] = {1, 1};
+  cw_tensor* matrix = nullptr;
+  cw_tensor* turned = nullptr;
+  cw_tensor* columns[2] = {};
+  cw::throw_if_error(cw_tensor_reshape(y.get(), square, 2, &matrix));
+  cw::throw_if_error(cw_tensor_transpose(matrix, 0, -1, &turned));
+  cw::throw_if_error(cw_tensor_split(turned, halves, 2, 0, columns));
+  cw::throw_if_error(cw_tensor_order(y.get(), stream(2)));
+  add_on(1, x, y.split({2, 2})[1]);
+  driver.stream_calls.clear();
+  cw::throw_if_error(cw_tensor_order(columns[0], stream(2)));
+  EXPECT_THAT(driver.stream_calls, ElementsAre("wait 2", "record 2"));
+  EXPECT_EQ(cw_tensor_is_shared(y.get()), 1);
+  for (cw_tensor* made : {matrix, turned, columns[0], columns[1]}) cw_tensor_release(made);
+  EXPECT_EQ(cw_tensor_is_shared(y.get()), 0);
+}
+
+TEST_F(Tensors, EventTellsOfAFaultAndIsNotCaptured) {
+  cw_event* event = nullptr;
+  int done = 1;
+  cw::throw_if_error(cw_event_record(cw::cuda(), stream(1), &event));
+  driver.busy = true;
+  cw::throw_if_error(cw_event_query(event, &done));
+  EXPECT_EQ(done, 0);
+  driver.busy = false;
+  driver.failures["cuEventQuery"] = CUDA_ERROR_ILLEGAL_ADDRESS;
+  EXPECT_EQ(cw::Error(cw_event_query(event, &done)).code(), CW_ERROR_KERNEL);
+  EXPECT_EQ(cw::Error(cw_event_query(event, nullptr)).code(), CW_ERROR_USAGE);
+  cw_event_release(event);
+  driver.capturing = true;
+  EXPECT_EQ(cw::Error(cw_event_record(cw::cuda(), stream(1), &event)).code(), CW_ERROR_USAGE);
+  EXPECT_EQ(event, nullptr);
+}
+
 TEST_F(Tensors, EventsAreReused) {
   const cw::Tensor x = imported(kX);
   const cw::Tensor y = imported(kY);

@@ -7,6 +7,7 @@ mod tests {
     mod generics;
     mod launches;
     mod modules;
+    mod slices;
     mod tensors;
 
     use crosswarp::{Device, Element, Tensor};

@@ -7,7 +7,7 @@ use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, Sub, S
 use crate::{Number, bf16, f16};
 
 macro_rules! float {
-    (intrinsics { $($exact:ident($($a:ident),*) = $intrinsic:literal: $exact_doc:literal,)* }
+    (intrinsics { $($exact:ident($($a:ident),*) = $intrinsic:literal or $in_c:literal: $exact_doc:literal,)* }
      libdevice { $($name:ident($($b:ident),*) = $function:literal: $doc:literal,)* }) => {
         /// `f32`, `f64`, [`f16`](struct@f16) or [`bf16`]. With this in scope they have the methods that `std` gives floats.
         pub trait Float:
@@ -65,10 +65,11 @@ macro_rules! float {
             ($type:ty, $suffix:literal) => {
                 impl Float for $type {
                     casts!();
-                    external!($type, concat!("__nv_powi", $suffix), powi(power: i32));
+                    external!($type, concat!("__nv_powi", $suffix), "", powi(power: i32));
                     $(external!($type, concat!("crosswarp.intrinsic.", $intrinsic, ".", stringify!($type)),
-                                $exact($($a: $type),*));)*
-                    $(external!($type, concat!("__nv_", $function, $suffix), $name($($b: $type),*));)*
+                                concat!($in_c, $suffix), $exact($($a: $type),*));)*
+                    $(external!($type, concat!("__nv_", $function, $suffix), concat!($function, $suffix),
+                                $name($($b: $type),*));)*
                 }
             };
         }
@@ -106,16 +107,35 @@ macro_rules! casts {
     };
 }
 
+// A host has the C library's function, which may round otherwise, and that has none for the first two.
 macro_rules! external {
-    ($type:ty, $symbol:expr, $name:ident($($argument:ident: $argument_type:ty),*)) => {
+    ($type:ty, $symbol:expr, $in_c:expr, rsqrt()) => {
+        external!(@ $type, $symbol, rsqrt(), |value| 1.0 / Float::sqrt(value));
+    };
+    ($type:ty, $symbol:expr, $in_c:expr, powi($power:ident: $Power:ty)) => {
+        external!(@ $type, $symbol, powi($power: $Power), |value| Float::powf(f64::from(value), f64::from($power)) as $type);
+    };
+    (@ $type:ty, $symbol:expr, $name:ident($($argument:ident: $argument_type:ty),*), |$value:ident| $on_host:expr) => {
         #[inline]
         fn $name(self, $($argument: $argument_type),*) -> Self {
+            #[cfg(target_arch = "nvptx64")]
             unsafe extern "C" {
                 #[link_name = $symbol]
                 safe fn compute(value: $type, $($argument: $argument_type),*) -> $type;
             }
+            #[cfg(not(target_arch = "nvptx64"))]
+            let compute = |$value: $type, $($argument: $argument_type),*| $on_host;
             compute(self, $($argument),*)
         }
+    };
+    ($type:ty, $symbol:expr, $in_c:expr, $name:ident($($argument:ident: $argument_type:ty),*)) => {
+        external!(@ $type, $symbol, $name($($argument: $argument_type),*), |value| {
+            unsafe extern "C" {
+                #[link_name = $in_c]
+                safe fn in_c(value: $type, $($argument: $argument_type),*) -> $type;
+            }
+            in_c(value, $($argument),*)
+        });
     };
 }
 
@@ -155,16 +175,16 @@ macro_rules! in_f32 {
 
 float! {
     intrinsics {
-        abs() = "fabs": "The magnitude.",
-        copysign(sign) = "copysign": "The magnitude, with the sign of `sign`.",
-        min(other) = "minnum": "The lesser, ignoring a NaN.",
-        max(other) = "maxnum": "The greater, ignoring a NaN.",
-        floor() = "floor": "Rounded down.",
-        ceil() = "ceil": "Rounded up.",
-        trunc() = "trunc": "Rounded toward zero.",
-        round_ties_even() = "roundeven": "The nearest integer, and the even one of two.",
-        sqrt() = "sqrt": "The square root.",
-        mul_add(factor, term) = "fma": "`self * factor + term`, in one instruction with one rounding.",
+        abs() = "fabs" or "fabs": "The magnitude.",
+        copysign(sign) = "copysign" or "copysign": "The magnitude, with the sign of `sign`.",
+        min(other) = "minnum" or "fmin": "The lesser, ignoring a NaN.",
+        max(other) = "maxnum" or "fmax": "The greater, ignoring a NaN.",
+        floor() = "floor" or "floor": "Rounded down.",
+        ceil() = "ceil" or "ceil": "Rounded up.",
+        trunc() = "trunc" or "trunc": "Rounded toward zero.",
+        round_ties_even() = "roundeven" or "roundeven": "The nearest integer, and the even one of two.",
+        sqrt() = "sqrt" or "sqrt": "The square root.",
+        mul_add(factor, term) = "fma" or "fma": "`self * factor + term`, in one instruction with one rounding.",
     }
     libdevice {
         round() = "round": "The nearest integer, and the further from zero of two.",

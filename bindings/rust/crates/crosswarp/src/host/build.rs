@@ -7,7 +7,7 @@ use super::library::PRODUCT;
 
 /// Builds the Crosswarp project in the folder `source`, or takes the `.cwk` file at that path, and writes its launchers.
 /// [`include_kernels!`](crate::include_kernels) then declares them as the module `name`, with the package embedded.
-/// Cargo runs the script again when a file that the package is built from changes.
+/// Cargo runs the script again when a file or a variable that the package is built from changes.
 ///
 /// ```no_run
 /// crosswarp::build::kernels("trio", "kernels");
@@ -28,13 +28,10 @@ fn generate(name: &str, source: &Path) -> Outcome {
         return Err(format!("the name is {name:?}, but must be that of a module").into());
     }
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("this is for a build script, which has OUT_DIR")?);
-    let [package, depfile, launchers] = ["cwk", "d", "rs"].map(|suffix| folder.join(format!("{name}.{suffix}")));
+    let [package, launchers] = ["cwk", "rs"].map(|suffix| folder.join(format!("{name}.{suffix}")));
     let source = std::path::absolute(source)?;
     if source.is_dir() {
-        run(command().arg("build").arg(&source).arg("-o").arg(&package).arg("--depfile").arg(&depfile))?;
-        for input in inputs_in(&std::fs::read_to_string(depfile)?) {
-            println!("cargo::rerun-if-changed={input}");
-        }
+        run(command().arg("build").arg(&source).arg("-o").arg(&package).arg("--_cargo"))?;
     } else {
         let bytes = std::fs::read(&source).map_err(|error| format!("cannot read {}: {error}", source.display()))?;
         std::fs::write(&package, bytes)?;
@@ -54,16 +51,11 @@ fn run(command: &mut Command) -> Outcome {
     if !output.status.success() {
         return Err(printed.into());
     }
+    print!("{}", String::from_utf8_lossy(&output.stdout));
     for note in printed.lines().filter_map(|line| line.strip_prefix("note: ")) {
         println!("cargo::warning={note}");
     }
     Ok(())
-}
-
-/// The rule has its target on the first line, and then an input on each, with Make's escapes.
-fn inputs_in(rule: &str) -> impl Iterator<Item = String> {
-    let plain = |line: &str| line.trim_end_matches(" \\").trim_start().replace('\\', "").replace("$$", "$");
-    rule.lines().skip(1).map(plain)
 }
 
 /// Declares the module of launchers that [`build::kernels`](crate::build::kernels) wrote under this name. Its `load()`

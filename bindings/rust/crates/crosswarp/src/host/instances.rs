@@ -26,14 +26,18 @@ pub fn known<T: Any>(value: &impl Any) -> &T {
     (value as &dyn Any).downcast_ref().expect("the instance was chosen by its types")
 }
 
-/// Whether the launcher was called from this line of a file with this name, in the crate `owner`, where a closure `F` of this size is written.
+/// Whether `F` is the closure of this size that is written in the launcher's call: in this crate and function, on this
+/// line of a file with this name.
 #[inline]
 #[track_caller]
-pub fn is_closure_at<F>(owner: &str, file: &str, line: u32, bytes: usize) -> bool {
-    let caller = Location::caller();
+pub fn is_closure_at<F>(owner: &str, function: &str, file: &str, line: u32, bytes: usize) -> bool {
+    let (caller, path) = (Location::caller(), type_name::<F>().trim_end_matches("::{{closure}}"));
     (caller.line(), size_of::<F>()) == (line, bytes)
         && caller.file().strip_suffix(file).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
-        && type_name::<F>().trim_start_matches('<').strip_prefix(owner).is_some_and(|path| path.starts_with("::"))
+        && path.contains(owner)
+        && path
+            .strip_suffix(function)
+            .is_some_and(|rest| function.is_empty() || rest.ends_with("::") || rest.ends_with("r#"))
 }
 
 /// What a closure has captured.
