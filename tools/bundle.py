@@ -30,7 +30,8 @@ def bundle() -> None:
     for name in COPIED:
         shutil.copytree(ROOT / name, BUNDLE / name, ignore=shutil.ignore_patterns("__pycache__", "target"))
     run("strip", *(path for path in (BUNDLE / "build/bin").iterdir() if path.suffix != ".fatbin"))
-    run("tar", "-cJf", BUNDLE / "packages.tar.xz", "-C", ROOT, "build/packages")
+    run("tar", "-cJf", BUNDLE / "built.tar.xz", "-C", ROOT, "build/packages", "-C", BUNDLE, "build/bin")
+    shutil.rmtree(BUNDLE / "build")
     shutil.copy(ROOT / "pyproject.toml", BUNDLE)
     shutil.copy(TOOLS / "run-bundle", BUNDLE / "run")
     write_wheel(BUNDLE / "wheels")

@@ -10,7 +10,7 @@ fn long() -> i64 {
 
 fn our_threads() -> usize {
     let name = |task: std::io::Result<std::fs::DirEntry>| std::fs::read_to_string(task.ok()?.path().join("comm")).ok();
-    std::fs::read_dir("/proc/self/task").unwrap().filter_map(name).filter(|name| name == "crosswarp\n").count()
+    std::fs::read_dir("/proc/self/task").unwrap().filter_map(name).filter(|name| name == "crosswarp-wake\n").count()
 }
 
 #[test]

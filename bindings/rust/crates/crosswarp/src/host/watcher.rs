@@ -62,7 +62,7 @@ impl Event {
 pub fn watch(event: Arc<Event>) {
     static WATCHER: LazyLock<Sender<Arc<Event>>> = LazyLock::new(|| {
         let (sender, receiver) = channel();
-        let thread = std::thread::Builder::new().name("crosswarp".to_owned());
+        let thread = std::thread::Builder::new().name("crosswarp-wake".to_owned());
         thread.spawn(move || serve(&receiver)).expect("a thread can be started, to wake futures");
         sender
     });
