@@ -107,7 +107,7 @@ class CrateItems {
   Module& add_module(const File* file, Item* declaration, Module* scope);
   void read_file_of(Module& module, const std::filesystem::path& path, const std::filesystem::path& folder,
                     size_t depth);
-  void add_item(Module& module, Item item, const std::filesystem::path& folder, size_t depth);
+  void add_item(Module& module, Item read, const std::filesystem::path& folder, size_t depth);
 
   std::deque<File> files_;
   std::deque<Module> modules_;

@@ -74,8 +74,9 @@ class ModuleBuild {
   explicit ModuleBuild(const json& request)
       : request_(request),
         name_(request.at("name")),
-        file_(request.at("file") == "" ? fs::path()
-                                       : fs::absolute(request.at("file").get<std::string>()).lexically_normal()),
+        file_(request.at("file").get<std::string>().empty()
+                  ? fs::path()
+                  : fs::absolute(request.at("file").get<std::string>()).lexically_normal()),
         host_(request.at("compiler").get<std::string>(), request.at("arguments")),
         folder_(
             fs::absolute(fs::path(environment_variable("CARGO_MANIFEST_DIR")) / ".").lexically_normal().parent_path()),
@@ -106,7 +107,8 @@ class ModuleBuild {
         if (token.line != request_.at("line") || token.column != request_.at("column")) continue;
         const Tokens given(body);
         if (essence(file->tokens, at + 2, file->tokens[at + 1].partner) != essence(given, 0, given.size())) break;
-        if ((module_ = items_->module_named_at(*file, at)) != nullptr) return;
+        module_ = items_->module_named_at(*file, at);
+        if (module_ != nullptr) return;
       }
     }
     items_.emplace(folder_ / formatted("{}.expanded.rs", name_), formatted("mod {} {{\n{}\n}}", name_, body));

@@ -10,8 +10,6 @@ namespace {
 using enum Item::Kind;
 using stubs::is_listed;
 
-constexpr size_t kMaxImports = 32;  // In a chain.
-
 constexpr std::string_view kHostMacros = " dbg eprint eprintln format print println vec ";
 constexpr std::string_view kHostMethods = " to_owned to_string to_vec ";
 constexpr std::string_view kHostsOfStd =
@@ -20,62 +18,71 @@ constexpr std::string_view kHostsOfCrate =
     " Call Device Error Graph Kernel Package Pinned Result Stream StreamTensor Tensor TensorRef TensorView "
     "TensorViewMut ";
 
-Module* scope_at(Module& module, const Path& path, size_t depth);
-
-std::vector<Module*> visible_scopes(Module& module, size_t depth) {
-  std::vector<Module*> scopes{module.scope};
-  for (size_t i = 0; i < scopes.size() && depth < kMaxImports; ++i) {
-    Module& scope = *scopes[i];
-    for (auto [it, last] = scope.imported.equal_range("*"); it != last; ++it) {
-      const Path& path = it->second.second->path;
-      // A glob's own path is sought through other globs only once, or that would take exponential time.
-      const bool is_direct =
-          is_listed(" crate self super ", path[0]) || scope.named.contains(path[0]) || scope.imported.contains(path[0]);
-      Module* all = is_direct || depth == 0 ? scope_at(scope, path, depth + 1) : nullptr;
-      if (all != nullptr && std::ranges::count(scopes, all) == 0) scopes.push_back(all);
+// Answers one question. It asks each scope for a name only once, so cycles of imports end, and cost little.
+class Resolver {
+ public:
+  std::vector<Module*> visible_scopes(Module& module) {
+    std::vector<Module*> scopes{module.scope};
+    for (size_t i = 0; i < scopes.size(); ++i) {
+      for (Module* all : globs_of(*scopes[i])) {
+        if (std::ranges::count(scopes, all) == 0) scopes.push_back(all);
+      }
     }
+    return scopes;
   }
-  return scopes;
-}
 
-Item* lookup_in(Module& scope, std::string_view name, size_t depth) {
-  for (auto [it, last] = scope.named.equal_range(name); it != last; ++it) {
-    if (it->second->kind == kType || it->second->kind == kTrait || it->second->kind == kModule) return it->second;
+  Item* resolve(Module& module, const Path& path) {
+    Module* around = scope_at(module, {path.begin(), path.end() - 1});
+    return around == nullptr ? nullptr : lookup(*around, path.back());
   }
-  for (auto [it, last] = scope.imported.equal_range(name); it != last && depth < kMaxImports; ++it) {
-    const Path& path = it->second.second->path;
-    Module* around = path[0] == name ? nullptr : scope_at(scope, {path.begin(), path.end() - 1}, depth + 1);
-    for (Module* inner : around != nullptr ? visible_scopes(*around, depth + 1) : std::vector<Module*>{}) {
-      if (Item* item = inner == &scope && path.back() == name ? nullptr : lookup_in(*inner, path.back(), depth + 1))
-        return item;
+
+  Module* scope_at(Module& module, const Path& path) {
+    Module* at = module.scope;
+    for (const std::string_view segment : path) {
+      while (segment == "crate" && at->parent() != nullptr) at = at->parent();
+      if (segment == "super") {
+        at = at->parent();
+      } else if (segment != "self" && segment != "crate") {
+        const Item* item = lookup(*at, segment);
+        at = item != nullptr ? item->module : nullptr;
+      }
+      if (at == nullptr) break;
     }
+    return at;
   }
-  return nullptr;
-}
 
-Item* lookup(Module& module, std::string_view name, size_t depth) {
-  if (Item* item = lookup_in(*module.scope, name, depth); item != nullptr || module.scope->imported.contains(name))
-    return item;
-  for (Module* scope : visible_scopes(module, depth)) {
-    if (Item* item = lookup_in(*scope, name, depth)) return item;
-  }
-  return nullptr;
-}
-
-Module* scope_at(Module& module, const Path& path, size_t depth) {
-  Module* at = module.scope;
-  for (const std::string_view segment : path) {
-    while (segment == "crate" && at->parent() != nullptr) at = at->parent();
-    if (segment == "super") {
-      at = at->parent();
-    } else if (segment != "self" && segment != "crate") {
-      const Item* item = lookup(*at, segment, depth);
-      at = item != nullptr ? item->module : nullptr;
+ private:
+  // Copied, since it grows while a glob's own path is sought through the others.
+  std::vector<Module*> globs_of(Module& scope) {
+    const auto [known, is_new] = globs_.try_emplace(&scope);
+    for (auto [it, last] = scope.imported.equal_range("*"); it != last && is_new; ++it) {
+      if (Module* all = scope_at(scope, it->second.second->path)) known->second.push_back(all);
     }
-    if (at == nullptr) break;
+    return known->second;
   }
-  return at;
-}
+
+  Item* lookup_own(Module& scope, std::string_view name) {
+    for (auto [it, last] = scope.named.equal_range(name); it != last; ++it) {
+      if (it->second->kind == kType || it->second->kind == kTrait || it->second->kind == kModule) return it->second;
+    }
+    if (!scope.imported.contains(name)) return nullptr;
+    const auto [known, is_new] = imports_.try_emplace({&scope, name});
+    for (auto [it, last] = scope.imported.equal_range(name); it != last && is_new && known->second == nullptr; ++it)
+      known->second = resolve(scope, it->second.second->path);
+    return known->second;
+  }
+
+  Item* lookup(Module& scope, std::string_view name) {
+    if (Item* item = lookup_own(scope, name); item != nullptr || scope.imported.contains(name)) return item;
+    for (Module* other : visible_scopes(scope)) {
+      if (Item* item = lookup_own(*other, name)) return item;
+    }
+    return nullptr;
+  }
+
+  std::map<const Module*, std::vector<Module*>> globs_;
+  std::map<std::pair<const Module*, std::string_view>, Item*> imports_;
+};
 
 }  // namespace
 
@@ -89,14 +96,9 @@ Path path_at(const Tokens& tokens, size_t& at) {
   return path;
 }
 
-Item* resolve(Module& module, const Path& path) {
-  Module* around = scope_at(module, {path.begin(), path.end() - 1}, 0);
-  return around == nullptr ? nullptr : lookup(*around, path.back(), 0);
-}
-
-Module* scope_at(Module& module, const Path& path) { return scope_at(module, path, 0); }
-
-std::vector<Module*> visible_scopes(Module& module) { return visible_scopes(module, 0); }
+Item* resolve(Module& module, const Path& path) { return Resolver().resolve(module, path); }
+Module* scope_at(Module& module, const Path& path) { return Resolver().scope_at(module, path); }
+std::vector<Module*> visible_scopes(Module& module) { return Resolver().visible_scopes(module); }
 
 Path spelled_out(Module& module, Path path) {
   for (const Module* scope : visible_scopes(module)) {

@@ -109,7 +109,7 @@ class Uses {
     }
     if (const auto dtype = dtype_named(argument)) return *dtype;
     const bool is_own = argument.starts_with(crate_ + "::");
-    const std::string path = is_own ? "crate" + argument.substr(crate_.size()) : argument;
+    std::string path = is_own ? "crate" + argument.substr(crate_.size()) : argument;
     if (!generic.constant_type.empty() || !is_qualified_name(path) || (!slice_.keep_path(path) && is_own)) {
       fail_at(
           kernel.kernel.where,
@@ -226,7 +226,7 @@ class Uses {
       fail_at(where, "{}: the closure captures `{}`, but can capture only whole variables: copy it into one first",
               kernel, capture.name);
     }
-    if (type.contains("element") && type.at("name") == "" && type.at("element").at("bytes") != 0) {
+    if (type.contains("element") && type.at("name").get<std::string>().empty() && type.at("element").at("bytes") != 0) {
       capture.length = type.at("bytes").get<size_t>() / type.at("element").at("bytes").get<size_t>();
       type = json(type.at("element"));
     }

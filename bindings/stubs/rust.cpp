@@ -79,6 +79,7 @@ std::vector<std::string> choose_elements(const Kernel& kernel, size_t slot, Rust
   std::vector<std::vector<std::string>> rows(kernel.variants.size());
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     std::vector<DType> column;
+    column.reserve(rows.size());
     for (const Variant& variant : kernel.variants) column.push_back(variant.arguments[i].dtype);
     if (dtypes_of(kernel, i).size() == 1) {
       elements.push_back(rust_type(column.front()));

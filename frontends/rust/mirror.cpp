@@ -11,7 +11,8 @@ namespace fs = std::filesystem;
 void Mirror::write(const fs::path& real, std::string_view text) const {
   fs::path path = root_;
   for (const fs::path& part : real.relative_path()) {
-    if (fs::is_symlink(path /= part)) fs::remove(path);
+    path /= part;
+    if (fs::is_symlink(path)) fs::remove(path);
   }
   make_folders(path.parent_path());
   if (!fs::is_regular_file(path) || read_file(path, kMaxSourceBytes) != text) write_file_atomically(path, text);

@@ -90,6 +90,12 @@ def test_constant_from_a_dependencys_glob_is_no_variable_in_a_pattern(tmp_path):
     assert printed(program(tmp_path, text, 'leaf = { path = "leaf" }', files)) == "0\n"
 
 
+def test_many_modules_that_import_from_each_other_build(tmp_path):
+    part = "mod m{0} {{ use crate::Wrapping; pub fn f{0}(x: u32) -> u32 {{ Wrapping(x + {0}).0 }} }} use m{0}::*;"
+    outside = "use std::num::Wrapping;" + "".join(part.format(i) for i in range(200))
+    assert printed(program(tmp_path, "#![allow(unused)]" + main("f7(f199(x))", outside))) == "211\n"
+
+
 def test_build_script_sees_a_variable_change_and_keeps_a_kernel_unsafe(tmp_path):
     kernel = """#[crosswarp::kernel] #[crosswarp::launch_contract(block = 1, grid = 1)]
         unsafe fn k(y: *mut u32) { unsafe { *y = option_env!("WIDE").map_or(0, str::len) as u32 } }"""

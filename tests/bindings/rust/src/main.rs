@@ -1,5 +1,7 @@
 //! The crate's host side, on a GPU if there is one and otherwise on the CPU device.
 
+fn main() {}
+
 #[cfg(test)]
 mod tests {
     mod asynchronous;
@@ -26,5 +28,3 @@ mod tests {
         Tensor::zeros(device(), &[len]).unwrap()
     }
 }
-
-fn main() {}

@@ -175,7 +175,7 @@ fn a_module_may_be_in_a_function_and_a_panic_names_its_line() -> Result<()> {
     }
     // A GPU's context would be lost.
     let cpu = |len| Tensor::zeros(crosswarp::Device::Cpu, &[len]);
-    let error = local::load()?.copy(&*cpu(3)?, &mut *cpu(256)?).run().unwrap_err();
+    let error = local::load()?.copy(&cpu(3)?, &mut cpu(256)?).run().unwrap_err();
     let wanted = format!("panicked at src/tests/modules.rs:{}: index out of bounds", local::LINE + 3);
     assert!(error.kind() == ErrorKind::Kernel && error.to_string().contains(&wanted), "{error}");
     Ok(())
