@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ class Excerpt {
   explicit Excerpt(const Tokens& tokens) : tokens_(tokens), is_kept_(tokens.size()) {}
 
   void mark(size_t begin, size_t end, bool is_kept = true);
-  std::string text() const;
+  std::string text();
+  // The token at or before a place in the last `text`, on that line.
+  std::optional<size_t> token_at(int line, int column) const;
 
   // By token, and without line breaks. What is before a token is written even if the token is not.
   std::map<size_t, std::string> before;
@@ -23,6 +26,7 @@ class Excerpt {
  private:
   const Tokens& tokens_;
   std::vector<bool> is_kept_;
+  std::map<std::pair<int, int>, size_t> places_;
 };
 
 // As a Rust string.

@@ -169,6 +169,7 @@ void CrateItems::add_item(Module& module, Item read, const fs::path& folder, siz
   const Tokens& tokens = module.file->tokens;
   Item& item = module.items.emplace_back(std::move(read));
   item.parent = &module;
+  if (item.kind == kMacro) macros_.emplace(item.name, &item);
   if (item.kind == kImpl || item.kind == kTrait || item.kind == kForeign) {
     for (size_t at = item.body + 1; at + 1 < item.end; at = std::max(item.members.back().end, at + 1)) {
       item.members.push_back(read_item(tokens, at, item.end - 1));
@@ -200,6 +201,24 @@ void CrateItems::add_item(Module& module, Item read, const fs::path& folder, siz
                                     : flat,
                  written.empty() ? own : own.parent_path(), depth);
   }
+}
+
+Words CrateItems::words_in(const Tokens& tokens, size_t begin, size_t end) const {
+  Words words;
+  std::set<const Item*> seen;
+  for (std::vector<std::tuple<const Tokens*, size_t, size_t>> left{{&tokens, begin, end}}; !left.empty();) {
+    const auto [own, first, last] = left.back();
+    left.pop_back();
+    for (size_t at = first; at < last; ++at) {
+      if (!own->is_word(at) || own->is(at - 1, "$")) continue;
+      words.insert((*own)[at].name());
+      for (auto [it, stop] = macros_.equal_range((*own)[at].name()); it != stop && own->is(at + 1, "!"); ++it) {
+        const Item& macro = *it->second;
+        if (seen.insert(&macro).second) left.emplace_back(&macro.parent->file->tokens, macro.keyword + 3, macro.end);
+      }
+    }
+  }
+  return words;
 }
 
 const File* CrateItems::file_at(const fs::path& path) const {

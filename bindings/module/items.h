@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "bindings/module/tokens.h"
@@ -24,6 +25,7 @@ struct File {
 };
 
 using Path = std::vector<std::string_view>;
+using Words = std::set<std::string_view>;
 
 // One leaf of a `use`.
 struct Import {
@@ -97,6 +99,10 @@ class CrateItems {
   std::deque<Module>& modules() { return modules_; }
   const File* file_at(const std::filesystem::path& path) const;
 
+  const std::multimap<std::string_view, Item*>& macros() const { return macros_; }
+  // Those of some tokens, and of the crate's macros that they call, directly or not.
+  Words words_in(const Tokens& tokens, size_t begin, size_t end) const;
+
   // The innermost module that holds a token, and its item that does.
   Item* item_at(const File& file, size_t token);
   // The inline module whose name is this token. One in a function's body joins the module around that.
@@ -111,6 +117,7 @@ class CrateItems {
 
   std::deque<File> files_;
   std::deque<Module> modules_;
+  std::multimap<std::string_view, Item*> macros_;
 };
 
 // The item that begins at `at`, without its members.

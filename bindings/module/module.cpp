@@ -6,6 +6,7 @@
 #include "abi/base/names.h"
 #include "bindings/module/host_build.h"
 #include "bindings/module/launchers.h"
+#include "bindings/module/slice.h"
 #include "bindings/module/uses.h"
 #include "frontends/build/build.h"
 #include "frontends/contract/keys.h"
@@ -90,7 +91,12 @@ class ModuleBuild {
       return {.items = is_missing(remembered) ? "" : read_file(remembered, kMaxSourceBytes)};
     find_module();
     if (!has_host()) return {};
-    CompiledModule compiled = build();
+    CompiledModule compiled;
+    try {
+      compiled = build();
+    } catch (const BuildError& error) {
+      throw BuildError(demands_.explained(error.what()));
+    }
     if (!HostBuild::is_discovery()) write_file_atomically(remembered, compiled.items);
     return compiled;
   }
@@ -151,8 +157,8 @@ class ModuleBuild {
   }
 
   // Writes the slice into the cache, where rustc's results can be kept for it.
-  SourceFile source_of(Slice& slice, const std::vector<OpenKernel>& open) {
-    const std::map<fs::path, std::string> files = slice.files();
+  SourceFile source_of(const Slice& slice, const std::vector<OpenKernel>& open) {
+    const std::map<fs::path, std::string>& files = slice.files();
     std::string whole;
     std::vector<fs::path> paths;
     for (const auto& [path, text] : files) {
@@ -190,12 +196,33 @@ class ModuleBuild {
             .hosted = std::make_shared<rust::Hosted>(std::move(hosted))};
   }
 
+  // Each failure leaves out more of the host's code, until none of what fails can be left out.
+  void compile_slice(const std::vector<OpenKernel>& open, const LlvmStage& stage, SourceFile& source,
+                     std::optional<rust::Crate>& crate) {
+    const auto library = [this](std::string_view name) -> const Library* {
+      const auto found = host_.externs.find(name);
+      return found == host_.externs.end() || name == "crosswarp"
+                 ? nullptr
+                 : &libraries_.try_emplace(found->first, found->second).first->second;
+    };
+    while (true) {
+      Slice slice(*items_, *module_, folder_, demands_, library);
+      source = source_of(slice, open);
+      try {
+        crate.emplace(source, stage);
+        return;
+      } catch (const rust::RustcError& error) {
+        if (!slice.reject(error.what())) throw;
+      }
+    }
+  }
+
   CompiledModule build() {
     const Project settings = project();
     const LlvmStage stage(where_);
-    Slice slice(*items_, *module_, folder_);
-    SourceFile source = source_of(slice, {});
-    std::optional<rust::Crate> crate(std::in_place, source, stage);
+    SourceFile source;
+    std::optional<rust::Crate> crate;
+    compile_slice({}, stage, source, crate);
     const std::string module =
         formatted("{}{}", rust::kRootCrate, module_->path().substr(std::string_view("crate").size()));
     std::vector<OpenKernel> open = open_kernels(crate->records(), module);
@@ -211,9 +238,9 @@ class ModuleBuild {
         // The host's own build is about to report the same, and better.
         failure = formatted("#[cuda_module] could not find which generic kernels are launched:\n{}", error.what());
       }
-      add_uses(uses, host_.crate, folder_, *items_, *module_, slice, open);
+      add_uses(uses, host_.crate, folder_, *items_, *module_, demands_, open);
     }
-    if (!open.empty()) crate.emplace(source = source_of(slice, open), stage);
+    if (!open.empty()) compile_slice(open, stage, source, crate);
 
     CompiledModule compiled;
     Manifest manifest{.name = settings.name};
@@ -271,6 +298,8 @@ class ModuleBuild {
   WorkFolder work_;
   std::optional<CrateItems> items_;
   Module* module_ = nullptr;
+  Demands demands_;
+  std::map<std::string, Library> libraries_;
   bool has_dependencies_ = false;
 };
 

@@ -87,7 +87,9 @@ class Resolver {
 }  // namespace
 
 bool begins_path(const Tokens& tokens, size_t at) {
-  return tokens.is_word(at) && !tokens.is(at - 1, ".") && !tokens.is(at - 1, "$") && !tokens.are(at - 2, {">", "::"});
+  if (tokens.is(at - 1, "$")) return tokens.is(at, "crate");
+  return tokens.is_word(at) && !tokens.is(at - 1, ".") && !tokens.are(at - 2, {">", "::"}) &&
+         !(tokens.is(at - 3, "$") && tokens.is(at - 1, "::"));
 }
 
 Path path_at(const Tokens& tokens, size_t& at) {
@@ -113,6 +115,13 @@ Path spelled_out(Module& module, Path path) {
   return path;
 }
 
+bool is_hosts(const Path& path) {
+  const auto has = [&](std::string_view list) {
+    return std::ranges::any_of(path, [&](auto it) { return is_listed(list, it); });
+  };
+  return (path[0] == "std" && has(kHostsOfStd)) || (path[0] == "crosswarp" && has(kHostsOfCrate));
+}
+
 bool needs_host(Module& module, size_t begin, size_t end) {
   const Tokens& tokens = module.file->tokens;
   for (size_t at = begin; at < end; ++at) {
@@ -123,10 +132,7 @@ bool needs_host(Module& module, size_t begin, size_t end) {
     if (tokens.is(at + 1, "!") && is_listed(kHostMacros, written.back())) return true;
     if (is_declared || (written.size() == 1 && std::islower(static_cast<unsigned char>(written[0][0])) != 0)) continue;
     const Path path = spelled_out(module, written);
-    const auto has = [&](std::string_view list) {
-      return std::ranges::any_of(path, [&](auto it) { return is_listed(list, it); });
-    };
-    if ((path[0] == "std" && has(kHostsOfStd)) || (path[0] == "crosswarp" && has(kHostsOfCrate))) return true;
+    if (is_hosts(path)) return true;
     // From the prelude, or from `crosswarp::*`.
     if (is_listed(" Box String Vec Device Stream Tensor TensorRef ", path[0]) && resolve(module, {path[0]}) == nullptr)
       return true;

@@ -18,6 +18,9 @@ std::vector<Module*> visible_scopes(Module& module);
 // The path with its first segment replaced by what imports that.
 Path spelled_out(Module& module, Path path);
 
+// Whether a whole path is of the part of `std` or of `crosswarp` that the GPU has not.
+bool is_hosts(const Path& path);
+
 // Whether the tokens name something that the GPU has not: the heap, the system, or the host's side of `crosswarp`.
 bool needs_host(Module& module, size_t begin, size_t end);
 

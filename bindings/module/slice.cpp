@@ -5,7 +5,6 @@
 
 #include "abi/base/format.h"
 #include "bindings/stubs/rust.h"
-#include "frontends/rust/hosted.h"
 
 namespace crosswarp::hosting {
 namespace {
@@ -18,8 +17,8 @@ constexpr std::string_view kPrelude =
     " Option Ord PartialEq PartialOrd Result Self Send Sized Some Sync TryFrom TryInto ";
 
 // The names that look like those of variables or parameters. They keep no function of the same name.
-Slice::Words locals_in(const Tokens& tokens, size_t begin, size_t end) {
-  Slice::Words locals;
+Words locals_in(const Tokens& tokens, size_t begin, size_t end) {
+  Words locals;
   for (size_t at = begin; at < end; ++at) {
     const std::string_view stops = tokens.is(at, "fn") ? " { ; -> where " : " = ; in { ";
     if (tokens.is(at - 1, "|") && is_listed(" | , : ", tokens[at + 1].text)) locals.insert(tokens[at].name());
@@ -28,6 +27,16 @@ Slice::Words locals_in(const Tokens& tokens, size_t begin, size_t end) {
       locals.insert(tokens[in].name());
   }
   return locals;
+}
+
+// Also the names in a format string.
+void add_words(const Token& token, Words& words) {
+  if (token.kind == Token::Kind::kWord) words.insert(token.name());
+  const std::string_view text = token.kind == Token::Kind::kLiteral ? token.text : "";
+  for (size_t at = 0; (at = text.find_first_of("{:.", at)) != std::string_view::npos;) {
+    ++at;
+    words.insert(text.substr(at, text.find_first_of("{}:.$", at) - at));
+  }
 }
 
 // Whether the name at `at` stands where a constant could, and its item does not declare it.
@@ -55,37 +64,73 @@ bool is_always_kept(const Import& import) {
          (path[0] == "std" && path.size() > 1 && is_listed(" ops cmp convert iter f32 f64 ", path[1]));
 }
 
-Slice::Slice(CrateItems& crate, Module& kernels, std::filesystem::path folder)
-    : crate_(crate), kernels_(kernels), folder_(std::move(folder)) {
-  for (Module& module : crate.modules()) {
-    for (Item& item : module.items) {
-      if (item.kind == kMacro) macros_.emplace(item.name, &item);
-    }
-  }
+Slice::Slice(CrateItems& crate, Module& kernels, std::filesystem::path folder, Demands& demands, Libraries libraries)
+    : crate_(crate),
+      kernels_(kernels),
+      folder_(std::move(folder)),
+      demands_(demands),
+      libraries_(std::move(libraries)) {
   open(kernels, true);
+  std::vector<Excerpt> fragments;
+  fragments.reserve(demands.fragments.size());
+  for (const Fragment& fragment : demands.fragments) fragments.push_back(add(fragment));
   keep_whole(kernels);
+  excerpt_of(kernels).before[kernels.declaration->end - 1] += demands.appended;
+  for (const std::string& path : demands.paths) {
+    size_t at = 0;
+    follow(kernels, path_at(Tokens(path), at));
+  }
+  finish();
+  const Words certain = outside_;
+  is_wide_ = true;
+  open(crate.root());
+  finish();
+  outside_ = certain;
+  for (size_t i = 0; i < fragments.size(); ++i) place(demands.fragments[i], std::move(fragments[i]));
+  for (auto& [file, excerpt] : excerpts_) files_[file->path] = excerpt.text();
+}
+
+void Slice::finish() {
+  do {
+    while (!waiting_.empty()) {
+      for (const auto& step : std::exchange(waiting_, {})) step();
+    }
+  } while (keep_unnamed());
+}
+
+// It stays on its own lines, unless those are inside an `impl` that is kept: then it follows that.
+void Slice::place(const Fragment& fragment, Excerpt own) {
+  Excerpt& excerpt = excerpt_of(*fragment.item->parent);
+  const auto kept = kept_.find(fragment.item);
+  if (kept == kept_.end() || kept->second != Stand::kItself) {
+    excerpt.mark(fragment.begin, fragment.end);
+    excerpt.before.merge(own.before);
+    excerpt.after.merge(own.after);
+    return;
+  }
+  own.mark(fragment.begin, fragment.end);
+  std::string text = own.text();
+  std::ranges::replace(text, '\n', ' ');
+  excerpt.after[fragment.item->end - 1] += text.substr(text.find_first_not_of(' '));
+}
+
+// Keeps what it names. It gives the texts that go beside its tokens.
+Excerpt Slice::add(const Fragment& fragment) {
+  Module& module = *fragment.item->parent;
+  open(module, true);
+  const auto holds_it = [&](const Item& it) { return it.begin <= fragment.begin && fragment.begin < it.end; };
+  const auto member = std::ranges::find_if(fragment.item->members, holds_it);
+  const bool is_member = member != fragment.item->members.end();
+  reject(is_member ? *member : *fragment.item, is_member ? Stand::kSignature : Stand::kName, "it launches a kernel");
+  Excerpt own(module.file->tokens);
+  own.before[fragment.begin] = fragment.before;
+  scan(module, fragment.begin, fragment.end, own);
+  own.after[fragment.end - 1] += fragment.after;
+  return own;
 }
 
 Excerpt& Slice::excerpt_of(const Module& module) {
   return excerpts_.try_emplace(module.file, module.file->tokens).first->second;
-}
-
-Slice::Words Slice::words_in(const Tokens& tokens, size_t begin, size_t end) const {
-  Words words;
-  std::set<const Item*> seen;
-  for (std::vector<std::tuple<const Tokens*, size_t, size_t>> left{{&tokens, begin, end}}; !left.empty();) {
-    const auto [own, first, last] = left.back();
-    left.pop_back();
-    for (size_t at = first; at < last; ++at) {
-      if (!own->is_word(at) || own->is(at - 1, "$")) continue;
-      words.insert((*own)[at].name());
-      for (auto [it, stop] = macros_.equal_range((*own)[at].name()); it != stop && own->is(at + 1, "!"); ++it) {
-        const Item& macro = *it->second;
-        if (seen.insert(&macro).second) left.emplace_back(&macro.parent->file->tokens, macro.keyword + 3, macro.end);
-      }
-    }
-  }
-  return words;
 }
 
 // Keeps its `mod` or its `include!`, without the attributes that the host's build alone can expand.
@@ -137,7 +182,7 @@ void Slice::open(Module& module, bool is_present) {
 void Slice::keep_whole(Module& module) {
   for (Item& item : module.items) {
     if (item.is_for_host || item.kind == kInnerAttribute) continue;
-    keep(item, true);
+    keep(item);
     for (Module* part : item.module != nullptr ? item.module->scope->parts : std::vector<Module*>{}) {
       if (part->declaration == &item) keep_whole(*part);
     }
@@ -145,54 +190,33 @@ void Slice::keep_whole(Module& module) {
   }
 }
 
-void Slice::keep(Item& item, bool is_whole) {
-  if (item.is_for_host || item.kind == kUse || !kept_.insert(&item).second) return;
+void Slice::keep(Item& item, const Item* owner) {
+  if (item.is_for_host || item.kind == kUse || !kept_.try_emplace(&item).second) return;
   if (item.module != nullptr) return open(*item.module);
   Module& module = *item.parent;
   open(module);
+  const Stand stand = kept_[&item] = stand_of(item, owner);
+  if (stand != Stand::kItself) put_stand_in(item, owner, stand);
+  if (stand > Stand::kSignature) return;
+
   const Tokens& tokens = module.file->tokens;
   if (item.kind == kCrate) outside_.insert(tokens[item.keyword + 2].name());
-  if (item.kind == kCall) in_calls_.merge(words_in(tokens, item.keyword, item.end));
-  const bool has_members = !is_whole && (item.kind == kImpl || item.kind == kTrait);
-  const size_t end = has_members ? item.body + 1 : item.end;
+  if (item.kind == kCall) in_calls_.merge(crate_.words_in(tokens, item.keyword, item.end));
+  const bool has_members = item.kind == kImpl || item.kind == kTrait;
+  const size_t end = stand == Stand::kSignature ? item.body : has_members ? item.body + 1 : item.end;
   excerpt_of(module).mark(item.begin, end);
-  excerpt_of(module).mark(item.end - 1, item.end);
-  waiting_.emplace_back([=, this, &module, &item] { scan(module, item.begin, end); });
+  if (has_members) excerpt_of(module).mark(item.end - 1, item.end);
+  waiting_.emplace_back([=, this, &module, &item] { scan(module, item.begin, end, excerpt_of(module)); });
   // Those of an inherent `impl` are kept as they are named.
   for (Item& member : item.members) {
-    if (has_members && (item.kind == kTrait || item.of_trait != 0)) keep_member(member);
-    if (!has_members) kept_.insert(&member);
+    if (item.kind == kTrait || item.of_trait != 0 || (has_members && is_kernels(module))) keep(member, &item);
   }
-}
-
-// A method that only a host can compile may still be what a call means. So it stays, and fails the build if it is
-// reached.
-void Slice::keep_member(Item& member) {
-  Module& module = *member.parent;
-  const Tokens& tokens = module.file->tokens;
-  if (member.kind != kFunction || !tokens.is(member.keyword - 1, "const")) {
-    if (member.kind == kFunction && needs_host(module, member.keyword, member.body)) return;
-    const auto names_gpu = [&](size_t at) { return tokens.is(at, "\"nvptx64\""); };
-    if (member.kind == kFunction && !member.is_for_host && needs_host(module, member.body, member.end) &&
-        std::ranges::none_of(std::views::iota(member.body, member.end), names_gpu)) {
-      if (!kept_.insert(&member).second) return;
-      const std::string place =
-          formatted("{}:{}", module.file->path.lexically_proximate(folder_).native(), tokens[member.keyword].line);
-      excerpt_of(module).mark(member.begin, member.body);
-      excerpt_of(module).before[member.body] = formatted(
-          R"({{ unsafe extern "C" {{ #[link_name = {}] safe fn reached(); }} reached(); ::core::unreachable!() }})",
-          literal(formatted("crosswarp.marker.{}{}", rust::kHostOnlyMarker, place)));
-      waiting_.emplace_back([this, &module, &member] { scan(module, member.begin, member.body); });
-      return;
-    }
-  }
-  keep(member);
 }
 
 void Slice::keep(Item& use, const Import& import) {
-  if (use.is_for_host || !kept_imports_.insert(&import).second) return;
+  if (use.is_for_host || demands_.rejections.contains(&import) || !kept_imports_.insert(&import).second) return;
   Module& module = *use.parent;
-  if (kept_.insert(&use).second) {
+  if (kept_.try_emplace(&use).second) {
     // Each leaf that is kept is written with its whole path, since a prefix that is left over may not exist.
     excerpt_of(module).mark(use.begin, use.keyword + 1);
     excerpt_of(module).mark(use.end - 1, use.end);
@@ -212,18 +236,18 @@ void Slice::keep(Item& use, const Import& import) {
   waiting_.emplace_back([this, &module, &import] { follow(module, import.path); });
 }
 
-void Slice::scan(Module& module, size_t begin, size_t end) {
+void Slice::scan(Module& module, size_t begin, size_t end, Excerpt& excerpt) {
   const Tokens& tokens = module.file->tokens;
   const Words locals = locals_in(tokens, begin, end);
+  for (size_t at = begin; at < end; ++at) add_words(tokens[at], words_);
   const Item* whole = crate_.item_at(*module.file, begin);
   for (size_t at = begin; at < end; ++at) {
     const std::string_view included = tokens[at + 3].text;
     // The copy is in another folder.
     if (tokens[at].text.starts_with("include") && tokens.is(at + 1, "!") && included.starts_with('"') &&
         !included.starts_with("\"/")) {
-      excerpt_of(module).before[at + 3] =
-          formatted("::core::concat!({}, ", literal(module.file->path.parent_path() / ""));
-      excerpt_of(module).after[at + 3] = ")";
+      excerpt.before[at + 3] = formatted("::core::concat!({}, ", literal(module.file->path.parent_path() / ""));
+      excerpt.after[at + 3] = ")";
     }
     for (const Import& import : tokens.is(at, "use") ? imports_at(tokens, at) : std::vector<Import>{}) {
       follow(module, import.path);
@@ -246,11 +270,11 @@ void Slice::scan(Module& module, size_t begin, size_t end) {
 
 // Its names mean what they do where it is called.
 void Slice::scan_macro(Module& module, std::string_view name) {
-  for (auto [it, last] = macros_.equal_range(name); it != last; ++it) {
+  for (auto [it, last] = crate_.macros().equal_range(name); it != last; ++it) {
     Item& macro = *it->second;
     keep(macro);
     if (macro.parent->scope == module.scope) continue;
-    for (const std::string_view word : words_in(macro.parent->file->tokens, macro.keyword + 3, macro.end))
+    for (const std::string_view word : crate_.words_in(macro.parent->file->tokens, macro.keyword + 3, macro.end))
       want(module, word, false);
   }
 }
@@ -294,42 +318,12 @@ bool Slice::want(Module& module, std::string_view name, bool may_be_local) {
     if (Module* all = scope_at(scope, glob->path)) {
       is_found |= want(*all, name, may_be_local);
     } else if (const Item* variants = resolve(scope, glob->path)) {
-      const bool has_it = words_in(variants->parent->file->tokens, variants->body, variants->end).contains(name);
+      const bool has_it = crate_.words_in(variants->parent->file->tokens, variants->body, variants->end).contains(name);
       if (has_it) keep(*use, *glob);
       is_found |= has_it;
     }
   }
   return is_found;
-}
-
-bool Slice::keep_path(std::string_view text) {
-  const Tokens tokens(paths_.emplace_back(text));
-  size_t at = 0;
-  const Path path = path_at(tokens, at);
-  follow(kernels_, path);
-  return resolve(kernels_, path) != nullptr;
-}
-
-void Slice::keep_fragment(Module& module, size_t begin, size_t end, const std::string& before,
-                          const std::string& after) {
-  open(module, true);
-  excerpt_of(module).mark(begin, end);
-  excerpt_of(module).before[begin] = before;
-  excerpt_of(module).after[end - 1] += after;
-  scan(module, begin, end);
-}
-
-void Slice::append(const std::string& text) { excerpt_of(kernels_).before[kernels_.declaration->end - 1] += text; }
-
-std::map<std::filesystem::path, std::string> Slice::files() {
-  do {
-    while (!waiting_.empty()) {
-      for (const auto& step : std::exchange(waiting_, {})) step();
-    }
-  } while (keep_unnamed());
-  std::map<std::filesystem::path, std::string> texts;
-  for (const auto& [file, excerpt] : excerpts_) texts[file->path] = excerpt.text();
-  return texts;
 }
 
 }  // namespace crosswarp::hosting

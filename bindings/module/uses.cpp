@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "abi/base/dtype.h"
+#include "bindings/module/slice.h"
 #include "bindings/stubs/rust.h"
 #include "frontends/support/cpp_spelling.h"
 
@@ -61,8 +62,8 @@ std::optional<std::string> number_named(std::string_view name) {
 
 class Uses {
  public:
-  Uses(const std::string& crate, const fs::path& folder, CrateItems& items, Module& module, Slice& slice)
-      : crate_(crate), folder_(folder), items_(items), module_(module), slice_(slice) {}
+  Uses(const std::string& crate, const fs::path& folder, CrateItems& items, Module& module, Demands& demands)
+      : crate_(crate), folder_(folder), items_(items), module_(module), demands_(demands) {}
 
   void add(OpenKernel& kernel, const std::string& name, const json& closures) {
     const std::vector<std::string> arguments = arguments_in(name);
@@ -109,15 +110,17 @@ class Uses {
     }
     if (const auto dtype = dtype_named(argument)) return *dtype;
     const bool is_own = argument.starts_with(crate_ + "::");
+    size_t at = 0;
     std::string path = is_own ? "crate" + argument.substr(crate_.size()) : argument;
-    if (!generic.constant_type.empty() || !is_qualified_name(path) || (!slice_.keep_path(path) && is_own)) {
+    if (!generic.constant_type.empty() || !is_qualified_name(path) ||
+        (is_own && resolve(module_, path_at(Tokens(path), at)) == nullptr)) {
       fail_at(
           kernel.kernel.where,
           "{}: the host gives `{}` for {}, but it must be a number, or a type that is declared outside any function "
           "and has no generic arguments. For another type, list an alias of it in #[kernel(..)]",
           kernel.kernel.name, argument, generic.name);
     }
-    return path;
+    return demands_.paths.emplace_back(std::move(path));
   }
 
   Written find(const OpenKernel& kernel, const OpenGeneric& generic, const json& closure) {
@@ -165,7 +168,7 @@ class Uses {
       fail_at(where, "{}: several closures for {} come from this line: write each in a call on a line of its own", name,
               generic.name);
     written.name = formatted("__closure{}", sites_.size());
-    const Slice::Words words = slice_.words_in(file->tokens, written.tokens.first, written.tokens.second);
+    const Words words = items_.words_in(file->tokens, written.tokens.first, written.tokens.second);
     for (size_t at = written.tokens.first; at < written.tokens.second; ++at) {
       if (file->tokens.is(at, "$") || file->tokens.is(at, "Self"))
         fail_at(where, "{}: the closure has `{}`, which means nothing outside the code around it", name,
@@ -241,34 +244,34 @@ class Uses {
 
   // A trait stands for the kernel's bounds, which mean something only in the kernel's module.
   void emit(const Written& written, const std::string& bindings, const std::string& bounds) {
-    slice_.append(formatted(
+    demands_.appended += formatted(
         "pub mod {0}_bounds {{ use super::*; {1}pub trait Bounds: {2} {{}} impl<__F: {2}> Bounds for __F {{}} }} ",
-        written.name, bindings, bounds));
+        written.name, bindings, bounds);
     const std::vector<Capture>& captures = written.closure.captures;
     const std::string names = joined(captures, "", [](const Capture& it) { return formatted("r#{}, ", it.name); });
     const std::string types = joined(captures, "", [](const Capture& it) { return it.type() + ", "; });
     Module& module = *written.item->parent;
     const bool moves = module.file->tokens.is(written.tokens.first, "move");
-    slice_.keep_fragment(
-        module, written.tokens.first, written.tokens.second,
-        formatted("pub type {0} = ({1}); pub fn {0}(({2}): {0}) -> impl {3}::{0}_bounds::Bounds {{ {4}", written.name,
-                  types, names, module_.path(), moves ? "" : "move "),
-        " }");
+    demands_.fragments.push_back(
+        {written.item, written.tokens.first, written.tokens.second,
+         formatted("pub type {0} = ({1}); pub fn {0}(({2}): {0}) -> impl {3}::{0}_bounds::Bounds {{ {4}", written.name,
+                   types, names, module_.path(), moves ? "" : "move "),
+         " }"});
   }
 
   const std::string& crate_;
   const fs::path& folder_;
   CrateItems& items_;
   Module& module_;
-  Slice& slice_;
+  Demands& demands_;
   std::set<std::tuple<std::string, std::string, std::string, int>> sites_;
 };
 
 }  // namespace
 
 void add_uses(const LlvmStage::Pairs& uses, const std::string& crate, const fs::path& folder, CrateItems& items,
-              Module& module, Slice& slice, std::vector<OpenKernel>& kernels) {
-  Uses found(crate, folder, items, module, slice);
+              Module& module, Demands& demands, std::vector<OpenKernel>& kernels) {
+  Uses found(crate, folder, items, module, demands);
   for (const auto& [name, closures] : std::set(uses.begin(), uses.end())) {
     const auto is_it = [&](const OpenKernel& it) { return it.kernel.name == name.substr(0, name.find('<')); };
     if (const auto kernel = std::ranges::find_if(kernels, is_it); kernel != kernels.end())

@@ -111,6 +111,12 @@ std::vector<std::string> choose_elements(const Kernel& kernel, size_t slot, Rust
   return elements;
 }
 
+// Its own, and then its parameters'.
+std::string names_of(const Kernel& kernel) {
+  return formatted(R"(("{}", &[{}]))", kernel.name,
+                   joined(kernel.parameters, ", ", [](const Parameter& it) { return '"' + it.name + '"'; }));
+}
+
 std::string method_of(const RustLauncher& launcher, const std::string& name) {
   const auto each = [](const auto& items, std::string_view before, std::string_view after) {
     return joined(items, "", [&](const std::string& item) { return formatted("{}{}{}", before, item, after); });
@@ -175,9 +181,8 @@ std::string rust_module(const Manifest& manifest, std::vector<RustLauncher> laun
   const std::vector<std::string> names = scope.take_all(launchers);
   std::string methods;
   for (size_t i = 0; i < launchers.size(); ++i) methods += method_of(launchers[i], names[i]);
-  return formatted(kRustModule, manifest.name,
-                   joined(manifest.kernels, ", ", [](const Kernel& kernel) { return '"' + kernel.name + '"'; }),
-                   methods, joined(launchers, "", [](const RustLauncher& launcher) { return launcher.items; }));
+  return formatted(kRustModule, manifest.name, joined(manifest.kernels, ", ", names_of), methods,
+                   joined(launchers, "", [](const RustLauncher& launcher) { return launcher.items; }));
 }
 
 std::string rust_stubs(const Manifest& manifest) {

@@ -163,7 +163,8 @@ void note_host_sources(const fs::path& built) {
   std::error_code absent;
   for (auto it = fs::recursive_directory_iterator(built, absent); it != fs::end(it); ++it) {
     if (it->path().filename() == "out") it.disable_recursion_pending();
-    if (it->path().extension() == ".d" && it->is_regular_file()) note_dependencies(it->path());
+    if (it->path().extension() == ".d" && it->is_regular_file())
+      std::ranges::for_each(files_listed_in(it->path()), note_input);
   }
 }
 

@@ -239,7 +239,7 @@ class RustFrontend final : public Frontend {
     for (const std::string& marker : markers) {
       if (!marker.starts_with(rust::kHostOnlyMarker)) continue;
       fail_at({marker.substr(rust::kHostOnlyMarker.size())},
-              "{} can reach this function, which uses the heap or something else that only a host has", request.kernel);
+              "{} can reach this function, which only a host can compile", request.kernel);
     }
     CompiledEntry entry{.module = emitted.module, .name = name, .parameters = entry_named(name).parameters};
     entry.is_unsafe = kernel_of(request).header.is_unsafe;

@@ -83,6 +83,11 @@ class Rustc {
     if (hosted == nullptr) return plan_cargo_build(source_, toolchain_, device_sysroot());
     std::vector<CrateSource> crates(1);
     if (!hosted->dependencies.empty()) crates = plan_cargo_build(source_, toolchain_, device_sysroot());
+    // The constants that they share with the host may depend on it.
+    for (CrateSource& crate : crates) {
+      if (std::ranges::count(hosted->flags, "--cfg=debug_assertions") > 0)
+        crate.flags = crate.flags + Arguments{"--cfg=debug_assertions", "-Aexplicit_builtin_cfgs_in_flags"};
+    }
     CrateSource& own = crates.back();
     own.folder = hosted->folder;
     own.root = hosted->root;

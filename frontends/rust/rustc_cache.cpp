@@ -7,7 +7,6 @@
 #include "abi/base/environment.h"
 #include "abi/base/format.h"
 #include "frontends/support/build_cache.h"
-#include "frontends/support/inputs.h"
 #include "frontends/support/source_text.h"
 
 namespace crosswarp::rust {
@@ -53,8 +52,10 @@ fs::path rustup_toolchains() {
   return (chosen != nullptr ? fs::path(chosen) : fs::path(environment_variable("HOME")) / ".rustup") / "toolchains";
 }
 
-void note_dependencies(const fs::path& dep_info) {
-  read_dependencies(dep_info, note_input, [](const std::string&) {});
+std::vector<fs::path> files_listed_in(const fs::path& dep_info) {
+  std::vector<fs::path> files;
+  read_dependencies(dep_info, [&](const fs::path& file) { files.push_back(file); }, [](const std::string&) {});
+  return files;
 }
 
 Finished ask_rustc_cached(const fs::path& program, const std::string& question) {

@@ -9,8 +9,7 @@ namespace crosswarp::rust {
 // The folder in which rustup keeps its toolchains. It need not exist.
 std::filesystem::path rustup_toolchains();
 
-// Notes the files that a dep-info file lists, for a depfile.
-void note_dependencies(const std::filesystem::path& dep_info);
+std::vector<std::filesystem::path> files_listed_in(const std::filesystem::path& dep_info);
 
 // Asks rustc about itself, with one argument.
 Finished ask_rustc_cached(const std::filesystem::path& program, const std::string& question);

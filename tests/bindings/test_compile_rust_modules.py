@@ -90,6 +90,16 @@ def test_constant_from_a_dependencys_glob_is_no_variable_in_a_pattern(tmp_path):
     assert printed(program(tmp_path, text, 'leaf = { path = "leaf" }', files)) == "0\n"
 
 
+def test_dependency_may_be_used_only_through_a_trait_or_a_glob(tmp_path):
+    library = """#![no_std]
+        pub trait Twice { fn twice(self) -> Self; }
+        impl Twice for u32 { fn twice(self) -> u32 { 2 * self + cfg!(debug_assertions) as u32 } }"""
+    files = {"leaf/Cargo.toml": manifest("leaf"), "leaf/src/lib.rs": library, "more/Cargo.toml": manifest("more")}
+    files["more/src/lib.rs"] = "#![no_std]\npub fn hundred() -> u32 { 100 }"
+    text = main("x.twice() + hundred()", "use leaf::Twice; use more::*;")
+    assert printed(program(tmp_path, text, 'leaf = { path = "leaf" }\nmore = { path = "more" }', files)) == "111\n"
+
+
 def test_many_modules_that_import_from_each_other_build(tmp_path):
     part = "mod m{0} {{ use crate::Wrapping; pub fn f{0}(x: u32) -> u32 {{ Wrapping(x + {0}).0 }} }} use m{0}::*;"
     outside = "use std::num::Wrapping;" + "".join(part.format(i) for i in range(200))
@@ -132,6 +142,7 @@ def test_build_script_sees_a_variable_change_and_keeps_a_kernel_unsafe(tmp_path)
         (with_closure("let _ = module.k(u32::isqrt, &mut y);"), "only a closure can be passed", ":7"),
         (with_closure("let _: u8 = module.k(|x| x, &mut y);"), "mismatched types", ":14"),
         (with_closure("let _ = add(&module, &mut y);", TRACKED), "#[track_caller]", ":2"),
+        (main("unsafe { GAIN }", "static mut GAIN: u32 = 1;"), "the GPU would have a copy of its own", ":2"),
         (main("(-Loud(x)).0", LOUD), "k can reach this function", ":2"),
     ],
     ids=lambda it: it if len(it) < 50 else "",

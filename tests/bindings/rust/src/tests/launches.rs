@@ -46,6 +46,8 @@ fn launchers_take_defaults_options_and_each_dtype() -> Result<()> {
     let (x, mut y) = (tensor(&[1.5f32, 2.0]), zeros(2));
     module.affine(&x, Some(&x), 10.0, &mut y).run()?;
     assert_eq!(y.to_vec()?, [16.5, 22.0]);
+    module.affine(&x, InPlace, 1.0, &mut y).run()?;
+    assert_eq!(y.to_vec()?, [18.0, 24.0]);
     let mut exact = tensor(&[-1i64]);
     module.affine(InPlace, None, i64::MAX, &mut exact).run()?;
     assert_eq!(exact.to_vec()?, [-i64::MAX]);
@@ -88,6 +90,14 @@ fn a_kernel_without_launchers_cannot_write_through_a_shared_reference() -> Resul
     assert_eq!(Package::resolve("forms@^1")?.digest(), package.digest());
     assert_eq!(Package::open("no\0file").unwrap_err().kind(), ErrorKind::Usage);
     assert_eq!(Package::from_bytes(&forms::PACKAGE[1..]).unwrap_err().kind(), ErrorKind::Package);
+    Ok(())
+}
+
+#[test]
+fn launchers_refuse_a_kernel_whose_parameters_have_moved() -> Result<()> {
+    let error =
+        crosswarp::__private::kernels(&Package::from_bytes(forms::PACKAGE)?, &[("slow", &["cycles", "y", "x"])]);
+    assert!(error.unwrap_err().to_string().starts_with("forms.slow: parameter 1 is x, but the launchers pass y"));
     Ok(())
 }
 

@@ -10,6 +10,10 @@ include!("codes.in");
 
 mod defaults {
     pub const SETTING: i32 = 2;
+
+    pub fn doubled(x: i32) -> i32 {
+        x
+    }
 }
 
 macro_rules! setting {
@@ -108,6 +112,61 @@ fn act(x: i32) -> i32 {
     x + 11
 }
 
+enum Action {
+    Run(String),
+}
+
+struct Defer<F: FnMut()>(F);
+
+impl<Action: FnMut()> Drop for Defer<Action> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
+trait Wide {
+    const WIDTH: i32 = 1;
+}
+
+impl Wide for Even {}
+
+impl Even {
+    const WIDTH: i32 = 8;
+
+    fn label(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn shifted(self, x: &mut crosswarp::Tensor<i32>) -> crosswarp::Result<()> {
+        let by = self.0;
+        kernels::load()?.map(move |x| x + by + Even::WIDTH, x).run()
+    }
+}
+
+impl std::fmt::Display for Even {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.label().to_lowercase())
+    }
+}
+
+impl std::str::FromStr for Even {
+    type Err = Action;
+
+    fn from_str(text: &str) -> Result<Self, Action> {
+        Err(Action::Run(text.into()))
+    }
+}
+
+macro_rules! width {
+    ($type:ident) => {
+        $type::WIDTH + $crate::tests::slices::defaults::SETTING
+    };
+}
+
+fn doubled(x: i32) -> i32 {
+    2 * x
+}
+
 fn case(number: usize, mut x: i32) -> i32 {
     match number {
         0 => i32::from(matches!(x, MULTIPLY)),
@@ -121,12 +180,28 @@ fn case(number: usize, mut x: i32) -> i32 {
         4 => Even::try_from(x).map_or(-1, |even| even * 3),
         5 => (Step { act }.act)(x),
         6 => i32::from(cfg!(debug_assertions)),
+        7 => {
+            drop(Defer(|| x += 100));
+            x
+        }
+        8 => width!(Even),
+        9 => {
+            let doubled = [x].map(doubled);
+            doubled[0]
+        }
         _ => (1000.0 * crosswarp::Float::erf(x as f32 / 8.0) * crosswarp::Float::rsqrt(4.0f32)) as i32,
     }
 }
 
 #[crosswarp::cuda_module(targets = ["sm_80"])]
 mod kernels {
+    #[crosswarp::kernel]
+    fn map<F: Fn(i32) -> i32>(f: F, mut x: crosswarp::DisjointSlice<i32>) {
+        if let Some((x, _)) = x.get_mut_indexed() {
+            *x = f(*x);
+        }
+    }
+
     #[crosswarp::kernel]
     fn cases(mut x: crosswarp::DisjointSlice<i32>) {
         if let Some((x, index)) = x.get_mut_indexed() {
@@ -138,9 +213,17 @@ mod kernels {
 #[test]
 fn the_device_computes_what_the_host_does() -> crosswarp::Result<()> {
     for value in [2, 5] {
-        let mut x = tensor(&[value; 8]);
+        let mut x = tensor(&[value; 11]);
         kernels::load()?.cases(&mut x).run()?;
-        assert_eq!(x.to_vec()?, (0..8).map(|number| case(number, value)).collect::<Vec<_>>());
+        assert_eq!(x.to_vec()?, (0..11).map(|number| case(number, value)).collect::<Vec<_>>());
     }
+    Ok(())
+}
+
+#[test]
+fn a_closure_may_be_in_a_method_of_a_type_that_kernels_use() -> crosswarp::Result<()> {
+    let mut x = tensor(&[1]);
+    Even(20).shifted(&mut x)?;
+    assert_eq!(x.to_vec()?, [29]);
     Ok(())
 }

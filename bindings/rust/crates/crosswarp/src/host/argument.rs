@@ -113,13 +113,18 @@ impl<'a, T, const PARTNERS: u64, const WRITTEN: bool, const INDEX: usize> Source
     }
 }
 
-/// `None`, for an optional tensor.
-impl<'a, T, const PARTNERS: u64, const WRITTEN: bool> Source<'a, T, PARTNERS, WRITTEN>
-    for Option<std::convert::Infallible>
-{
+/// For an optional tensor. There is one such type, so that `None` is inferred.
+impl<'a, T, const PARTNERS: u64> Source<'a, T, PARTNERS> for Option<&'a crate::Tensor<T>> {
     #[inline]
     fn argument(self) -> Result<Arg<'a>, usize> {
-        Ok(Arg::none())
+        Ok(self.map_or(Arg::none(), |tensor| Arg::input(tensor)))
+    }
+}
+
+impl<'a, T, const PARTNERS: u64> Source<'a, T, PARTNERS, true> for Option<&'a mut crate::Tensor<T>> {
+    #[inline]
+    fn argument(self) -> Result<Arg<'a>, usize> {
+        Ok(self.map_or(Arg::none(), |tensor| Arg::output(tensor)))
     }
 }
 

@@ -9,9 +9,21 @@ use super::error::{Error, ErrorKind, Result};
 use super::launch::Launch;
 use super::package::{Kernel, Package};
 
-/// The kernels with these names, in order.
-pub fn kernels(package: &Package, names: &[&str]) -> Result<Vec<Kernel>> {
-    names.iter().map(|name| package.kernel(name)).collect()
+/// The kernels with these names, in order. Launchers pass arguments by position, so each must begin with these parameters.
+pub fn kernels(package: &Package, wanted: &[(&str, &[&str])]) -> Result<Vec<Kernel>> {
+    let find = |&(name, parameters): &(&str, &[&str])| {
+        let kernel = package.kernel(name)?;
+        for (index, &wanted) in parameters.iter().enumerate() {
+            let found = kernel.parameter_name(index).unwrap_or("missing");
+            if found != wanted {
+                let message =
+                    format!("parameter {index} is {found}, but the launchers pass {wanted}: write them again");
+                return Err(kernel.refusal(Error::new(ErrorKind::Package, message), wanted));
+            }
+        }
+        Ok(kernel)
+    };
+    wanted.iter().map(find).collect()
 }
 
 /// Whether two types are one. The compiler folds it.
