@@ -182,7 +182,7 @@ def test_text_of_a_package_stays_in_its_comment(folder, tmp_path, text):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        (["-o", "new.h", "-o", "new.rs"], "cannot tell the language of new.rs"),
+        (["-o", "new.h", "-o", "new.go"], "cannot tell the language of new.go"),
         (["-o", "new.h", "--name", "a b"], "C names cannot begin with `a b`"),
         (["-o", "new.h", "--name", "cw"], "C names cannot begin with `cw`"),
     ],

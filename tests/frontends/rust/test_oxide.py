@@ -83,7 +83,7 @@ def test_loop_hints_and_the_roots_names_are_taken(tmp_path):
     [
         (f"fn k({SLICE}) {{}}", "k.rs: it has no function that is marked #[kernel]"),
         (f"#[kernel] fn k({SLICE}) -> f32 {{ 1.0 }}", "a kernel cannot return `f32`"),
-        ("#[kernel] fn k(f: impl Fn(u8) -> u8) {}", "a closure cannot come from the host"),
+        ("#[kernel] fn k(f: impl Fn(u8) -> u8) {}", "name a generic parameter"),
         ("#[kernel] fn k(x: &mut [f32]) {}", "to write a tensor, take a `DisjointSlice<T>`"),
         ("#[kernel] fn k(x: DisjointSlice<[f32; 2]>) {}", "`T` is a number or `bool`"),
         (
