@@ -69,6 +69,7 @@ def _prepare(source: Source, capability: int) -> None:
 
     choose_capability(capability)
     dispatcher.get_current_device = lambda: _device
+    _link_in_order()
     kind = dispatcher.CUDADispatcher
     kind.compile = lambda kernel, signature: declared_signatures.setdefault(kernel, []).append(signature)
     disable_compile = kind.disable_compile
@@ -78,6 +79,24 @@ def _prepare(source: Source, capability: int) -> None:
     _note_declarations()
     _refuse_device_arrays()
     report_exceptions(source)
+
+
+class _InOrder(dict[Any, None]):
+    def add(self, item: Any) -> None:
+        self[item] = None
+
+
+def _link_in_order() -> None:
+    """Numba keeps the functions that one calls in a set, so their order in the PTX would follow their addresses."""
+    from numba.cuda.codegen import CUDACodeLibrary
+
+    start = CUDACodeLibrary.__init__
+
+    def in_order(library: Any, *arguments: Any, **keywords: Any) -> None:
+        start(library, *arguments, **keywords)
+        library._linking_libraries = _InOrder()
+
+    CUDACodeLibrary.__init__ = in_order
 
 
 def _keep_lines(dispatcher: Any) -> None:
