@@ -7,6 +7,5 @@ endif()
 
 if(CROSSWARP_CLI)
   crosswarp_ship_files(share/crosswarp rust/crates)
-  add_subdirectory(module)
   add_subdirectory(stubs)
 endif()

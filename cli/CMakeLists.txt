@@ -1,6 +1,8 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
+add_subdirectory(module)
+
 add_executable(crosswarp_cli)
 crosswarp_add_sources(crosswarp_cli *.cpp)
 add_executable(crosswarp::cli ALIAS crosswarp_cli)

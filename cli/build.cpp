@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "abi/base/error.h"
-#include "bindings/module/module.h"
 #include "cli/commands.h"
+#include "cli/module/module.h"
 #include "frontends/build/merge.h"
 #include "frontends/support/inputs.h"
 #include "frontends/support/process.h"

@@ -16,11 +16,10 @@ ALLOWED = {
     "runtime": ["abi", "registry"],
     "frontends": ["abi", "registry"],
     "bindings/stubs": ["abi"],
-    "bindings/module": ["abi", "registry", "frontends", "bindings/stubs"],
     "bindings/c": [],
     "bindings/cpp": [],
     "bindings/python": [],
-    "cli": ["abi", "registry", "runtime", "frontends", "bindings/stubs", "bindings/module"],
+    "cli": ["abi", "registry", "runtime", "frontends", "bindings/stubs"],
 }
 TOPS = {part.split("/")[0] for part in ALLOWED}
 

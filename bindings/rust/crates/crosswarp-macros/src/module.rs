@@ -1,5 +1,5 @@
 //! `#[cuda_module]` on the host. The `crosswarp` command compiles the module and writes its launchers, which are added
-//! to it here. `bindings/module/` is that command's side.
+//! to it here. `cli/module/` is that command's side.
 
 use std::io::Write;
 use std::process::{Command, Stdio};

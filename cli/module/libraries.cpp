@@ -1,9 +1,9 @@
-#include "bindings/module/libraries.h"
+#include "cli/module/libraries.h"
 
 #include <algorithm>
 
-#include "bindings/module/items.h"
 #include "bindings/stubs/interface.h"
+#include "cli/module/items.h"
 #include "frontends/rust/rustc_cache.h"
 #include "frontends/support/source_text.h"
 

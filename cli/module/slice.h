@@ -9,10 +9,10 @@
 #include <functional>
 #include <set>
 
-#include "bindings/module/demands.h"
-#include "bindings/module/excerpt.h"
-#include "bindings/module/libraries.h"
-#include "bindings/module/names.h"
+#include "cli/module/demands.h"
+#include "cli/module/excerpt.h"
+#include "cli/module/libraries.h"
+#include "cli/module/names.h"
 
 namespace crosswarp::hosting {
 

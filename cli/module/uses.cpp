@@ -1,11 +1,11 @@
-#include "bindings/module/uses.h"
+#include "cli/module/uses.h"
 
 #include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "abi/base/dtype.h"
-#include "bindings/module/slice.h"
 #include "bindings/stubs/rust.h"
+#include "cli/module/slice.h"
 #include "frontends/support/cpp_spelling.h"
 
 namespace crosswarp::hosting {

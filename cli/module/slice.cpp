@@ -1,4 +1,4 @@
-#include "bindings/module/slice.h"
+#include "cli/module/slice.h"
 
 #include <algorithm>
 #include <ranges>

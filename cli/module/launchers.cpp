@@ -1,8 +1,8 @@
-#include "bindings/module/launchers.h"
+#include "cli/module/launchers.h"
 
 #include "abi/base/dtype.h"
-#include "bindings/module/excerpt.h"
 #include "bindings/stubs/rust.h"
+#include "cli/module/excerpt.h"
 
 namespace crosswarp::hosting {
 namespace {

@@ -1,13 +1,13 @@
-#include "bindings/module/module.h"
+#include "cli/module/module.h"
 
 #include <nlohmann/json.hpp>
 
 #include "abi/base/environment.h"
 #include "abi/base/names.h"
-#include "bindings/module/host_build.h"
-#include "bindings/module/launchers.h"
-#include "bindings/module/slice.h"
-#include "bindings/module/uses.h"
+#include "cli/module/host_build.h"
+#include "cli/module/launchers.h"
+#include "cli/module/slice.h"
+#include "cli/module/uses.h"
 #include "frontends/build/build.h"
 #include "frontends/contract/keys.h"
 #include "frontends/contract/refusal.h"

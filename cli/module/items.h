@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "bindings/module/tokens.h"
+#include "cli/module/tokens.h"
 
 namespace crosswarp::hosting {
 

@@ -1,8 +1,8 @@
-#include "bindings/module/generics.h"
+#include "cli/module/generics.h"
 
 #include "abi/base/dtype.h"
-#include "bindings/module/tokens.h"
 #include "bindings/stubs/rust.h"
+#include "cli/module/tokens.h"
 #include "frontends/contract/refusal.h"
 #include "frontends/rust/derive.h"
 

@@ -1,4 +1,4 @@
-#include "bindings/module/names.h"
+#include "cli/module/names.h"
 
 #include <algorithm>
 

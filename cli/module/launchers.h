@@ -2,7 +2,7 @@
 // too. One with a signature takes what that says, as the launcher of any package does.
 #pragma once
 
-#include "bindings/module/generics.h"
+#include "cli/module/generics.h"
 
 namespace crosswarp::hosting {
 

@@ -1,4 +1,4 @@
-#include "bindings/module/tokens.h"
+#include "cli/module/tokens.h"
 
 #include <algorithm>
 #include <cctype>

@@ -4,8 +4,8 @@
 // At run time a closure is known by the line of the launcher's call, so it must be written in that call.
 #pragma once
 
-#include "bindings/module/demands.h"
-#include "bindings/module/generics.h"
+#include "cli/module/demands.h"
+#include "cli/module/generics.h"
 #include "frontends/llvm/stage.h"
 
 namespace crosswarp::hosting {

@@ -1,4 +1,4 @@
-#include "bindings/module/items.h"
+#include "cli/module/items.h"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <sstream>
 
-#include "bindings/module/slice.h"
+#include "cli/module/slice.h"
 #include "frontends/rust/hosted.h"
 #include "frontends/support/diagnostic.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bindings/module/tokens.h"
+#include "cli/module/tokens.h"
 
 namespace crosswarp::hosting {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bindings/module/items.h"
+#include "cli/module/items.h"
 
 namespace crosswarp::hosting {
 

@@ -1,4 +1,4 @@
-#include "bindings/module/host_build.h"
+#include "cli/module/host_build.h"
 
 #include <nlohmann/json.hpp>
 #include <sstream>

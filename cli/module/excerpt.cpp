@@ -1,4 +1,4 @@
-#include "bindings/module/excerpt.h"
+#include "cli/module/excerpt.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // What a path means in a crate's modules, as far as that can be told without expanding a macro.
 #pragma once
 
-#include "bindings/module/items.h"
+#include "cli/module/items.h"
 
 namespace crosswarp::hosting {
 

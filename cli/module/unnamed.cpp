@@ -2,8 +2,8 @@
 // calls of macros, and other crates' globs.
 #include <algorithm>
 
-#include "bindings/module/slice.h"
 #include "bindings/stubs/rust.h"
+#include "cli/module/slice.h"
 
 namespace crosswarp::hosting {
 namespace {
