@@ -38,8 +38,10 @@ void unpack(const fs::path& file, fs::path folder);
 // An empty `name` is the package's.
 void write_stubs(const fs::path& file, const std::vector<std::string>& outputs, const std::string& name);
 void doctor();
-// Whether no variant failed. It throws if none could be run. Python reads messages where a person reads lines.
-bool check(const fs::path& file, checking::Request request, bool for_python);
+// The messages are for Python.
+enum class CheckOutput : uint8_t { kLines, kJson, kMessages };
+// Whether every variant passed, or was excused.
+bool check(const fs::path& file, checking::Request request, CheckOutput output);
 
 struct RunRequest {
   fs::path file;

@@ -17,7 +17,7 @@ inline constexpr int kFirstWithClusters = 90;
 // Those of the GPUs that CUDA 13 supports, and then one that stands for GPUs to come.
 inline constexpr int kLaterGpus = 990;
 inline constexpr std::array kGpuCapabilities{75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121, kLaterGpus};
-inline constexpr int kCpuCapability = 80;  // What the CPU device gives as its own.
+inline constexpr int kCpuCapability = 80;  // What the CPU device gives as its own, by default.
 inline constexpr int kOldestCuda = 120;    // Of the drivers that the runtime takes.
 
 struct Target {

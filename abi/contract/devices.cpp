@@ -66,6 +66,15 @@ std::vector<uint32_t> cpu_images(const Manifest& manifest, const Kernel& kernel,
   return images;
 }
 
+std::optional<uint32_t> ptx_for(const Manifest& manifest, const Variant& variant, int capability) {
+  std::optional<uint32_t> best;
+  for (const uint32_t index : variant.images) {
+    const Image& image = manifest.images[index];
+    if (image.kind == ImageKind::Ptx && runs_on(target_of(image), capability) && (!best || is_preferred(image, manifest.images[*best]))) best = index;
+  }
+  return best;
+}
+
 std::vector<const Variant*> DeviceCode::variants_of(const Kernel& kernel) {
   const auto runs = [&](uint32_t image) { return !obstacle(manifest_.images[image], platform_); };
   std::vector<const Variant*> found;

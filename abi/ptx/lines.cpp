@@ -1,6 +1,7 @@
 #include "abi/ptx/lines.h"
 
 #include <charconv>
+#include <ranges>
 
 #include "abi/base/format.h"
 #include "abi/ptx/parser.h"
@@ -35,7 +36,7 @@ void SourceLines::add(const Statement& statement) {
     const Body parsed = is_deferred ? parse_body(*function) : Body();
     for (const Statement& inner : is_deferred ? parsed : function->body) add(inner);
   } else if (const auto* loc = statement.as<Loc>()) {
-    places_[statement.line] = loc->position;
+    places_[statement.line].push_back(loc->position);
     has_loc_ = true;
   } else if (const auto* file = statement.as<File>(); file != nullptr && statement.error.empty()) {
     files_[file->number] = unquote_path(file->path);
@@ -47,13 +48,26 @@ std::string SourceLines::at(int ptx_line) const {
 }
 
 std::optional<std::string> SourceLines::source_at(int ptx_line) const {
-  if (!has_loc_ && files_.size() == 1) return formatted("{}:{}", files_.begin()->second, ptx_line);
-  if (const auto after = places_.upper_bound(ptx_line); after != places_.begin()) {
-    const Position& place = std::prev(after)->second;
+  const std::vector<std::string> sources = sources_at(ptx_line);
+  return sources.empty() ? std::nullopt : std::optional(sources.front());
+}
+
+std::vector<std::string> SourceLines::chain_at(int ptx_line) const {
+  const std::vector<std::string> sources = sources_at(ptx_line);
+  return sources.empty() ? std::vector{at(ptx_line)} : sources;
+}
+
+std::vector<std::string> SourceLines::sources_at(int ptx_line) const {
+  if (!has_loc_ && files_.size() == 1) return {formatted("{}:{}", files_.begin()->second, ptx_line)};
+  const auto after = places_.upper_bound(ptx_line);
+  if (after == places_.begin()) return {};
+  std::vector<std::string> sources;
+  for (const Position& place : std::views::reverse(std::prev(after)->second)) {
     const auto file = files_.find(place.file);
-    if (place.line != 0 && file != files_.end()) return formatted("{}:{}", file->second, place.line);
+    if (place.line == 0 || file == files_.end()) break;
+    sources.push_back(formatted("{}:{}", file->second, place.line));
   }
-  return std::nullopt;
+  return sources;
 }
 
 std::string quote_path(std::string_view path) {

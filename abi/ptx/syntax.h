@@ -6,6 +6,7 @@
 // Names are views of the source, which must outlive the tree. Any number of threads may read a tree.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -56,6 +57,9 @@ struct Instruction {
   std::vector<Operand> operands;
   std::optional<Operand> guard;
   int line = 0;  // Of the opcode.
+
+  bool has(std::string_view modifier) const { return std::ranges::count(modifiers, modifier) != 0; }
+  bool is_one_of(std::initializer_list<std::string_view> opcodes) const { return std::ranges::count(opcodes, opcode) != 0; }
 };
 
 // A register, a variable or a parameter. Its size and alignment are not checked against any device's limits.

@@ -1,4 +1,4 @@
-// The CPU device has no clusters.
+// An overrun that shows only when the blocks run as a cluster.
 #include <cooperative_groups.h>
 
 __global__ void cluster_overrun(float* y) {

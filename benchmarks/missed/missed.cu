@@ -1,4 +1,4 @@
-// Faults that lie outside what `crosswarp check` tries or sees.
+// Faults that small calls with tidy values do not show. `crosswarp check` still misses volatile_lockstep.
 
 __global__ void rare_value(const int* x, int* y, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -13,8 +13,7 @@ namespace {
 using calls::Setting;
 using calls::Space;
 
-// Far past what a case may take, and small enough that no offset overflows.
-constexpr int64_t kMaxStride = int64_t{1} << 26;
+constexpr int64_t kMaxStride = calls::kMaxHugeElements;
 
 std::vector<int64_t> parse_integers(const std::string& text, const Location& where, int64_t least, int64_t most) {
   const Value value{text, where};
@@ -96,7 +95,7 @@ class Narrower {
   }
 
   void fix_batch(const std::string& text, const Location& where) {
-    const std::vector<int64_t> axes = parse_integers(text, where, 0, INT32_MAX);
+    const std::vector<int64_t> axes = parse_integers(text, where, 0, calls::kMaxHugeElements);
     space_.knobs[space_.batch_rank].narrow(std::ssize(axes), std::ssize(axes));
     while (space_.batch_axes.size() < axes.size()) space_.batch_axes.push_back(space_.add_size());
     for (size_t i = 0; i < space_.batch_axes.size(); ++i) {
@@ -127,6 +126,7 @@ class Narrower {
     const Space::Range& range = space_.slots[index].range.emplace(bound(domain.low), std::nullopt, domain.order,
                                                                   from_contract ? "" : domain.text);
     if (domain.high) space_.slots[index].range->high = bound(*domain.high);
+    if (domain.exception) space_.slots[index].range->exception = bound(*domain.exception);
     const DType dtype = space_.variant.arguments[index].dtype;
     if (is_float(dtype) || dtype == DType::C64 || dtype == DType::C128) return;
 
@@ -140,6 +140,9 @@ class Narrower {
     NodeId holds =
         add_node(Op::And, add_node(Op::LessEqual, constant(fits.min), low), add_node(Op::LessEqual, last, most));
     holds = add_node(Op::And, holds, add_node(Op::LessEqual, low, last));
+    if (range.exception) {
+      holds = add_node(Op::And, holds, add_node(Op::And, add_node(Op::LessEqual, constant(fits.min), range.exception->node), add_node(Op::LessEqual, range.exception->node, most)));
+    }
     if (range.order == calls::Order::kDistinct) {
       holds = add_node(Op::And, holds, add_node(Op::LessEqual, add_node(Op::Add, low, size), range.high->node));
     }

@@ -1,5 +1,7 @@
 #include "frontends/contract/domain.h"
 
+#include <algorithm>
+
 #include "abi/base/dtype.h"
 #include "frontends/contract/keys.h"
 #include "frontends/contract/refusal.h"
@@ -15,6 +17,19 @@ std::string text_of(const std::string& name, const Value& value) {
   if (const auto* real = std::get_if<double>(&value.data)) return formatted("{}", *real);
   if (const auto* boolean = std::get_if<bool>(&value.data)) return *boolean ? "1" : "0";
   refuse_type(value, name, R"(a number, or a range such as "0..n")");
+}
+
+// A single value may also be one that is not finite.
+Expression parse_single(const std::string& text, const Location& where, const std::string& name) {
+  if (text != "nan" && text != "inf" && text != "-inf") return parse_expression(Value{text, where}, name);
+  return {.kind = Kind::kFloat, .real = std::stod(text), .text = text, .where = where};
+}
+
+// The comma before an exception, which is in no call of a function.
+size_t find_exception(std::string_view text) {
+  int depth = 0;
+  const auto found = std::ranges::find_if(text, [&](char c) { return (depth += c == '(' ? 1 : c == ')' ? -1 : 0) == 0 && c == ','; });
+  return found == text.end() ? std::string::npos : found - text.begin();
 }
 
 std::optional<long double> literal_of(const Expression& bound) {
@@ -44,9 +59,16 @@ Domain parse_domain(const std::string& name, const Value& value) {
     domain.order = word == "sorted" ? calls::Order::kSorted : calls::Order::kDistinct;
     rest.resize(colon);
   }
+  if (const size_t comma = find_exception(rest); comma != std::string::npos) {
+    domain.exception = parse_single(rest.substr(std::min(rest.find_first_not_of(' ', comma + 1), rest.size())), where, name);
+    rest.resize(comma);
+  }
   const size_t dots = rest.find("..");
+  if (dots == std::string::npos) {
+    domain.low = parse_single(rest, where, name);
+    return domain;
+  }
   domain.low = parse_expression(Value{rest.substr(0, dots), where}, name);
-  if (dots == std::string::npos) return domain;
   domain.high = parse_expression(Value{rest.substr(dots + 2), where}, name);
   const auto low = literal_of(domain.low);
   const auto high = literal_of(*domain.high);
@@ -57,6 +79,11 @@ Domain parse_domain(const std::string& name, const Value& value) {
 void check_domain(const Domain& domain, DType dtype, bool is_tensor) {
   check_bound(domain, domain.low, dtype);
   if (domain.high) check_bound(domain, *domain.high, dtype);
+  if (domain.exception) {
+    check_bound(domain, *domain.exception, dtype);
+    if (!is_tensor || !domain.high || domain.order == calls::Order::kSorted)
+      refuse(domain.low.where, "only a tensor's range that is not sorted can have an exception, as in 0..n,-100");
+  }
   if (domain.order != calls::Order::kAny && !(is_tensor && is_integer(dtype) && domain.high)) {
     refuse(domain.low.where, "only a range for a tensor of integers can be sorted or distinct");
   }

@@ -1,4 +1,4 @@
-// The values that `crosswarp check` may make up for one name: `17`, `0..n`, `0..n:sorted`.
+// The values that `crosswarp check` may make up for one name: `17`, `0..n`, `0..n:sorted`, `0..n,-100`, `nan`.
 #pragma once
 
 #include <optional>
@@ -15,6 +15,7 @@ struct Domain {
   Expression low;
   std::optional<Expression> high;  // Not included. Without it, `low` is the only value.
   calls::Order order = calls::Order::kAny;
+  std::optional<Expression> exception;  // One more value, which some elements have.
 };
 
 // The variant's hint for a domain has this key, followed by the name.

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 using ptx::Position;
 using ptx::Statement;
 
+constexpr size_t kMaxFrames = 16;
+
 struct NamedFile {
   std::string shown;
   bool is_users = false;
@@ -55,6 +57,9 @@ class LineReducer {
   void run(ptx::Module& module) {
     ptx::for_each_statement(module, [&](const Statement& statement) { collect(statement); });
     ptx::filter_statements(module, [&](Statement& statement) { return reduce(statement); });
+    for (Statement& statement : module) {
+      if (auto* function = statement.as<ptx::Function>()) add_callers(function->body);
+    }
     for (std::string& file : declarations_) ptx::append(module, ptx::parse_statement(std::move(file)));
   }
 
@@ -83,7 +88,8 @@ class LineReducer {
     if (statement.as<ptx::Function>() != nullptr) current_.clear();
     if (const auto* loc = statement.as<ptx::Loc>()) {
       if (!move_to(resolve(*loc))) return false;
-      statement = ptx::parse_statement(current_, statement.line);
+      statement = ptx::parse_statement(current_.back(), statement.line);
+      if (current_.size() > 1) callers_[statement.owner] = {current_.begin(), current_.end() - 1};
     } else if (const auto* label = statement.as<ptx::Label>()) {
       return !is_debugging_label(label->name) || used_labels_.contains(label->name);
     } else if (statement.is_directive(".target")) {
@@ -100,43 +106,61 @@ class LineReducer {
     return position.line != 0 && file != files_.end() && file->second.is_users;
   }
 
-  // LLVM names the callers only in a comment: "// a.py:3:1 @[ b.py:9:4 ]". Gives the innermost that is the user's, or
-  // else the outermost.
-  std::optional<Position> caller_in(std::string_view comment) const {
+  // Outermost first. It holds the user's frames, or else the outermost of all.
+  using Chain = std::vector<Position>;
+
+  Chain extended(Chain callers, const Position& position) const {
+    if (!callers.empty() && !is_users(position)) return callers;
+    if (!callers.empty() && !is_users(callers.back())) callers.clear();
+    if (callers.size() == kMaxFrames) callers.pop_back();
+    if (callers.empty() || callers.back().file != position.file || callers.back().line != position.line) callers.push_back(position);
+    return callers;
+  }
+
+  // LLVM names the callers only in a comment, innermost first: "// a.py:3:1 @[ b.py:9:4 ]".
+  Chain callers_in(std::string_view comment) const {
     constexpr std::string_view kMark = "@[ ";
-    std::optional<Position> caller;
-    for (size_t at = 0; !(caller && is_users(*caller)) && (at = comment.find(kMark)) != std::string_view::npos;) {
-      comment.remove_prefix(at + kMark.size());
-      const size_t colon = comment.find(':');
-      if (colon == std::string_view::npos) break;
-      const auto named = by_name_.find(name_in(comment.substr(0, colon)));
+    Chain callers;
+    for (size_t at = 0; (at = comment.rfind(kMark)) != std::string_view::npos; comment = comment.substr(0, at)) {
+      const std::string_view frame = comment.substr(at + kMark.size());
+      const size_t colon = frame.find(':');
+      if (colon == std::string_view::npos) continue;
+      const auto named = by_name_.find(name_in(frame.substr(0, colon)));
       uint64_t line = 0;
-      std::from_chars(&comment[colon] + 1, std::to_address(comment.end()), line);
-      if (named != by_name_.end() && named->second && line != 0) caller = Position{*named->second, line};
+      std::from_chars(&frame[colon] + 1, std::to_address(frame.end()), line);
+      if (named != by_name_.end() && named->second && line != 0) callers = extended(std::move(callers), {*named->second, line});
     }
-    return caller;
+    return callers;
   }
 
   // `inlined_at` names an earlier .loc, which may itself have been inlined.
-  Position resolve(const ptx::Loc& loc) {
-    Position position = loc.position;
-    if (!is_users(position) && loc.inlined_at) {
-      const auto caller = resolved_.find(*loc.inlined_at);
-      position = caller == resolved_.end() ? *loc.inlined_at : caller->second;
-    } else if (!is_users(position)) {
-      position = caller_in(loc.comment).value_or(position);
-    }
-    return resolved_[loc.position] = position;
+  const Chain& resolve(const ptx::Loc& loc) {
+    const auto caller = loc.inlined_at ? resolved_.find(*loc.inlined_at) : resolved_.end();
+    Chain callers = caller != resolved_.end() ? caller->second : loc.inlined_at ? Chain{*loc.inlined_at} : callers_in(loc.comment);
+    return resolved_[loc.position] = extended(std::move(callers), loc.position);
   }
 
-  // Makes `position` the current .loc. False if it already is, or is not known.
-  bool move_to(const Position& position) {
-    const auto file = files_.find(position.file);
-    if (position.line == 0 || file == files_.end()) return false;
-    const auto [number, is_new] = numbers_.emplace(file->second.shown, numbers_.size() + 1);
-    if (is_new) declarations_.push_back(formatted(".file {} {}", number->second, ptx::quote_path(number->first)));
-    const std::string loc = formatted(".loc {} {} 0", number->second, position.line);
-    return std::exchange(current_, loc) != loc;
+  // Makes `chain` the current one. False if it already is, or is not known.
+  bool move_to(const Chain& chain) {
+    std::vector<std::string> locs;
+    for (const Position& position : chain) {
+      const auto file = files_.find(position.file);
+      if (position.line == 0 || file == files_.end()) return false;
+      const auto [number, is_new] = numbers_.emplace(file->second.shown, numbers_.size() + 1);
+      if (is_new) declarations_.push_back(formatted(".file {} {}", number->second, ptx::quote_path(number->first)));
+      locs.push_back(formatted(".loc {} {} 0", number->second, position.line));
+    }
+    return std::exchange(current_, locs) != locs;
+  }
+
+  // Puts those of each .loc before it, on its line.
+  void add_callers(ptx::Body& body) const {
+    for (Statement& statement : std::exchange(body, {})) {
+      if (const auto callers = callers_.find(statement.owner); callers != callers_.end()) {
+        for (const std::string& caller : callers->second) body.push_back(ptx::parse_statement(caller, statement.line));
+      }
+      body.push_back(std::move(statement));
+    }
   }
 
   const UsersPath& users_path_;
@@ -144,10 +168,11 @@ class LineReducer {
   std::map<uint64_t, NamedFile> files_;
   std::map<std::string, std::optional<uint64_t>, std::less<>> by_name_;  // Nothing where two files share a name.
 
-  std::map<Position, Position> resolved_;
+  std::map<Position, Chain> resolved_;
   std::map<std::string, size_t> numbers_;  // In the order of first use, from 1.
   std::vector<std::string> declarations_;
-  std::string current_;
+  std::vector<std::string> current_;
+  std::map<std::shared_ptr<const std::string>, std::vector<std::string>> callers_;  // By the text of a .loc.
 };
 
 bool is_installed(const fs::path& path) {

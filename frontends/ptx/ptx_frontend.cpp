@@ -39,8 +39,9 @@ SourceParameter describe_parameter(const ptx::EntryParameter& declared, size_t i
     parameter.spelling += formatted(" of {} bytes", declared.size);
     return parameter;
   }
-  // Compilers write .u32 for an int and .b32 for a float, so those say only how wide it is.
-  if (is_signed(*dtype) || is_float(*dtype)) parameter.dtype = dtype;
+  // Compilers write .u32 for an int and .b32 for a float, so those say only how wide it is. An .s64 may be an
+  // address too.
+  if ((is_signed(*dtype) && dtype != DType::I64) || is_float(*dtype)) parameter.dtype = dtype;
   parameter.words.push_back({.dtype = *dtype, .parameter = index});
   return parameter;
 }

@@ -9,6 +9,7 @@
 #include "abi/base/limits.h"
 #include "abi/contract/calls/arrangement.h"
 #include "abi/contract/calls/random.h"
+#include "runtime/cpu/check/buffer.h"
 
 namespace crosswarp::checking {
 namespace {
@@ -43,9 +44,10 @@ std::vector<int64_t> draw_values(DType dtype, size_t count, const std::optional<
   const Interval range = asked.value_or(usual_values(dtype));
   std::vector<int64_t> values(count);
   if (count == 0) return values;
+  const auto is_exception = [&] { return range.exception && random.one_in(4); };
   if (is_float(dtype)) {
     for (int64_t& value : values) {
-      const auto real = static_cast<double>(range.low + ((range.high - range.low) * random.fraction()));
+      const auto real = static_cast<double>(is_exception() ? *range.exception : range.at(random.fraction()));
       value = static_cast<int64_t>(encode_float(real, dtype).value_or(0));
     }
     return values;
@@ -54,6 +56,7 @@ std::vector<int64_t> draw_values(DType dtype, size_t count, const std::optional<
   const auto last = static_cast<int64_t>(std::max(range.low, range.high - 1));
   if (range.order == Order::kDistinct) {
     draw_distinct(low, last, random, values);
+    for (int64_t& value : values) value = is_exception() ? static_cast<int64_t>(*range.exception) : value;
     return values;
   }
   // Without the top bit of its exponent, an 8-bit float is finite and below 2.
@@ -61,6 +64,7 @@ std::vector<int64_t> draw_values(DType dtype, size_t count, const std::optional<
   for (int64_t& value : values) {
     const int64_t edge = random.between(0, 7);
     value = (edge == 0 ? low : edge == 1 ? last : random.between(low, last)) & mask;
+    if (is_exception()) value = static_cast<int64_t>(*range.exception);
   }
   if (range.order == Order::kSorted) {
     // As the offsets of a ragged array do, they span the whole range.
@@ -73,33 +77,47 @@ std::vector<int64_t> draw_values(DType dtype, size_t count, const std::optional<
 
 }  // namespace
 
-char* Buffer::element(size_t position) const {
-  return start_ + first_ + (offset_at(position, given_.shape, given_.strides) * item_size_);
+char* Buffer::element(const Given& view, size_t position) const {
+  return start_ + first_ + (offset_at(position, view.shape, view.strides) * item_size_);
 }
 
-Buffer::Buffer(const Kernel& kernel, const Variant& variant, size_t index, const Given& given, uint64_t seed)
+Buffer::Buffer(const Kernel& kernel, const Variant& variant, size_t index, const Given& given, uint64_t seed, bool is_huge)
     : given_(given), item_size_(static_cast<int64_t>(size_of(variant.arguments[index].dtype))) {
   const Argument& wanted = variant.arguments[index];
   const auto [low, high] = given.reach();
   first_ = align_up<size_t>(-low * item_size_, std::max(kLeastAlignment, alignment_of(wanted))) +
            (given.offset * item_size_);
   end_ = (high + 1) * item_size_;
-  storage_.assign(first_ + end_ + (3 * kMargin), '\xFF');
-  start_ = reinterpret_cast<char*>(align_up(reinterpret_cast<size_t>(storage_.data()), kMargin) + kMargin);
-  if (kernel.parameters[index].mode == Mode::Out) return;
+  const size_t bytes = first_ + end_ + (3 * kMargin);
+  if (is_huge && static_cast<uint64_t>((high - low + 1) * item_size_) > cpu::check::kMaxSampledBytes) {
+    reserved_ = cpu::reserve(bytes);
+  } else {
+    storage_.assign(bytes, '\xFF');
+  }
+  start_ = reinterpret_cast<char*>(align_up(reinterpret_cast<size_t>(reserved_ ? reserved_.get() : storage_.data()), kMargin) + kMargin);
+  if (reserved_ || kernel.parameters[index].mode == Mode::Out) return;
 
   const DType part = part_of(wanted.dtype);
   const size_t parts = size_of(wanted.dtype) / size_of(part);
   Random random(seed, index + 1);
-  const std::vector<int64_t> values = draw_values(part, given.size() * parts, given.values, random);
-  for (size_t i = 0; i < values.size(); ++i) {
-    std::memcpy(element(i / parts) + (i % parts * size_of(part)), &values[i], size_of(part));
+  // A broadcast tensor may have far more elements than memory, so in a huge call each takes only its first.
+  Given distinct = given;
+  for (size_t axis = 0; is_huge && axis < given.shape.size(); ++axis) {
+    if (given.strides[axis] == 0) distinct.shape[axis] = std::min<int64_t>(given.shape[axis], 1);
   }
+  const std::vector<int64_t> values = draw_values(part, distinct.size() * parts, given.values, random);
+  for (size_t i = 0; i < values.size(); ++i) {
+    std::memcpy(element(distinct, i / parts) + (i % parts * size_of(part)), &values[i], size_of(part));
+  }
+}
+
+bool Buffer::is_as_asked() const {
+  return !reserved_ || !given_.values || (given_.values->holds(0) && given_.values->order != Order::kSorted);
 }
 
 std::string Buffer::elements() const {
   std::string dense;
-  for (int64_t i = 0, count = given_.size(); i < count; ++i) dense.append(element(i), item_size_);
+  for (int64_t i = 0, count = given_.size(); i < count; ++i) dense.append(element(given_, i), item_size_);
   return dense;
 }
 

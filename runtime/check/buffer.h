@@ -5,6 +5,7 @@
 #include <string>
 
 #include "abi/contract/calls/case.h"
+#include "runtime/cpu/memory.h"
 
 namespace crosswarp::checking {
 
@@ -13,7 +14,8 @@ class Buffer {
  public:
   // Its elements depend on `seed` and `index` and their place in row-major order, so a smaller tensor keeps the first
   // values of a larger one. All other bytes, and all of an `out`, are 0xFF: as a float, a NaN.
-  Buffer(const Kernel& kernel, const Variant& variant, size_t index, const calls::Given& given, uint64_t seed);
+  // In a huge call, a large one is only a range of addresses, which reads as zeros.
+  Buffer(const Kernel& kernel, const Variant& variant, size_t index, const calls::Given& given, uint64_t seed, bool is_huge = false);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
@@ -23,18 +25,22 @@ class Buffer {
   size_t first() const { return first_; }
   uint64_t address() const { return reinterpret_cast<uint64_t>(start_ + first_); }
 
+  // Whether its values are among those that the settings allow.
+  bool is_as_asked() const;
+
   // In row-major order, as they are now.
   std::string elements() const;
 
  private:
   // The one that comes at `position` in row-major order.
-  char* element(size_t position) const;
+  char* element(const calls::Given& view, size_t position) const;
 
   const calls::Given& given_;
   int64_t item_size_;
   size_t first_;
   size_t end_;
   std::string storage_;
+  cpu::OwnBytes reserved_;
   char* start_;
 };
 

@@ -22,10 +22,23 @@ bool transfer_all(Transfer transfer, int descriptor, Byte* bytes, size_t size) {
 
 }  // namespace
 
-bool send_message(int descriptor, const Message& message) {
+std::string packed(const Message& message) {
   std::string bytes =
       joined(message, " ", [](const std::string& field) { return std::to_string(field.size()); }) + '\n';
   for (const std::string& field : message) bytes += field;
+  return bytes;
+}
+
+Message unpacked(std::string_view bytes) {
+  size_t next = bytes.find('\n') + 1;
+  std::istringstream sizes{std::string(bytes.substr(0, next))};
+  Message message;
+  for (size_t size = 0; sizes >> size; next += size) message.emplace_back(bytes.substr(next, size));
+  return message;
+}
+
+bool send_message(int descriptor, const Message& message) {
+  const std::string bytes = packed(message);
   return transfer_all(::write, descriptor, bytes.data(), bytes.size());
 }
 

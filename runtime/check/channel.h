@@ -2,11 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace crosswarp::checking {
 
 using Message = std::vector<std::string>;
+
+// A message as one field of another, and back.
+std::string packed(const Message& message);
+Message unpacked(std::string_view bytes);
 
 // False if nobody listens.
 bool send_message(int descriptor, const Message& message);

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "abi/base/dtype.h"
+#include "abi/base/cores.h"
 #include "abi/base/error.h"
-#include "abi/contract/calls/shrink.h"
+#include "abi/base/target.h"
 #include "abi/contract/features.h"
-#include "runtime/check/runner.h"
+#include "runtime/check/process.h"
+#include "runtime/check/trials.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/cpu/library.h"
 
@@ -15,10 +16,9 @@ namespace crosswarp::checking {
 namespace {
 
 using namespace calls;
-using Status = Report::Status;
+using Status = Result::Status;
 
-// Between the seeds of one run's values, so that runs with neighbouring seeds share none.
-constexpr uint64_t kSeedStep = 1000;
+constexpr std::string_view kExcuseAll = "all";
 
 std::vector<const Kernel*> choose_kernels(const Package& package, const Request& request) {
   const Manifest& manifest = package.manifest();
@@ -47,21 +47,13 @@ std::vector<size_t> choose_variants(const Kernel& kernel, const Request& request
   return chosen;
 }
 
-Space space_of(const Manifest& manifest, const Kernel& kernel, size_t variant, const Request& request) {
-  const Variant& own = kernel.variants[variant];
-  const bool calls = std::ranges::any_of(kernel.variants, is_operator);
-  Space space(kernel, own, calls ? callees_of(kernel, kernels_by_name(manifest)) : Callees(), cpu::device().limits(),
-              Purpose::kRun);
-  request.follow(space, request.settings);
-  return space;
-}
-
 // Before anything runs, since a mistyped name would otherwise leave its tensor without a range.
 void check_settings(const Manifest& manifest, const std::vector<const Kernel*>& kernels, const Request& request) {
+  const DeviceLimits device = cpu::limits_as(kCpuCapability);
   std::set<std::string> followed;
   for (const Kernel* kernel : kernels) {
     for (const size_t variant : choose_variants(*kernel, request)) {
-      const Space space = space_of(manifest, *kernel, variant, request);
+      const Space space = space_of(manifest, *kernel, variant, request, device);
       followed.insert(space.followed.begin(), space.followed.end());
     }
   }
@@ -88,105 +80,138 @@ std::string title_of(const Manifest& manifest, const Kernel& kernel, size_t inde
   return formatted("{}, variant {}{}", name, index, details.empty() ? "" : " (" + details + ")");
 }
 
-// The commonest false alarm.
-std::string advice_on_indices(const Space& space, const Case& call) {
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    const Parameter& parameter = space.kernel.parameters[i];
-    const DType dtype = space.variant.arguments[i].dtype;
-    const Given& given = call.arguments[i];
-    if (given.present && !given.values && parameter.mode == Mode::In && is_integer(dtype) && size_of(dtype) > 1) {
-      return formatted("\nnote: {0} held arbitrary integers; if they are indices, give their range: {0}=LOW..HIGH",
-                       parameter.name);
-    }
+void check_excuses(const Manifest& manifest, const Request& request) {
+  for (const std::string& excuse : request.excuses) {
+    if (excuse != kExcuseAll && !parse_target(excuse) && std::ranges::count(manifest.kernels, excuse, &Kernel::name) == 0)
+      fail(Code::kUsage, "'{}' cannot be excused: it is no kernel of {}, no target such as sm_100, and not '{}'", excuse, manifest.name, kExcuseAll);
   }
-  return "";
 }
 
-class VariantCheck {
- public:
-  VariantCheck(const Package& package, const Kernel& kernel, size_t index, const Request& request)
-      : space_(space_of(package.manifest(), kernel, index, request)),
-        generator_(space_, rivals_of(package.manifest(), kernel, index), request.seed),
-        runner_(package, space_, request),
-        report_{.kernel = kernel.name, .variant = index, .title = title_of(package.manifest(), kernel, index)},
-        seed_(request.seed) {}
+// sm_100 excuses sm_100f too.
+bool is_excused(const Request& request, const Report& report, const Result& result) {
+  const auto is_named = [&](std::string_view name) { return std::ranges::count(request.excuses, name) != 0; };
+  const auto is_target_named = [&](const std::string& target) {
+    return is_named(target) || is_named(name_of(Target{parse_target(target).value().capability}));
+  };
+  return is_named(kExcuseAll) || is_named(report.kernel) || (!result.targets.empty() && std::ranges::all_of(result.targets, is_target_named));
+}
 
-  Report run(size_t cases) {
-    report_.text = generator_.obstacle().empty() ? "the grid was empty in every call that was found for it"
-                                                 : "no call was found that it accepts: " + generator_.obstacle();
-    bool has_run = false;
-    std::vector<Point> points;
-    for (size_t tried = 0; tried < cases; ++tried) {
-      if (std::optional<Point> next = points.size() == tried ? generator_.next() : std::nullopt) {
-        points.push_back(std::move(*next));
-      }
-      if (points.empty()) break;
-      // A contract that allows few shapes has them again, with other values.
-      const Point& point = points[tried % points.size()];
-      report_.seed = (seed_ + (tried * kSeedStep)) & INT64_MAX;
-      const Ending ending = runner_.run(point, report_.seed);
-      if (ending.kind > Ending::Kind::kCannotRun) return failure(point, ending);
-      if (ending.kind == Ending::Kind::kPassed) {
-        ++report_.cases;
-        has_run = has_run || volume(grid_of(space_.variant, space_.realize(point))) > 0;
-      } else {
-        report_.text = ending.message;
-      }
-      if (ending.kind == Ending::Kind::kCannotRun) return report_;
+// Failures with the same findings are one, and so are equal reasons for not running.
+void add_result(std::vector<Result>& results, Result result) {
+  const auto says_the_same = [&](const Result& other) {
+    if (other.status != result.status || other.status == Status::kPassed) return false;
+    return result.findings.empty() ? other.text == result.text
+                                   : std::ranges::is_permutation(other.findings, result.findings, &Finding::is_like);
+  };
+  const auto same = std::ranges::find_if(results, says_the_same);
+  if (same == results.end()) return results.push_back(std::move(result));
+  for (std::string& target : result.targets) {
+    if (std::ranges::count(same->targets, target) == 0) same->targets.push_back(std::move(target));
+  }
+}
+
+// One PTX of one variant.
+struct Job {
+  const Kernel* kernel;
+  size_t report;
+  GpuCode code;
+  std::string obstacle = {};  // Why there is nothing to run.
+  std::optional<Result> result = {};
+};
+
+class Check {
+ public:
+  Check(const Package& package, const Request& request, const Listener& listener)
+      : package_(package), request_(request), listener_(listener), codes_(package) {}
+
+  void add(const Kernel& kernel, std::optional<int> capability) {
+    const Manifest& manifest = package_.manifest();
+    if (const auto reason = missing_features(kernel)) {
+      jobs_.push_back({&kernel, reports_.size(), {}, *reason});
+      reports_.push_back({.kernel = kernel.name, .title = formatted("{}.{}", manifest.name, kernel.name)});
     }
-    if (!has_run) return report_;
-    report_.status = Status::kPassed;
-    report_.text = generator_.is_shadowed() ? "note: an earlier variant accepts each of these calls too" : "";
-    return report_;
+    for (const size_t variant : choose_variants(kernel, request_)) {
+      std::vector<GpuCode> codes = codes_.of(kernel, kernel.variants[variant], capability);
+      if (codes.empty() && capability) continue;
+      if (codes.empty()) jobs_.push_back({&kernel, reports_.size(), {}, "no one GPU has code for all of its steps"});
+      for (GpuCode& code : codes) jobs_.push_back({&kernel, reports_.size(), std::move(code)});
+      reports_.push_back({.kernel = kernel.name, .variant = variant, .title = title_of(manifest, kernel, variant)});
+    }
+  }
+
+  void run() {
+    if (jobs_.empty()) fail(Code::kNotFound, "nothing that was chosen has code for {}", request_.target);
+    size_t done = 0;
+    listener_.progress(done, jobs_.size());
+    // A reference answers one question at a time.
+    run_jobs(jobs_.size(), request_.compares ? 1 : usable_cores(), [&](size_t job) { return message_of(work(jobs_[job])); },
+             [&](size_t job, const Message& message, const std::string& death) {
+               jobs_[job].result = message.empty() ? Result{.text = "the process that checked it ended: " + death} : result_in(message);
+               deliver_finished();
+               listener_.progress(++done, jobs_.size());
+             });
   }
 
  private:
-  Report failure(Point point, Ending ending) {
-    // Each further launch that never ends would cost the whole timeout.
-    bool has_hung = ending.kind == Ending::Kind::kTimedOut;
-    const auto still_fails = [&](const Point& simpler, uint64_t seed) {
-      if (has_hung) return false;
-      Ending other = runner_.run(simpler, seed);
-      has_hung = other.kind == Ending::Kind::kTimedOut;
-      if (other.kind != ending.kind || other.argument != ending.argument) return false;
-      ending = std::move(other);
-      return true;
-    };
-    if (report_.seed != seed_ && still_fails(point, seed_)) report_.seed = seed_;
-    point = shrink(space_, generator_, point, [&](const Point& smaller) { return still_fails(smaller, report_.seed); });
-    const Case call = space_.realize(point);
-    report_.status = Status::kFailed;
-    report_.text = formatted("{}\ncall: {}{}", ending.message, describe(space_.kernel, space_.variant, call),
-                             ending.kind == Ending::Kind::kFaulted ? advice_on_indices(space_, call) : "");
-    report_.argument = ending.argument;
-    report_.settings = space_.settings_for(point);
-    return report_;
+  Result work(const Job& job) try {
+    if (!job.obstacle.empty()) return {.text = job.obstacle};
+    return run_trials(package_, *job.kernel, reports_[job.report].variant, job.code.capability, codes_.data_use(job.code), request_);
+  } catch (const std::exception& error) {
+    return {.text = error.what()};
   }
 
-  Space space_;
-  Generator generator_;
-  Runner runner_;
-  Report report_;
-  uint64_t seed_;
+  void deliver_finished() {
+    while (delivered_ < jobs_.size()) {
+      const std::span rest = std::span(jobs_).subspan(delivered_);
+      const std::span own(rest.begin(), std::ranges::upper_bound(rest, rest[0].report, {}, &Job::report));
+      if (!std::ranges::all_of(own, [](const Job& job) { return job.result.has_value(); })) return;
+      delivered_ += own.size();
+      listener_.report(report_of(own));
+    }
+  }
+
+  Report report_of(std::span<const Job> jobs) const {
+    Report report = reports_[jobs[0].report];
+    for (const Job& job : jobs) {
+      // A contract may turn away some of the GPUs that share a PTX. The worst of the others speaks for it.
+      const auto rank = [&](const Job& other) {
+        const Status status = other.result->status;
+        return other.code.identity != job.code.identity ? 0 : status == Status::kFailed ? 3 : status == Status::kPassed ? 2 : 1;
+      };
+      if (&*std::ranges::max_element(jobs, {}, rank) != &job) continue;
+      Result result = *job.result;
+      result.targets = job.code.targets;
+      if (jobs.size() > 1 || !request_.target.empty()) result.gpu = name_of(Target{job.code.capability});
+      if (result.status == Status::kNotRun && is_excused(request_, report, result)) result.status = Status::kExcused;
+      add_result(report.results, std::move(result));
+    }
+    return report;
+  }
+
+  const Package& package_;
+  const Request& request_;
+  const Listener& listener_;
+  Codes codes_;
+  std::vector<Report> reports_;
+  std::vector<Job> jobs_;  // In the order of their reports.
+  size_t delivered_ = 0;
 };
 
 }  // namespace
 
-void check(const Package& package, const Request& request, const std::function<void(const Report&)>& deliver) {
+Result::Status Report::status() const { return std::ranges::max(results, {}, &Result::status).status; }
+
+void check(const Package& package, const Request& request, const Listener& listener) {
   package.verify();
   const std::vector<const Kernel*> kernels = choose_kernels(package, request);
   check_settings(package.manifest(), kernels, request);
+  check_excuses(package.manifest(), request);
+  const std::optional<Target> target = parse_target(request.target);
+  if (!target && !request.target.empty()) fail(Code::kUsage, "the target is '{}', but must be one such as sm_90", request.target);
   cpu::library();  // Once, for every child.
-  for (const Kernel* kernel : kernels) {
-    if (const auto reason = missing_features(*kernel)) {
-      deliver({.kernel = kernel->name,
-               .title = formatted("{}.{}", package.manifest().name, kernel->name),
-               .text = *reason});
-    }
-    for (const size_t variant : choose_variants(*kernel, request)) {
-      deliver(VariantCheck(package, *kernel, variant, request).run(request.cases));
-    }
-  }
+  Check all(package, request, listener);
+  for (const Kernel* kernel : kernels) all.add(*kernel, target ? std::optional(target->capability) : std::nullopt);
+  all.run();
 }
 
 }  // namespace crosswarp::checking

@@ -1,25 +1,25 @@
 #include "runtime/check/runner.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
-#include <iostream>
+#include <cstdlib>
 #include <iterator>
 #include <map>
+#include <ranges>
 #include <sstream>
 
 #include "abi/base/dtype.h"
 #include "abi/base/error.h"
+#include "abi/base/target.h"
 #include "abi/contract/binding/explain.h"
 #include "registry/gatherer.h"
 #include "registry/package_writer.h"
 #include "runtime/check/buffer.h"
-#include "runtime/check/channel.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/cpu/library.h"
 
 namespace crosswarp::checking {
 namespace {
@@ -54,6 +54,14 @@ const cw_kernel* open_kernel(const std::string& bytes, const std::string& name) 
   return kernel;
 }
 
+void keep_finding(void* findings, const cw_llvm_cpu_finding* found) {
+  Finding& finding = static_cast<std::vector<Finding>*>(findings)->emplace_back(found->kind, found->argument, found->message);
+  for (const auto& chain : std::views::split(std::string_view(found->places), '\n')) {
+    finding.places.emplace_back();
+    for (const auto& place : std::views::split(chain, '\t')) finding.places.back().emplace_back(place.begin(), place.end());
+  }
+}
+
 // The child's part. It launches through the public API, as any other program would.
 class Worker {
  public:
@@ -66,18 +74,26 @@ class Worker {
     ::dup2(::open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   }
 
-  Ending run(const Case& call, uint64_t seed) const {
+  Ending run(const Case& call, uint64_t seed, Trial trial) const {
     std::map<size_t, Buffer> buffers;
     std::vector<uint64_t> addresses(call.arguments.size());
+    // An operator's later steps read what its earlier ones would have written.
+    bool trusts_values = !is_operator(space_.variant);
     for (size_t i = 0; i < addresses.size(); ++i) {
       if (!call.arguments[i].present || call.arguments[i].same_as) continue;
-      const auto made = buffers.try_emplace(i, space_.kernel, space_.variant, i, call.arguments[i], seed);
-      addresses[i] = made.first->second.address();
+      const Buffer& buffer = buffers.try_emplace(i, space_.kernel, space_.variant, i, call.arguments[i], seed, trial == Trial::kHuge).first->second;
+      addresses[i] = buffer.address();
+      trusts_values = trusts_values && buffer.is_as_asked();
     }
+    const bool compares = request_.compares && trial == Trial::kOrdinary;
     Message question{"call"};
-    if (request_.compares) describe_arguments(call, buffers, question);
+    if (compares) describe_arguments(call, buffers, question);
+    std::vector<Finding> findings;
+    *cpu::library().inquiry = {trial == Trial::kHuge, trusts_values, &findings, keep_finding};
     Ending ending = launch(Passed(space_.kernel, space_.variant, call, addresses));
-    if (ending.kind != Kind::kPassed || !request_.compares) return ending;
+    *cpu::library().inquiry = {};
+    ending.findings = std::move(findings);
+    if (ending.kind != Kind::kPassed || !compares) return ending;
     describe_arguments(call, buffers, question);
     send_message(to_python_, question);
     const Message difference = receive_message(STDIN_FILENO);
@@ -124,24 +140,19 @@ class Worker {
   int to_python_;
 };
 
-void reply(int socket, const Ending& ending) {
-  send_message(socket, {std::string(1, static_cast<char>(ending.kind)), ending.argument, ending.message});
-}
-
-[[noreturn]] void serve(int socket, const std::string& package, const Space& space, const Request& request) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+void serve(int socket, const std::string& package, const Space& space, const Request& request) {
   std::signal(SIGALRM, SIG_DFL);
+  ::setenv(cpu::kTargetVariable, name_of(Target{static_cast<int>(space.device.capability)}).c_str(), 1);
   try {
     const Worker worker(package, space, request);
     for (Message asked; !(asked = receive_message(socket)).empty();) {
       std::istringstream values(asked.at(0));
       const Point point(std::istream_iterator<int64_t>(values), {});
-      reply(socket, worker.run(space.realize(point), std::stoull(asked.at(1))));
+      send_message(socket, message_of(worker.run(space.realize(point), std::stoull(asked.at(1)), static_cast<Trial>(asked.at(2).at(0)))));
     }
   } catch (const std::exception& error) {
-    reply(socket, {.kind = Kind::kCannotRun, .message = error.what()});
+    send_message(socket, message_of(Ending{.kind = Kind::kCannotRun, .message = error.what()}));
   }
-  ::_exit(0);
 }
 
 }  // namespace
@@ -156,43 +167,26 @@ std::string package_of_variant(const Package& package, const Space& space) {
   return write_package(std::move(gatherer.manifest), gatherer.images);
 }
 
-Ending Runner::run(const Point& point, uint64_t seed) {
-  if (child_ == 0) start();
+Ending Runner::run(const Point& point, uint64_t seed, Trial trial) {
+  Ending ending = ask({joined(point, " "), std::to_string(seed), std::string(1, static_cast<char>(trial))});
+  if (ending.kind > Kind::kCannotRun && ending.findings.empty())
+    ending.findings.push_back({ending.kind == Kind::kDiffered ? "result" : "failure", ending.argument, ending.message});
+  return ending;
+}
+
+Ending Runner::ask(const Message& question) {
+  if (!child_) child_.emplace([&](int socket) { serve(socket, bytes_, space_, request_); });
   // A child that has gone may still have left its reason.
   const auto before = std::signal(SIGPIPE, SIG_IGN);
-  send_message(socket_, {joined(point, " "), std::to_string(seed)});
+  send_message(child_->socket(), question);
   std::signal(SIGPIPE, before);
-  if (const Message answer = receive_message(socket_); !answer.empty()) {
-    return {static_cast<Kind>(answer.at(0).at(0)), answer.at(1), answer.at(2)};
-  }
-  const int status = stop();
+  if (const Message answer = receive_message(child_->socket()); !answer.empty()) return ending_in(answer);
+  const int status = child_->wait();
+  child_.reset();
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
     return {.kind = Kind::kTimedOut, .message = formatted("it had not finished after {} s", request_.timeout)};
   }
-  const std::string cause =
-      WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : formatted("status {}", WEXITSTATUS(status));
-  return {.kind = Kind::kCrashed, .message = "the process that ran it ended: " + cause};
-}
-
-void Runner::start() {
-  std::array<int, 2> ends{};
-  std::cout.flush();
-  const pid_t child = ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? ::fork() : -1;
-  if (child < 0) fail(Code::kMemory, "cannot start a process: {}", std::generic_category().message(errno));
-  ::close(ends[child == 0 ? 0 : 1]);
-  if (child == 0) serve(ends[1], bytes_, space_, request_);
-  child_ = child;
-  socket_ = ends[0];
-}
-
-// Gives the child's status. One that is not running a case ends when its socket does.
-int Runner::stop() {
-  int status = 0;
-  if (child_ == 0) return status;
-  ::close(socket_);
-  TEMP_FAILURE_RETRY(::waitpid(child_, &status, 0));
-  child_ = 0;
-  return status;
+  return {.kind = Kind::kCrashed, .message = "the process that ran it ended: " + describe_status(status)};
 }
 
 }  // namespace crosswarp::checking

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/cpu/memory.h"
+
 namespace crosswarp::cpu {
 namespace {
 
@@ -87,12 +89,20 @@ std::vector<Buffer> Buffers::tag(Launch& launch) const {
   std::vector<Buffer> all = tensors_;
   for (size_t i = 0; i < variant_.scratch.size(); ++i) {
     const auto [address, bytes] = launch.setup.scratch[i];
-    if (bytes > 0 && !variant_.scratch[i].zeroed) std::memset(reinterpret_cast<void*>(address), check::kPoison, bytes);
     all.push_back(check::plain_bytes(address, bytes));
+    if (variant_.scratch[i].zeroed) continue;
+    all.back().use = Buffer::Use::kFreshScratch;
+    fill(launch.setup.scratch[i], check::kPoison);
   }
   for (const Field& field : variant_.fields) {
-    if (field.source != Source::Address && field.source != Source::Scratch) continue;
-    const size_t number = field.source == Source::Address ? numbers_[field.index] : tensors_.size() + field.index;
+    size_t number = tensors_.size() + field.index;
+    if (field.source == Source::Address) {
+      number = numbers_[field.index];
+    } else if (field.source == Source::TensorMap) {  // Which begins with its address.
+      number = numbers_[variant_.tensor_maps[field.index].parameter];
+    } else if (field.source != Source::Scratch) {
+      continue;
+    }
     uint64_t address = 0;
     std::memcpy(&address, &launch.buffer[field.offset], sizeof address);
     if (address != 0) launch.store(field.offset, sizeof address, address + check::tag_of(number));

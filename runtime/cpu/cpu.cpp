@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "abi/base/cores.h"
+#include "abi/base/environment.h"
 #include "abi/base/fork_gate.h"
 #include "abi/contract/devices.h"
 #include "registry/digest.h"
@@ -24,6 +25,13 @@ constexpr int64_t kMaxThreads = 1024;
 int64_t max_threads_of(const ptx::Entry& entry) {
   const ptx::Shape shape = entry.required_block.value_or(entry.max_block.value_or(ptx::Shape{kMaxThreads, 1, 1}));
   return std::min(kMaxThreads, shape[0] * shape[1] * shape[2]);
+}
+
+std::optional<Target> chosen_target() {
+  const std::string name = environment_variable(kTargetVariable);
+  const std::optional<Target> target = parse_target(name);
+  if (!target && !name.empty()) fail(crosswarp::Code::kUsage, "{} is '{}', but must be a target such as sm_90", kTargetVariable, name);
+  return target;
 }
 
 // A graph on the CPU, where launches block: its steps, one after another.
@@ -47,15 +55,7 @@ class InOrder final : public Sequence {
 
 class Cpu final : public Device {
  public:
-  Cpu()
-      : Device({kDLCPU, 0}, {.name = "the CPU device",
-                             .max_grid = {INT32_MAX, 65535, 65535},
-                             .max_block = {kMaxThreads, kMaxThreads, 64},
-                             .max_threads = kMaxThreads,
-                             .max_shared = 163 << 10,
-                             .sms = usable_cores(),
-                             .capability = kCpuCapability,
-                             .model = "CPU"}) {}
+  explicit Cpu(std::optional<Target> target) : Device({kDLCPU, 0}, limits_as(target ? target->capability : kCpuCapability)), target_(target) {}
 
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
     return std::make_unique<InOrder>(std::move(steps));
@@ -79,7 +79,7 @@ class Cpu final : public Device {
     }
   }
 
-  // PTX for a later target is refused only if it uses what sm_80 lacks.
+  // PTX for a later target is refused only if it uses an instruction that is not supported.
   Loaded load(const Package& package, const Kernel& kernel, const Variant& variant) override {
     const Interruptible interruptible;
     const NoFork no_fork;
@@ -87,7 +87,7 @@ class Cpu final : public Device {
     // The header holds a digest that stands for the whole package.
     const std::string identity = hex(sha256({package.bytes().substr(0, sizeof(PackageHeader))}));
     std::vector<std::string> reasons;
-    for (const uint32_t index : cpu_images(package.manifest(), kernel, variant)) {
+    for (const uint32_t index : images_of(package.manifest(), kernel, variant)) {
       const Image& image = package.manifest().images[index];
       const auto& [text, outline] = package.code_for(variant, index);
       const std::string digest = hex(image.digest);
@@ -101,13 +101,24 @@ class Cpu final : public Device {
       if (!failure) return {make_function(*loaded, max_threads_of(*outline.find(variant.entry)), kernel, variant), {}};
       if (failure->code != crosswarp::Code::kPackage) throw Error(*failure);
       reasons.push_back(formatted("the CPU device cannot run its {}: {}", describe(image), failure->message));
+      // No other variant may stand in for the code that was asked for.
+      if (target_) throw Error(crosswarp::Code::kDevice, reasons.back());
     }
     if (!reasons.empty()) return {nullptr, joined(reasons, "; ")};
     const auto is_ptx = [&](uint32_t it) { return package.manifest().images[it].kind == ImageKind::Ptx; };
     return {nullptr, std::ranges::any_of(variant.images, is_ptx)
-                         ? "its code is for a later GPU than the CPU device stands for"
+                         ? "its code is for another GPU than the CPU device stands for"
                          : "the CPU device runs PTX, but this has only a cubin"};
   }
+
+ private:
+  std::vector<uint32_t> images_of(const Manifest& manifest, const Kernel& kernel, const Variant& variant) const {
+    if (!target_) return cpu_images(manifest, kernel, variant);
+    const std::optional<uint32_t> image = ptx_for(manifest, variant, target_->capability);
+    return image ? std::vector{*image} : std::vector<uint32_t>();
+  }
+
+  std::optional<Target> target_;
 };
 
 // A fork waits for a load, but not for a kernel, which may never end. So the child drops what running kernels hold.
@@ -132,9 +143,21 @@ void in_child() {
 
 }  // namespace
 
+// It has Hopper's shared memory whatever it stands for, so that it can run any PTX.
+DeviceLimits limits_as(int capability) {
+  return {.name = "the CPU device",
+          .max_grid = {INT32_MAX, 65535, 65535},
+          .max_block = {kMaxThreads, kMaxThreads, 64},
+          .max_threads = kMaxThreads,
+          .max_shared = 227 << 10,
+          .sms = usable_cores(),
+          .capability = capability,
+          .model = "CPU"};
+}
+
 Device& device() {
   const NoFork no_fork;
-  static Cpu& cpu = *new Cpu;
+  static Cpu& cpu = *new Cpu(chosen_target());
   return cpu;
 }
 

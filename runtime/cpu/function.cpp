@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "abi/base/dtype.h"
 #include "abi/base/environment.h"
 #include "abi/base/fork_gate.h"
 #include "abi/contract/validate.h"
@@ -11,6 +12,7 @@
 #include "runtime/cpu/interrupts.h"
 #include "runtime/cpu/library.h"
 #include "runtime/cpu/memory.h"
+#include "runtime/cpu/tensor_map.h"
 
 namespace crosswarp::cpu {
 namespace {
@@ -35,6 +37,38 @@ Index3 narrow(const Dim3& extents) {
   return {static_cast<uint32_t>(extents[0]), static_cast<uint32_t>(extents[1]), static_cast<uint32_t>(extents[2])};
 }
 
+TensorMapFields::Type map_type(DType dtype) {
+  using enum TensorMapFields::Type;
+  switch (dtype) {
+    case DType::I32: return kS32;
+    case DType::I64: return kS64;
+    case DType::F16: return kF16;
+    case DType::BF16: return kBF16;
+    case DType::F32: return kF32;
+    case DType::F64: return kF64;
+    default: return std::array{kU8, kU16, kU32, kU64}.at(std::countr_zero(size_of(dtype)));
+  }
+}
+
+// An absent tensor's map stays zero.
+void encode_tensor_maps(const Variant& variant, Launch& launch) {
+  for (const Field& field : variant.fields) {
+    if (field.source != Source::TensorMap || launch.setup.tensor_maps[field.index].address == 0) continue;
+    const TensorMap& map = variant.tensor_maps[field.index];
+    const TensorMapLayout& layout = launch.setup.tensor_maps[field.index];
+    TensorMapFields fields{.address = layout.address,
+                           .origin = bounds::buffer_origin(map.parameter),
+                           .sizes = layout.shape,
+                           .steps = {1, 1, 1, 1, 1},
+                           .last_axis = static_cast<uint8_t>(map.box.size() - 1),
+                           .type = map_type(variant.arguments[map.parameter].dtype),
+                           .swizzle = static_cast<uint8_t>(std::bit_width(map.swizzle / 32))};
+    std::ranges::copy(std::span(layout.stride_bytes).subspan(1), fields.stride_bytes.begin());
+    std::ranges::copy(layout.box, fields.box.begin());
+    std::memcpy(&launch.buffer[field.offset], &fields, sizeof fields);
+  }
+}
+
 // The loaded entry, shared by all calls. It cannot be launched without a call's Buffers.
 class CpuFunction final : public Function {
  public:
@@ -54,7 +88,7 @@ class CpuFunction final : public Function {
   const FunctionLimits& limits() const override { return limits_; }
 
   Capacity capacity(const Geometry& geometry, void* /*stream*/) const override {
-    return {.in_cluster = 1, .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
+    return {.in_cluster = kMaxCluster, .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
   }
 
   // Two blocks for each core keep it busy. They must all be resident if the launch is cooperative.
@@ -108,6 +142,7 @@ class CpuFunction final : public Function {
     std::ranges::for_each(std::span(launch.setup.cleared).first(variant_.arguments.size()), clear);
     if (!runs) return;
     completed.store_scratch(variant_);
+    encode_tensor_maps(variant_, completed);
     const std::unique_lock lock = fill_globals(launch.setup);
     run(completed);
   }
@@ -136,7 +171,7 @@ class CpuFunction final : public Function {
 
   Grid grid_of(const Launch& launch, Interrupts interrupts) const {
     const auto& [blocks, threads, cluster, shared] = launch.geometry;
-    return {narrow(blocks),    narrow(threads),      static_cast<uint32_t>(shared),
+    return {narrow(blocks),    narrow(threads), narrow(cluster), static_cast<uint32_t>(shared),
             loaded_.variables, launch.buffer.data(), variant_.cooperative,
             interrupts};
   }

@@ -35,6 +35,22 @@ struct cw_llvm_cpu_function {
   std::byte* variables;
 };
 
+// One finding of a checked launch. Its strings must be copied.
+struct cw_llvm_cpu_finding {
+  const char* kind;
+  const char* argument;
+  const char* message;
+  const char* places;  // A line for each, with a tab before each call that it was inlined at.
+};
+
+// How `crosswarp check` directs the checked launches of its own process, and hears what they find.
+struct cw_llvm_cpu_inquiry {
+  bool samples;        // Run only a few blocks, and touch no buffer of over kMaxSampledBytes, which reads as zeros.
+  bool trusts_values;  // When sampling: those zeros are values that the kernel could be given.
+  void* context;
+  void (*found)(void* context, const cw_llvm_cpu_finding* finding);
+};
+
 struct cw_llvm_cpu_library {
   // Compiles an entry, or finds it in the cache. `*function` lives as long as the process. CW_ERROR_PACKAGE means that
   // this PTX cannot run here. The caller must hold a NoFork.
@@ -59,6 +75,9 @@ struct cw_llvm_cpu_library {
   // not call pthread_atfork itself.
   void (*before_fork)();
   void (*after_fork)(bool in_child);
+
+  // It may be changed only while no launch runs.
+  cw_llvm_cpu_inquiry* inquiry;
 };
 
 // The one symbol that is looked up.

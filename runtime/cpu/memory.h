@@ -1,31 +1,31 @@
 // The memory that the CPU device finds and clears for a launch.
 #pragma once
 
-#include <cstdlib>
-#include <cstring>
+#include <cstdint>
 #include <memory>
 
-#include "abi/base/error.h"
 #include "abi/contract/binding/setup.h"
 
 namespace crosswarp::cpu {
 
-struct Free {
-  void operator()(void* memory) const { std::free(memory); }
+struct Release {
+  void operator()(void* memory) const;
+
+  uint64_t reserved = 0;  // Its bytes, if they are only addresses.
 };
 
-using OwnBytes = std::unique_ptr<void, Free>;
+using OwnBytes = std::unique_ptr<void, Release>;
+
+// Addresses that take no memory until they are touched. Throws kMemory.
+OwnBytes reserve(uint64_t bytes);
+
+// Whether memory of this size is not to be touched, because the checker is sampling a huge call (check/buffer.h).
+bool is_only_reserved(uint64_t bytes);
 
 // Null for no bytes.
-inline OwnBytes allocate_scratch(uint64_t bytes) {
-  void* memory = nullptr;
-  if (bytes > 0 && ::posix_memalign(&memory, kScratchAlignment, bytes) != 0)
-    fail(crosswarp::Code::kMemory, "there is no memory for {} bytes of scratch", bytes);
-  return OwnBytes(memory);
-}
+OwnBytes allocate_scratch(uint64_t bytes);
 
-inline void clear(Region region) {
-  if (region.bytes > 0) std::memset(reinterpret_cast<void*>(region.address), 0, region.bytes);
-}
+void fill(Region region, int byte);
+inline void clear(Region region) { fill(region, 0); }
 
 }  // namespace crosswarp::cpu

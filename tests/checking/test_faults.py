@@ -31,6 +31,12 @@ REPORTS = {
     "global-race": r"data race on {0}\[",
     "barrier": r"never reaches the barrier",
     "warp": r"warp operation",
+    "unawaited": r"data race on .*shared.*, and that has not been waited for",
+    "count": r"has a wrong transaction count: it is told to expect \d+ bytes",
+    "proxy": r"but no fence.proxy.async follows the store",
+    "exited": r"but that block may have exited",
+    "wrap": r"reads {0}\[.*, but its offset has wrapped: in 64 bits it would be {0}\[",
+    "stale": r"but that has not been written, and its value reaches",
 }
 
 
@@ -47,7 +53,7 @@ def test_faults_cover_every_language_and_every_kind(reports):
     assert {name for name, _ in reports} == set(FAULTS) and len(FAULTS) >= 30
     assert {kind for kind, *_ in FAULTS.values()} == set(REPORTS)
     counts = Counter(file for _, _, file, _ in FAULTS.values())
-    assert len(counts) == 4 and min(counts.values()) >= 8
+    assert len(counts) == 6 and min(counts.values()) >= 8 and counts["hopper.cu"] >= 10
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -60,4 +66,10 @@ def test_the_fault_is_found_and_its_twin_passes(reports, name):
     # No line leaves an element unwritten.
     if kind != "unwritten":
         assert re.search(rf"\b{re.escape(file)}:{line}\b", message)
-        assert re.search(r"block .*thread ", message)
+        assert re.search(r"block \(", message)
+
+
+def test_of_the_faults_that_are_hard_to_see_only_lockstep_is_missed():
+    verdicts = dict(re.findall(r"^missed\.(\w+): (\w+)", crosswarp("check", PACKAGES / "missed.cwk").stdout, re.MULTILINE))
+    found = dict.fromkeys(["rare_value", "narrow_index", "stale_shared", "cluster_overrun"], "FAILED")
+    assert verdicts == {**found, "volatile_lockstep": "ok"}

@@ -16,7 +16,8 @@ std::vector<int64_t> strides_for(std::span<const int64_t> shape, const Argument&
   int64_t stride = 1 + arrangement.gap;
   for (int64_t place = rank - 1; place >= 0; --place) {
     const int64_t axis = (place + arrangement.rotation) % rank;
-    strides[axis] = stride;
+    const bool is_far = place == 0 && (rank > 1 || wanted.layout != Layout::Rows);
+    strides[axis] = is_far ? std::max(stride, arrangement.far_stride / step * step) : stride;
     stride *= std::max<int64_t>(shape[axis], 1);
     stride = (((stride + (step - 1)) / step) + (shape[axis] > 1 ? arrangement.padding : 0)) * step;
   }

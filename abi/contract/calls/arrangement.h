@@ -18,6 +18,7 @@ struct Arrangement {
   int64_t rotation = 0;   // Of the order of the axes.
   int64_t reversed = 0;   // An axis whose stride is negative, counting from 1.
   int64_t broadcast = 0;  // An axis whose stride is 0, counting from 1.
+  int64_t far_stride = 0;  // The least stride of the outermost axis.
 };
 
 // How many elements make one step of its alignment.

@@ -20,6 +20,12 @@ struct Interval {
   long double low = 0;
   long double high = 0;
   Order order = Order::kAny;
+  std::optional<long double> exception = {};  // One more value, which some elements have.
+
+  // With equal ends, it has just that value, which may be a NaN.
+  bool is_single() const { return !(low < high); }
+  bool holds(long double value) const { return is_single() ? value == low : value >= low && value < high; }
+  long double at(long double fraction) const { return is_single() ? low : low + ((high - low) * fraction); }
 };
 
 // What one parameter is given.

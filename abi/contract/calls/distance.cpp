@@ -68,13 +68,16 @@ double excess(const Goal& goal, const Space& space, const Point& point, const Ca
   if (space.purpose != Purpose::kRun) return 0;
   const Variant& variant = space.variant;
   double elements = 0;
+  double widest = 1;
   for (const Given& given : call.arguments) {
     if (!given.present) continue;
     const auto [low, high] = given.reach();
     elements += static_cast<double>(std::max(given.size(), given.offset + high - low + 1));
+    widest = std::max({widest, static_cast<double>(given.size()), static_cast<double>(high - low)});
   }
   for (const Scratch& scratch : variant.scratch)
     elements += static_cast<double>(call.outcomes[scratch.bytes].value) / 4;
+  if (goal.is_huge) return std::log(std::max({widest / kMaxHugeElements, elements / (16.0 * kMaxHugeElements), 1.0}));
   const double blocks = product_of(grid_of(variant, call));
   const double threads = blocks * product_of(values_of(variant.block, call));
   const auto over = [&](double found, double most) { return std::log(std::max(found / (most * goal.scale), 1.0)); };

@@ -14,6 +14,7 @@ struct Goal {
   std::vector<const Variant*> rivals;  // None of them may accept the call.
   double scale = 1;                    // Of the bounds on its memory, threads and work.
   Dim3 blocks{};                       // The least along each axis.
+  bool is_huge = false;                // It will be run only in part, so only its tensors' spans are bounded.
 };
 
 inline constexpr double kMaxScale = 256;

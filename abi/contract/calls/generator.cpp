@@ -37,9 +37,16 @@ Generator::Generator(const Space& space, std::vector<const Variant*> rivals, uin
   boundaries_.insert(boundaries_.end(), space.other_constants.begin(), space.other_constants.end());
   const bool has_rivals = !rivals.empty();
   constexpr Dim3 kOneBlock{1, 1, 1};
+  // The command that repeats a huge call's failure fixes every size, and counts on the rest being left as it is.
+  const auto is_set = [](const Knob& knob) { return knob.role != Role::kSize || knob.is_fixed(); };
+  const auto is_plain_within = [&](const Goal& goal) { return distance_to(goal, space_, plainest(), space_.realize(plainest())) == 0; };
+  if (space.purpose == Purpose::kRun && std::ranges::all_of(space.knobs, is_set) && !is_plain_within({.scale = kMaxScale}) && find_huge()) return;
   if (!find_first({.rivals = std::move(rivals), .blocks = kOneBlock})) {
     is_shadowed_ = has_rivals && find_first({.blocks = kOneBlock});
-    if (!is_shadowed_ && !find_first({})) return;
+    if (!is_shadowed_ && !find_first({})) {
+      if (space.purpose == Purpose::kRun) find_huge();
+      return;
+    }
   }
   obstacle_.clear();
   goal_.blocks = {};
@@ -65,6 +72,15 @@ bool Generator::find_first(Goal goal) {
     }
   }
   return false;
+}
+
+bool Generator::find_huge() {
+  Point point = plainest();
+  if (!repair(point, {.is_huge = true}, std::nullopt, kFirstSteps)) return false;
+  obstacle_ = explain_distance({.scale = kMaxScale}, space_, point);
+  first_ = std::move(point);
+  allow_huge();
+  return true;
 }
 
 // The most telling come first, for a run of few cases.
@@ -134,6 +150,7 @@ Point Generator::draw(const Aim& aim) {
   const int64_t rarity = random_.between(2, 5);
   for (size_t i = 0; i < point.size(); ++i) {
     const Knob& knob = space_.knobs[i];
+    if (knob.role == Role::kAimed) continue;
     if (knob.role == Role::kChoice) {
       if (random_.one_in(rarity))
         point[i] = knob.high == 1 ? within(knob, 1 - point[i]) : random_.between(knob.low, knob.high);
@@ -171,7 +188,7 @@ bool Generator::repair(Point& point, const Goal& goal, std::optional<size_t> pin
   for (size_t i = 0; i < point.size(); ++i) {
     const Knob& knob = space_.knobs[i];
     // A size has many more values worth trying than a choice has.
-    if (!knob.is_fixed() && i != pinned) movable.insert(movable.end(), knob.role == Role::kChoice ? 1 : 6, i);
+    if (!knob.is_fixed() && i != pinned && knob.role != Role::kAimed) movable.insert(movable.end(), knob.role == Role::kChoice ? 1 : 6, i);
   }
   Case call = space_.realize(point);
   double best = distance_to(goal, space_, point, call);

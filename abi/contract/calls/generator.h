@@ -20,7 +20,7 @@ class Generator {
  public:
   Generator(const Space& space, std::vector<const Variant*> rivals, uint64_t seed);
 
-  // Why it has no call at all, or "".
+  // Why it has no call that can be run whole, or "". It may still have huge ones.
   const std::string& obstacle() const { return obstacle_; }
   // Whether its calls are ones that a rival accepts too, since no others were found.
   bool is_shadowed() const { return is_shadowed_; }
@@ -30,6 +30,9 @@ class Generator {
 
   // Whether it could have been one of them.
   bool allows(const Point& point) const;
+
+  // From now on, a call may be of any size.
+  void allow_huge() { goal_.is_huge = true; }
 
   // Every knob at its plainest, whether or not the variant accepts that.
   Point plainest() const;
@@ -45,6 +48,7 @@ class Generator {
   };
 
   bool find_first(Goal goal);
+  bool find_huge();
   void plan();
   Point draw(const Aim& aim);
   int64_t draw_size();

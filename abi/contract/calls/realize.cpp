@@ -1,5 +1,6 @@
 // How a point of a Space becomes a call.
 #include <algorithm>
+#include <functional>
 
 #include "abi/base/dtype.h"
 #include "abi/contract/calls/arrangement.h"
@@ -12,10 +13,10 @@ namespace {
 constexpr int kMaxPasses = 8;
 
 // The bounds keep every stride and offset from overflowing. It counts each axis as if it were padded.
-bool is_too_large(const Space& space, const std::vector<int64_t>& shape) {
+bool is_too_large(const std::vector<int64_t>& shape) {
   double volume = 1;
   for (const int64_t size : shape) volume *= size > 1 ? static_cast<double>(size) + 1 : 1;
-  return volume > (space.purpose == Purpose::kRun ? 0x1p32 : 2.0 * kMaxElements);
+  return volume > 2.0 * kMaxElements;
 }
 
 Given start_argument(const Space& space, size_t index, const Point& point, const Case& call) {
@@ -56,20 +57,25 @@ void lay_out(const Space& space, size_t index, const Point& point, Case& call) {
   const std::string& name = space.kernel.parameters[index].name;
   given.same_as.reset();
   given.strides.assign(given.shape.size(), 0);
-  if (std::ranges::any_of(given.shape, [](int64_t size) { return size < 0; }) || is_too_large(space, given.shape)) {
+  if (std::ranges::any_of(given.shape, [](int64_t size) { return size < 0; }) || is_too_large(given.shape)) {
     call.flaw = formatted("{} would have shape [{}]", name, joined(given.shape));
     return;
   }
   given.offset = slot.fixed_offset.value_or(point[slot.offset] * alignment_step(wanted));
   if (!slot.fixed_strides) {
     const Arrangement chosen{point[slot.padding], point[slot.gap], point[slot.rotation], point[slot.reversed],
-                             point[slot.broadcast]};
+                             point[slot.broadcast], point[slot.far_stride]};
     given.strides = strides_for(given.shape, wanted, given.size() > 1 ? chosen : Arrangement());
   } else if (slot.fixed_strides->size() == given.shape.size()) {
     given.strides = *slot.fixed_strides;
   } else {
     call.flaw =
         formatted("{} has {} axes, but is given {} strides", name, given.shape.size(), slot.fixed_strides->size());
+  }
+  const auto is_too_far = [](int64_t size, int64_t stride) { return static_cast<double>(size) * std::abs(static_cast<double>(stride)) > 0x1p56; };
+  if (space.purpose == Purpose::kRun && !std::ranges::equal(given.shape, given.strides, std::not_fn(is_too_far))) {
+    call.flaw = formatted("{} would have strides [{}]", name, joined(given.strides));
+    given.strides.assign(given.shape.size(), 0);
   }
 }
 
@@ -99,7 +105,7 @@ void run_program(const Space& space, Case& call) {
       const DType dtype = space.variant.arguments[i].dtype;
       const int64_t value = is_float(dtype) ? to_bits(round_float(given.scalar.value.f, dtype)) : given.scalar.value.i;
       operands.push_back({.value = value, .present = true});
-    } else if (is_too_large(space, given.shape)) {
+    } else if (is_too_large(given.shape)) {
       operands.push_back({.present = true, .fault = Fault::kOverflow});
     } else {
       operands.push_back({given.size(), given.shape.data(), given.strides.data(),
@@ -130,7 +136,7 @@ Interval interval_of(const Space::Range& range, const Case& call) {
   const auto value_of = [&](const Space::Bound& bound) -> long double {
     return bound.real ? static_cast<long double>(*bound.real) : call.outcomes[bound.node].value;
   };
-  return {value_of(range.low), value_of(range.high.value_or(range.low)), range.order};
+  return {value_of(range.low), value_of(range.high.value_or(range.low)), range.order, range.exception ? std::optional(value_of(*range.exception)) : std::nullopt};
 }
 
 // Gives each float scalar that has a range its value, and says whether any changed.
@@ -140,7 +146,7 @@ bool place_floats(const Space& space, const Point& point, Case& call) {
     if (!space.slots[i].range || is_tensor(space.kernel.parameters[i])) continue;
     const Interval values = interval_of(*space.slots[i].range, call);
     const long double part = static_cast<long double>(point[space.slots[i].value]) / std::ssize(space.floats);
-    const auto value = static_cast<double>(values.low + ((values.high - values.low) * part));
+    const auto value = static_cast<double>(values.at(part));
     has_changed = has_changed || to_bits(value) != to_bits(call.arguments[i].scalar.value.f);
     call.arguments[i].scalar = cw_arg_float(value);
   }
@@ -167,6 +173,12 @@ Case Space::realize(const Point& point) const {
   for (size_t i = 0; i < slots.size(); ++i) {
     if (slots[i].range && is_tensor(kernel.parameters[i]))
       call.arguments[i].values = interval_of(*slots[i].range, call);
+    if (point[slots[i].fill] == 0) continue;
+    const auto [value, is_scattered] = fills.at(point[slots[i].fill] - 1);
+    std::optional<Interval>& values = call.arguments[i].values;
+    if (values && (is_scattered || values->order != Order::kAny || !(values->holds(value) || values->exception == value)))
+      call.flaw = formatted("{} may not hold that value", kernel.parameters[i].name);
+    values = is_scattered ? Interval{-1, 1, Order::kAny, value} : Interval{value, value};
   }
   return call;
 }

@@ -111,8 +111,14 @@ size_t Space::add_choice(int64_t high) {
 
 size_t Space::add_size() {
   // The plainest call that is run has sizes that all differ. One that is only shown to the user reads best with 4s.
-  knobs.push_back(purpose == Purpose::kRun ? Knob{Knob::Role::kSize, 0, INT32_MAX, std::nullopt}
+  knobs.push_back(purpose == Purpose::kRun ? Knob{Knob::Role::kSize, 0, kMaxHugeElements, std::nullopt}
                                            : Knob{Knob::Role::kSize, 0, kMaxElements, 4});
+  return knobs.size() - 1;
+}
+
+size_t Space::add_aimed() {
+  if (purpose != Purpose::kRun) return 0;
+  knobs.push_back({Knob::Role::kAimed, 0, kMaxHugeElements});
   return knobs.size() - 1;
 }
 
@@ -144,7 +150,9 @@ void Space::add_tensor(size_t index) {
   Slot& slot = slots[index];
   if (kernel.parameters[index].optional) slot.absent = add_choice(1);
   slot.offset = add_choice(kFewSteps);
+  if (kernel.parameters[index].mode != Mode::Out) slot.fill = add_aimed();
   if (wanted.layout == Layout::Contiguous) return;
+  slot.far_stride = add_aimed();
   slot.padding = add_choice(purpose == Purpose::kRun ? kFewSteps : Arrangement::kFar);
   slot.reversed = add_choice(kFewSteps);
   if (!is_written(kernel.parameters[index].mode)) slot.broadcast = add_choice(kFewSteps);
@@ -208,7 +216,13 @@ std::vector<Setting> Space::settings_for(const Point& point) const {
     } else if (!given.present || given.same_as) {
       settings.emplace_back(name, given.present ? kernel.parameters[*given.same_as].name : "None");
     } else {
-      if (slots[i].range && !slots[i].range->text.empty()) settings.emplace_back(name, slots[i].range->text);
+      if (const int64_t fill = point[slots[i].fill]; fill != 0) {
+        const auto [value, is_scattered] = fills.at(fill - 1);
+        const bool is_whole = is_integer(variant.arguments[i].dtype) || variant.arguments[i].dtype == DType::Bool;
+        settings.emplace_back(name, (is_scattered ? "-1..1," : "") + describe_scalar(is_whole ? cw_arg_int(static_cast<int64_t>(value)) : cw_arg_float(static_cast<double>(value))));
+      } else if (slots[i].range && !slots[i].range->text.empty()) {
+        settings.emplace_back(name, slots[i].range->text);
+      }
       if (given.strides != strides_for(given.shape, variant.arguments[i])) {
         settings.emplace_back(name + ".stride", joined(given.strides, ","));
       }

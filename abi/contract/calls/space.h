@@ -20,6 +20,9 @@ namespace crosswarp::calls {
 // No tensor is taken to have more elements, or a longer stride: no device has the memory.
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 
+// Of a huge call, which is run only in part. It is past 2^32, and as much as today's GPUs hold.
+inline constexpr int64_t kMaxHugeElements = int64_t{1} << 34;
+
 // NAME=VALUE, as `crosswarp check` takes it.
 using Setting = std::pair<std::string, std::string>;
 
@@ -28,7 +31,8 @@ inline constexpr std::string_view kBatchName = "...";
 
 // One thing that can vary between calls: a size, an integer scalar, or a choice such as a layout or a float.
 struct Knob {
-  enum class Role : uint8_t { kSize, kScalar, kChoice };
+  // kAimed is never drawn. It is 0 unless a call is made for its sake.
+  enum class Role : uint8_t { kSize, kScalar, kChoice, kAimed };
 
   Role role = Role::kChoice;
   int64_t low = 0;
@@ -63,6 +67,13 @@ struct Space {
     std::optional<Bound> high;
     Order order;
     std::string text;  // Empty if it is the contract's.
+    std::optional<Bound> exception = {};
+  };
+
+  // A value for all of a tensor's elements, or for some among its usual ones.
+  struct Fill {
+    long double value;
+    bool is_scattered = false;
   };
 
   // One parameter's knobs. Knob 0 is always 0, and stands for a choice that is not open.
@@ -75,6 +86,8 @@ struct Space {
     size_t rotation = 0;
     size_t reversed = 0;
     size_t broadcast = 0;
+    size_t far_stride = 0;  // Of its outermost axis.
+    size_t fill = 0;        // Which of `fills`, counting from 1.
     std::optional<std::vector<int64_t>> fixed_strides;
     std::optional<int64_t> fixed_offset;
     std::optional<Range> range;
@@ -120,6 +133,7 @@ struct Space {
   std::vector<std::string> followed;  // The names of the user's settings that it follows.
   std::set<int64_t> other_constants;  // The positive integers of `others`.
   std::vector<double> floats;         // What a float scalar's knob chooses among.
+  std::vector<Fill> fills;
 
   std::vector<Knob> knobs{Knob{}};
   std::vector<Slot> slots;  // For each parameter.
@@ -130,6 +144,7 @@ struct Space {
   size_t sms = 0;                  // Without a knob, it is the device's.
 
  private:
+  size_t add_aimed();
   void add_scalar(size_t index);
   void add_tensor(size_t index);
   void add_symbol(const Name& name);

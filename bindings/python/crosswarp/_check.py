@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -23,6 +22,7 @@ class _Report(NamedTuple):
     text: str
     argument: str
     seed: str
+    gpu: str
     values: dict[str, str]
 
 
@@ -33,6 +33,8 @@ def check(
     *,
     values: Mapping[str, object] | None = None,
     variant: int | None = None,
+    gpu: str | None = None,
+    excuse: str | Iterable[str] = (),
     cases: int = 50,
     seed: int = 0,
     timeout: int = 60,
@@ -42,7 +44,8 @@ def check(
     """Runs every variant on the CPU device, checked, on calls that are made up from its contract.
 
     Raises a `KernelError` for a memory bug, a race, or a result unlike that of `reference`, which is called as the
-    kernel is, on NumPy arrays. Warns of each variant that cannot run. Returns how many calls each variant passed.
+    kernel is, on NumPy arrays. Raises an `Error` for code that cannot run, unless `excuse` names its kernel or its
+    target, or is "all". Returns how many calls each variant passed. `gpu`, such as "sm_90", takes only that GPU's code.
     `values` confines symbols, scalars and tensors: `{"n": 100, "ids": "0..n", "bias": None}`.
     """
     import tempfile
@@ -52,8 +55,9 @@ def check(
     if reference is not None and not (callable(reference) and isinstance(target, Kernel)):
         raise TypeError("a reference is a function, and stands for one kernel")
     native = target._package if isinstance(target, Kernel) else target.__native__
-    options = {"variant": variant, "cases": cases, "seed": seed, "timeout": timeout}
+    options = {"variant": variant, "target": gpu, "cases": cases, "seed": seed, "timeout": timeout}
     flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    flags += [f"--excuse={name}" for name in ([excuse] if isinstance(excuse, str) else excuse)]
     words = [target.__name__] if isinstance(target, Kernel) else []
     words += [f"{name}={_text(name, value)}" for name, value in (values or {}).items()]
     judge = None
@@ -72,10 +76,10 @@ def check(
         error = KernelError("\n".join([*(_failure(report, judge is not None) for report in failed), *unrun]))
         error.kernel, error.argument = f"{native.name}.{failed[0].kernel}", failed[0].argument or None
         raise error
+    if unrun:
+        raise Error("\n".join([*unrun, "What was not run has not passed. To allow that, give excuse= its kernel or its target."]))
     if complaint:
-        raise Error("\n".join([complaint, *unrun]))
-    for line in unrun:
-        warnings.warn(line, stacklevel=2)
+        raise Error(complaint)
     return {report.title: int(report.cases) for report in reports if report.status == "passed"}
 
 
@@ -93,6 +97,7 @@ def _text(name: str, value: object) -> str:
 
 def _failure(report: _Report, has_reference: bool) -> str:
     words = [report.kernel, *["reference"] * has_reference, f"values={report.values!r}", f"variant={report.variant}"]
+    words += [f"gpu={report.gpu!r}"] if report.gpu else []
     call = ", ".join([*words, "cases=1", *[f"seed={report.seed}"] * (report.seed != "0")])
     return f"{report.title}: {report.text}\nrepeat: cw.check({call})".replace("\n", "\n  ")
 
@@ -126,9 +131,9 @@ def _run(words: list[str], judge: Judge | None) -> tuple[list[_Report], str]:
 
 
 def _report(fields: list[str]) -> _Report:
-    status, kernel, variant, title, cases, text, argument, seed, *settings = fields
+    status, kernel, variant, title, cases, text, argument, seed, gpu, *settings = fields
     values = dict(zip(settings[::2], settings[1::2]))
-    return _Report(status, kernel, variant, title, cases, text, argument, seed, values)
+    return _Report(status, kernel, variant, title, cases, text, argument, seed, gpu, values)
 
 
 # runtime/check/channel.h has the form of a message.

@@ -15,7 +15,7 @@ static_assert(std::tuple_size_v<decltype(Ranges::keyed)> <= 64);
 // A GPU has few atomics narrower than a word, so compilers update the aligned word around a narrow element, and
 // leave its other bytes as they are. Those may lie outside the object. `outside` has a bit for each that does.
 bool is_narrow_atomic(const Access& access, uint64_t outside) {
-  if (access.site.word == Site::Word::kWhole || access.address % access.bytes != 0) return false;
+  if (access.address % access.bytes != 0) return false;
   if (static_cast<uint64_t>(std::popcount(outside)) == access.bytes) return false;
   uint64_t changed = access.changed;
   if (access.site.word == Site::Word::kPartAdded) {
@@ -31,7 +31,7 @@ bool is_narrow_atomic(const Access& access, uint64_t outside) {
 
 // Origins are tracked only through memory that this worker alone can write.
 bool keeps_origins(const Thread& thread, uint64_t address) {
-  return stack_of(thread).holds(address) || shared_window_of(*thread.block).holds(address);
+  return stack_of(thread).holds(address) || address - reinterpret_cast<uint64_t>(thread.block->shared) < kSharedWindow;
 }
 
 }  // namespace
@@ -57,8 +57,11 @@ Extent BoundsChecker::check(const Access& access, const Object& object) const {
   if (extent.holds(access.address, access.bytes)) return extent;
   // Where a view's axes overlap, one run of elements may carry on into another.
   uint64_t outside = 0;
-  for (uint64_t i = 0; i < access.bytes; ++i)
-    outside |= uint64_t{!object.around(access.address + i).holds(access.address + i)} << i;
+  for (uint64_t i = 0; i < access.bytes; ++i) {
+    if (object.around(access.address + i).holds(access.address + i)) continue;
+    if (access.site.word == Site::Word::kWhole) objects_->refuse(access, object, access.address + i);
+    outside |= uint64_t{1} << i;
+  }
   if (outside != 0 && !is_narrow_atomic(access, outside))
     objects_->refuse(access, object, access.address + std::countr_zero(outside));
   return {};

@@ -22,8 +22,7 @@ Value* emit_origin(Op& op, Kind kind, Value* place) {
 
 // The operand's address as an i64 with its origin. Null if it names a variable and `bytes` from its constant offset lie
 // inside it, so that no guard is needed.
-Value* address_to_guard(Op& op, size_t index, Value* pointer, uint64_t bytes) {
-  const Operand& written = op.operand(index);
+Value* address_to_guard(Op& op, const Operand& written, Value* pointer, uint64_t bytes) {
   const Operand& place = written.items.empty() ? written : written.items[0];
   const ptx::Variable* variable = op.function.find_variable(place.name);
   if (variable == nullptr) return number(op, pointer);
@@ -35,7 +34,7 @@ Value* address_to_guard(Op& op, size_t index, Value* pointer, uint64_t bytes) {
 // Emits a kGuard for the operand unless it is plainly in bounds, and returns the pointer to access.
 Value* guard(Op& op, size_t index, const check::Site& site, Site::Word word, Value* bytes, Value* changed) {
   Value* pointer = op.address(index, site.space);
-  Value* address = address_to_guard(op, index, pointer, site.bytes);
+  Value* address = address_to_guard(op, op.operand(index), pointer, site.bytes);
   if (address == nullptr) return pointer;
   Value* widest = op.ir.getInt64(site.bytes);
   kGuard.emit(op.ir, {bits_of(op, site, word), address, widest,
@@ -64,10 +63,15 @@ Value* atomic_access(Op& op, size_t index, check::Site site, Value* changed, boo
 
 Value* matrix_access(Op& op, size_t index, check::Site site, Value* transfer, Value* stride) {
   Value* pointer = op.address(index, site.space);
-  Value* address = address_to_guard(op, index, pointer, UINT64_MAX);
+  Value* address = address_to_guard(op, op.operand(index), pointer, UINT64_MAX);
   op.call(BoundsChecker::admit_matrix,
           {op.thread(), bits_of(op, site, Site::Word::kWhole), address, origin_of(op, address), transfer, stride});
   return pointer;
+}
+
+std::array<Value*, 3> host_access(Op& op, const Operand& written, check::Site site) {
+  Value* address = address_to_guard(op, written, op.address(written, site.space), UINT64_MAX);
+  return {bits_of(op, site, Site::Word::kWhole), address, origin_of(op, address)};
 }
 
 // A variable of unknown size gets no origin. Nor does the panic variable, which the engine replaces.

@@ -18,6 +18,9 @@ Value* atomic_access(Op& op, size_t index, check::Site site, Value* changed, boo
 // The same for wmma.load and wmma.store.
 Value* matrix_access(Op& op, size_t index, check::Site site, Value* transfer, Value* stride);
 
+// For accesses that a host function makes and checks itself: the bits of their Site, the address and its origin.
+std::array<Value*, 3> host_access(Op& op, const Operand& written, check::Site site);
+
 // Each returns the i64 `address`, tagged with the origin of its object. In checked code they return it unchanged.
 Value* in_variable(Op& op, Value* address, const ptx::Variable& variable);
 Value* on_stack(Op& op, Value* address, Value* object, Value* bytes);

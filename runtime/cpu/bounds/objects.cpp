@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "abi/base/format.h"
+#include "abi/base/error.h"
 #include "runtime/cpu/check/checker.h"
 #include "runtime/cpu/engine/heap.h"
 #include "runtime/cpu/engine/launch.h"
@@ -19,11 +19,17 @@ uint64_t number(const void* pointer) { return reinterpret_cast<uint64_t>(pointer
 
 Extent extent_of(std::span<const std::byte> memory) { return {number(memory.data()), memory.size()}; }
 
+// That of the block in whose shared memory the address lies, or else the thread's own.
+uint64_t window_at(const Block& block, uint64_t address) {
+  const uint64_t rank = (address + kPageSize - number(block.cluster_shared)) / kSharedWindow;
+  return rank < block.grid.blocks_in_cluster() ? number(block.cluster_shared) + (rank * kSharedWindow) : number(block.shared);
+}
+
 }  // namespace
 
 Extent stack_of(const Thread& thread) { return extent_of({thread.stack_bottom, thread.stack_top}); }
 
-Extent shared_window_of(const Block& block) { return {number(block.shared), kSharedWindow}; }
+Extent shared_window_of(const Block& block) { return {number(block.cluster_shared), block.cluster_shared_bytes}; }
 
 Extent Object::around(uint64_t address) const {
   if (buffer == nullptr) return extent;
@@ -45,12 +51,14 @@ Objects::Objects(const ptx::Program& program, const Code& code, std::span<const 
 }
 
 Object Objects::find(const Access& access) const {
-  const std::optional<Object> object = find_by_origin(access.thread, access.origin);
+  const std::optional<Object> object = find_by_origin(access);
   return object ? *object : find_by_address(access);
 }
 
 // Nothing if the origin names no object, as after arithmetic on several pointers.
-std::optional<Object> Objects::find_by_origin(const Thread& thread, uint64_t origin) const {
+std::optional<Object> Objects::find_by_origin(const Access& access) const {
+  const Thread& thread = access.thread;
+  const uint64_t origin = access.origin;
   const Block& block = *thread.block;
   const uint64_t place = place_of(origin);
   switch (kind_of(origin)) {
@@ -68,10 +76,10 @@ std::optional<Object> Objects::find_by_origin(const Thread& thread, uint64_t ori
     }
     case Kind::kShared:
       if (origin == kDynamicShared)
-        return Object{{number(block.shared) + code_.static_shared, block.grid.dynamic_shared}, "dynamic shared memory"};
+        return Object{{window_at(block, access.address) + code_.static_shared, block.grid.dynamic_shared}, "dynamic shared memory"};
       for (const check::SharedVariable& variable : std::span(code_.shared_variables, code_.shared_variable_count)) {
         if (variable.offset == place)
-          return Object{{number(block.shared) + place, variable.bytes}, "the shared variable ", variable.name.data()};
+          return Object{{window_at(block, access.address) + place, variable.bytes}, "the shared variable ", variable.name.data()};
       }
       break;
     case Kind::kStack: {
@@ -99,9 +107,9 @@ Object Objects::find_by_address(const Access& access) const {
 
   const Extent window = shared_window_of(block);
   if (space == Space::kShared || window.holds(address)) {
-    const Extent reserved{window.begin + kReservedShared, kPageSize};
+    const Extent reserved{window_at(block, address) + kReservedShared, kPageSize};
     if (reserved.holds(address)) return {reserved, "reserved shared memory"};
-    return {{window.begin, code_.static_shared + block.grid.dynamic_shared}, "the block's shared memory"};
+    return {{window_at(block, address), code_.static_shared + block.grid.dynamic_shared}, "the block's shared memory"};
   }
   const Extent variables{number(block.grid.variables), program_.variable_bytes()};
   if (space == Space::kConst || variables.holds(address)) return variable_near(block, address - variables.begin);
@@ -145,7 +153,7 @@ void Objects::refuse(const Access& access, const Object& object, uint64_t outsid
   const bool is_tensor = region.kind == check::Region::Kind::kTensor;
   std::string why = region.describe_extent();
   if (object.around(outside).holds(outside)) why = is_tensor ? region.name + " is an `in` tensor" : "that is read-only";
-  check::report(formatted("block {}, thread {} {} {} ({} byte{} at offset {}) at {}, but {}",
+  throw Error(crosswarp::Code::kKernel, formatted("block {}, thread {} {} {} ({} byte{} at offset {}) at {}, but {}",
                           to_string(access.thread.block->ctaid), to_string(access.thread.tid),
                           check::verb_of(access.site.kind), region.name_near(outside), access.bytes,
                           access.bytes == 1 ? "" : "s", static_cast<int64_t>(access.address - region.buffer.address),

@@ -61,7 +61,7 @@ class Objects {
   [[noreturn]] void refuse(const Access& access, const Object& object, uint64_t outside) const;
 
  private:
-  std::optional<Object> find_by_origin(const Thread& thread, uint64_t origin) const;
+  std::optional<Object> find_by_origin(const Access& access) const;
   Object find_by_address(const Access& access) const;
   Object variable_near(const Block& block, uint64_t offset) const;
 
@@ -72,6 +72,6 @@ class Objects {
 };
 
 Extent stack_of(const Thread& thread);
-Extent shared_window_of(const Block& block);
+Extent shared_window_of(const Block& block);  // With those of its whole cluster.
 
 }  // namespace crosswarp::cpu::bounds

@@ -12,7 +12,8 @@ namespace crosswarp::cpu::check {
 
 struct Buffer {
   // kToFill is an `out` tensor that is not `zeroed`: each element must be written, and not read before that.
-  enum class Use : uint8_t { kReadOnly, kToFill, kReadWrite, kScratch, kAbsent };
+  // In a checked launch, kFreshScratch is scratch that is not `zeroed`.
+  enum class Use : uint8_t { kReadOnly, kToFill, kReadWrite, kScratch, kFreshScratch, kAbsent };
 
   const char* name;
   Use use;
@@ -44,6 +45,9 @@ constexpr size_t buffer_of(uint64_t address) { return (address >> kTagShift) - 1
 constexpr uint64_t without_tag(uint64_t address) {
   return address >> kTagShift == 0 ? address : address - tag_of(buffer_of(address));
 }
+
+// When a huge call is sampled, a buffer that spans more than this is only a range of addresses.
+inline constexpr uint64_t kMaxSampledBytes = 256 << 10;
 
 // The byte that fills uninitialised memory, so that every run is the same. A float made of it is a NaN.
 inline constexpr int kPoison = 0xFF;

@@ -16,7 +16,7 @@ namespace crosswarp::cpu::check {
 
 class DivergenceChecker {
  public:
-  DivergenceChecker(const Checker& checker, uint32_t threads) : checker_(checker), last_writes_(threads) {}
+  DivergenceChecker(Checker& checker, uint32_t threads) : checker_(checker), last_writes_(threads) {}
 
   void begin(uint64_t block);
 
@@ -55,7 +55,7 @@ class DivergenceChecker {
   void check_bypasses(uint32_t thread, uint32_t site) const;
   void check_same_barrier(const Lane& first, const Lane& other) const;
 
-  const Checker& checker_;
+  Checker& checker_;
   uint64_t block_ = 0;
   std::vector<uint32_t> last_writes_;  // For each thread: 1 + its site, or 0 if it has synchronised since.
   std::vector<Bypass> bypasses_;

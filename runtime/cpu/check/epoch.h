@@ -1,4 +1,4 @@
-// An epoch, as in the FastTrack race detector: one access, packed into 64 bits as its time, thread and site. Shadow
+// An epoch, as in the FastTrack race detector: one access, packed into 64 bits as its time, agent and site. Shadow
 // memory stores these instead of whole vector clocks.
 #pragma once
 
@@ -13,17 +13,27 @@ using Time = uint64_t;
 
 inline constexpr unsigned kThreadBits = 10;
 
-// The time of an asynchronous copy that has not been waited for. No block reaches it.
-inline constexpr Time kInFlight = UINT64_MAX >> (kThreadBits + kSiteBits);
+// An access is made by an agent of its block: a thread, or a queue of asynchronous work that completes in order. No
+// barrier covers a queue. A thread comes after its accesses only by waiting for it, or for a thread that has.
+inline constexpr unsigned kAgentBits = 12;
+inline constexpr uint32_t kFirstBulkReader = 1 << kThreadBits;  // For each thread, what its bulk groups read,
+inline constexpr uint32_t kFirstBulkWriter = 2 << kThreadBits;  // and what they write.
+inline constexpr uint32_t kFirstWarpgroup = 3 << kThreadBits;   // For each warpgroup, its wgmma.
+inline constexpr uint32_t kFirstSignaller = kFirstWarpgroup + 8;  // For each mbarrier, the copies that complete on it.
+
+constexpr bool is_queue(uint32_t agent) { return agent >= kFirstBulkReader; }
+
+// The time of a cp.async that has not been waited for. No block reaches it.
+inline constexpr Time kInFlight = UINT64_MAX >> (kAgentBits + kSiteBits);
 
 // The default, all zeros, means no access: block times start at 1.
 class Epoch {
  public:
   Epoch() = default;
-  Epoch(Time time, uint32_t thread, uint32_t site) : bits_((((time << kThreadBits) | thread) << kSiteBits) | site) {}
+  Epoch(Time time, uint32_t agent, uint32_t site) : bits_((((time << kAgentBits) | agent) << kSiteBits) | site) {}
 
-  Time time() const { return bits_ >> (kThreadBits + kSiteBits); }
-  uint32_t thread() const { return bits_ >> kSiteBits & ((1U << kThreadBits) - 1); }
+  Time time() const { return bits_ >> (kAgentBits + kSiteBits); }
+  uint32_t agent() const { return bits_ >> kSiteBits & ((1U << kAgentBits) - 1); }
   uint32_t site() const { return bits_ & ((1U << kSiteBits) - 1); }
 
   bool operator==(const Epoch&) const = default;

@@ -57,11 +57,11 @@ Time BlockOrder::tick() {
   return ++now_;
 }
 
-// Whether the clock covers the access. Its threads are numbered across the grid: the block, then the thread.
+// Whether the clock covers the access. Its threads are numbered across the grid: the block, then the agent.
 bool BlockOrder::is_known(Epoch epoch, const VectorClock& known) const {
   if (known.empty()) return false;
   const uint64_t block = is_own(epoch) ? block_ : grid_.block_at(epoch.time());
-  return epoch.time() < known.time_of((block << kThreadBits) + epoch.thread());
+  return epoch.time() < known.time_of((block << kAgentBits) + epoch.agent());
 }
 
 uint32_t BlockOrder::lanes_in(uint32_t warp) const {
@@ -69,12 +69,20 @@ uint32_t BlockOrder::lanes_in(uint32_t warp) const {
 }
 
 VectorClock BlockOrder::of_threads(uint32_t first, unsigned level, Time time) const {
-  return {(block_ << kThreadBits) + first, level, time};
+  return {(block_ << kAgentBits) + first, level, time};
 }
 
 // Joins these lanes' clocks into `into`.
 void BlockOrder::collect(Clocks& into, uint32_t warp, uint32_t lanes) const {
-  if (has_clocks_) for_each_bit(lanes, [&](uint32_t lane) { into.add(threads_[(warp * kWarpSize) + lane]); });
+  if (!has_clocks_) return;
+  const Clocks* last = nullptr;
+  for_each_bit(lanes, [&](uint32_t lane) {
+    const Clocks& own = threads_[(warp * kWarpSize) + lane];
+    const bool is_alike = last != nullptr && last->known.is(own.known) && last->block_fence.is(own.block_fence) &&
+                          last->device_fence.is(own.device_fence);
+    if (!is_alike) into.add(own);
+    last = &own;
+  });
 }
 
 // Gives these lanes those clocks, which must include their own.
@@ -126,11 +134,34 @@ void BlockOrder::pass(uint32_t barrier, uint32_t waiting_warps, bool whole) {
 }
 
 // The floors mean nothing to another block, so the snapshot spells them out as clock entries.
-void BlockOrder::fence(uint32_t thread, Scope scope) {
+VectorClock BlockOrder::own_past(uint32_t thread) {
   VectorClock before = of_threads(thread, 0, tick());
   const uint32_t warp = thread / kWarpSize;
   if (warp_floors_[warp] > floor_) before.add(of_threads(warp * kWarpSize, kWarpLevel, warp_floors_[warp]));
   if (floor_ > start_) before.add(of_threads(0, kThreadBits, floor_));
+  return before;
+}
+
+void BlockOrder::publish(uint32_t thread, Gathering& gathering) {
+  const VectorClock& known = threads_[thread].known;
+  if (!known.is(std::exchange(gathering.last_known, known))) gathering.all.add(known);
+  gathering.all.add(own_past(thread));
+}
+
+// Many threads that know the same learn the same, and then share one clock.
+void BlockOrder::learn(uint32_t thread, const VectorClock& clock) {
+  VectorClock& known = threads_[thread].known;
+  auto& [first, second, result] = last_join_;
+  if (!known.is(first) || !clock.is(second)) {
+    result = first = known;
+    result.add(second = clock);
+  }
+  known = result;
+  has_clocks_ = true;
+}
+
+void BlockOrder::fence(uint32_t thread, Scope scope) {
+  VectorClock before = own_past(thread);
   Clocks& own = threads_[thread];
   before.add(own.known);
   own.block_fence = before;
@@ -150,9 +181,7 @@ void BlockOrder::release(uint32_t thread, uint64_t address, Scope scope, bool up
 void BlockOrder::acquire(uint32_t thread, uint64_t address) {
   for (const Releases* releases : {&releases_, &grid_.releases}) {
     const auto found = releases->find(address);
-    if (found == releases->end()) continue;
-    threads_[thread].known.add(found->second);
-    has_clocks_ = true;
+    if (found != releases->end()) learn(thread, found->second);
   }
 }
 

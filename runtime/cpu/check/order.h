@@ -1,9 +1,9 @@
 // The happens-before relation of a checked launch, built from barriers, warp operations, fences and atomics.
 //
 // Each block has one scalar clock, which ticks whenever its threads synchronise. A block-wide barrier raises the
-// block's floor: every access made before that time happens before all that follows. A full-warp operation does the
-// same for its warp. Vector clocks are needed only for the rest (partial masks, named barriers, fences), which most
-// kernels never use.
+// block's floor: every access made before that time happens before all that follows. A __syncwarp of all lanes does the
+// same for its warp. Vector clocks are needed only for the rest (partial masks, named barriers, fences, clusters and
+// asynchronous work), which most kernels never use.
 //
 // Only one thread of a checked launch runs at a time, so nothing is locked.
 #pragma once
@@ -29,6 +29,12 @@ struct GridOrder {
   Releases releases;
 };
 
+// What the threads that arrive at an mbarrier, or at a cluster's barrier, leave there.
+struct Gathering {
+  VectorClock all;
+  VectorClock last_known;  // Of the last to arrive, which the next usually shares.
+};
+
 class BlockOrder {
  public:
   BlockOrder(GridOrder& grid, uint32_t threads) : grid_(grid), threads_(threads) {}
@@ -37,14 +43,15 @@ class BlockOrder {
   void begin(Time start, Time end);
 
   Time now() const { return now_; }
+  Time tick();
   // Whether the access was made by this block.
   bool is_own(Epoch epoch) const { return epoch.time() - start_ <= now_ - start_; }
 
   // Whether the access happened before what `thread` does now.
   bool precedes(Epoch epoch, uint32_t thread) const {
-    if (is_own(epoch)) {
-      if (epoch.time() < floor_ || epoch.thread() == thread) return true;
-      if ((epoch.thread() ^ thread) < kWarpSize && epoch.time() < warp_floors_[thread / kWarpSize]) return true;
+    if (is_own(epoch) && !is_queue(epoch.agent())) {
+      if (epoch.time() < floor_ || epoch.agent() == thread) return true;
+      if ((epoch.agent() ^ thread) < kWarpSize && epoch.time() < warp_floors_[thread / kWarpSize]) return true;
     }
     return has_clocks_ && is_known(epoch, threads_[thread].known);
   }
@@ -65,6 +72,13 @@ class BlockOrder {
   // An atomic read joins what was released at its address into the thread's clock.
   void acquire(uint32_t thread, uint64_t address);
 
+  // Adds all that happens before the thread.
+  void publish(uint32_t thread, Gathering& gathering);
+  // All that `clock` covers happens before the thread from now on.
+  void learn(uint32_t thread, const VectorClock& clock);
+  // Covers what one of the block's agents did before `time`.
+  VectorClock of_agent(uint32_t agent, Time time) const { return of_threads(agent, 0, time); }
+
  private:
   struct Clocks {
     void add(const Clocks& other);
@@ -82,7 +96,7 @@ class BlockOrder {
     std::array<Time, kWarpSize> arrivals{};
   };
 
-  Time tick();
+  VectorClock own_past(uint32_t thread);
   bool is_known(Epoch epoch, const VectorClock& known) const;
   uint32_t lanes_in(uint32_t warp) const;
   VectorClock of_threads(uint32_t first, unsigned level, Time time) const;
@@ -100,6 +114,7 @@ class BlockOrder {
   std::vector<Clocks> threads_;
   std::array<PendingBarrier, kBarriers> barriers_;
   Releases releases_;  // To this block alone.
+  std::array<VectorClock, 3> last_join_;  // Of `learn`: its two operands and their result.
 };
 
 }  // namespace crosswarp::cpu::check

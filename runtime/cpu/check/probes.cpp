@@ -17,8 +17,8 @@ std::string_view name_in(const Operand& address) {
 
 }  // namespace
 
-Probes::Probes(FunctionTranslator& function)
-    : function_(function),
+Probes::Probes(FunctionTranslator& function, const ptx::Body& body)
+    : offsets(function, body), function_(function),
       prologue_(function.ir.GetInsertBlock()),
       state_(call_host(function.ir, thread_state, {function.thread(), function.ir.getInt1(function.is_entry())})) {}
 
@@ -33,37 +33,43 @@ uint32_t Probes::note(Op& op, Site site) {
   return function_.kernel.sites.size() - 1;
 }
 
-Value* Probes::address(Op& op, size_t index, Space space) {
-  if (const ptx::Variable* variable = function_.find_variable(name_in(op.operand(index)))) expose(*variable);
-  return op.ir.CreatePtrToInt(op.address(index, space), op.ir.getInt64Ty());
+Value* Probes::address(Op& op, const Operand& written, Space space) {
+  if (const ptx::Variable* variable = function_.find_variable(name_in(written))) expose(*variable);
+  return op.ir.CreatePtrToInt(op.address(written, space), op.ir.getInt64Ty());
 }
 
-Value* Probes::touch(Op& op, size_t index, Site site, Value* stored) {
+Value* Probes::touch(Op& op, size_t index, Site site, Value* stored, Value* changed) {
+  const Operand& written = op.operand(index);
   function_.uses().describe(op.instruction(), site);
-  if (stored == nullptr)
-    return probe(op, check::touch, index, site, {llvm::ConstantPointerNull::get(op.ir.getPtrTy())});
+  offsets.describe(written, site);
+  Value* number = op.ir.getInt32(note(op, site));
+  Value* actual = address(op, written, site.space);
+  Value* exact = offsets.exact_address(op, written, site.space, actual);
+  if (site.is_atomic() && site.bytes == sizeof(uint32_t) && stored == nullptr)
+    return tell(touch_word, {number, actual, exact, changed != nullptr ? changed : op.ir.getInt32(0)});
+  if (stored == nullptr) return tell(check::touch, {number, actual, exact, llvm::ConstantPointerNull::get(op.ir.getPtrTy())});
   if (stored_ == nullptr) stored_ = function_.allocate(kWidestStore, kWidestStore);
   op.ir.CreateStore(stored, stored_);
-  return probe(op, check::touch, index, site, {stored_});
+  return tell(check::touch, {number, actual, exact, stored_});
 }
 
 // The prologue dominates every instruction, so `leave` can use the first mark.
-void Probes::add_local_in_prologue(Value* pointer, uint64_t bytes) {
+void Probes::add_local_in_prologue(Value* pointer, uint64_t bytes, bool is_unwritten) {
   const llvm::IRBuilderBase::InsertPointGuard guard(function_.ir);
   function_.ir.SetInsertPoint(prologue_);
-  Value* mark = tell(add_local, {pointer, function_.ir.getInt64(bytes)});
+  Value* mark = tell(add_local, {pointer, function_.ir.getInt64(bytes), function_.ir.getInt1(is_unwritten)});
   if (locals_mark_ == nullptr) locals_mark_ = mark;
 }
 
 void Probes::expose(const ptx::Variable& variable) {
   if ((variable.space != Space::kLocal && variable.space != Space::kParam) || !exposed_.insert(&variable).second)
     return;
-  add_local_in_prologue(function_.pointer_to(variable), variable.elements != 0 ? variable.bytes() : kUnsizedBytes);
+  add_local_in_prologue(function_.pointer_to(variable), variable.elements != 0 ? variable.bytes() : kUnsizedBytes, variable.space == Space::kLocal);
 }
 
 void Probes::expose_allocation(Value* pointer, Value* bytes) {
-  if (locals_mark_ == nullptr) add_local_in_prologue(state_, 0);  // Only for the mark.
-  tell(add_local, {pointer, bytes});
+  if (locals_mark_ == nullptr) add_local_in_prologue(state_, 0, false);  // Only for the mark.
+  tell(add_local, {pointer, bytes, function_.ir.getTrue()});
 }
 
 Value* checked_address(Op& op, size_t index, Site site, Value* stored) {

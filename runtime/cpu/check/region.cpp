@@ -18,7 +18,7 @@ size_t leading_axes(const Buffer& buffer) { return buffer.rank + 1 - buffer.tile
 }  // namespace
 
 Region::Region(const Buffer& buffer, uint64_t tag)
-    : kind(buffer.use == Buffer::Use::kScratch ? Kind::kScratch : Kind::kTensor),
+    : kind(buffer.use == Buffer::Use::kScratch || buffer.use == Buffer::Use::kFreshScratch ? Kind::kScratch : Kind::kTensor),
       name(buffer.name != nullptr ? buffer.name : ""),
       buffer(buffer),
       elements(buffer),
@@ -35,6 +35,22 @@ Region::Region(Kind kind, std::string name, const void* address, uint64_t bytes)
   this->name = std::move(name);
   writable = kind != Kind::kConstant;
   tracked = writable && kind != Kind::kInternal;
+}
+
+uint64_t Region::span_bytes() const {
+  uint64_t items = elements.count() == 0 ? 0 : 1;
+  for (size_t axis = 0; items != 0 && axis < buffer.rank; ++axis) items += (buffer.shape[axis] - 1) * std::abs(buffer.strides[axis]);
+  return items * buffer.item_size;
+}
+
+std::span<std::byte> Region::run_at(uint64_t offset) const {
+  const auto number = static_cast<int64_t>(offset) / buffer.item_size;
+  const Elements::Index index = elements.index_of(number);
+  int64_t items = 0;
+  for (size_t axis = 0; axis < buffer.rank; ++axis) items += index[axis] * buffer.strides[axis];
+  const std::span run(reinterpret_cast<std::byte*>(buffer.address + (items * buffer.item_size)),
+                      (elements.run() - (number % elements.run())) * buffer.item_size);
+  return run.subspan(offset % buffer.item_size);
 }
 
 bool Region::is_in_tile(int64_t number, const Index3& block) const {

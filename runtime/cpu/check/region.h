@@ -3,6 +3,7 @@
 // an error.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "runtime/cpu/check/elements.h"
@@ -12,8 +13,9 @@
 namespace crosswarp::cpu::check {
 
 struct Region {
-  // kInternal is the CPU device's own memory, such as a grid's barrier. It is not checked for races.
-  enum class Kind : uint8_t { kTensor, kScratch, kShared, kGlobal, kConstant, kHeap, kInternal };
+  // kForeign is a page of the process that a kernel reached through a table of pointers. kInternal is the CPU device's
+  // own memory, such as a grid's barrier, and is not checked for races.
+  enum class Kind : uint8_t { kTensor, kScratch, kShared, kGlobal, kConstant, kHeap, kForeign, kInternal };
 
   Region(const Buffer& buffer, uint64_t tag);
   Region(Kind kind, std::string name, const void* address, uint64_t bytes);
@@ -24,6 +26,12 @@ struct Region {
   }
 
   bool must_be_filled() const { return buffer.use == Buffer::Use::kToFill; }
+  // Whether it begins with whatever was there before.
+  bool is_fresh() const { return kind == Kind::kShared || buffer.use == Buffer::Use::kFreshScratch; }
+  // From its lowest byte to its highest, with any gaps.
+  uint64_t span_bytes() const;
+  // The memory at an offset that leaves out the gaps, as far as the next gap.
+  std::span<std::byte> run_at(uint64_t offset) const;
   // Whether the element with this number is in the block's tile of the `partition`.
   bool is_in_tile(int64_t number, const Index3& block) const;
 
@@ -48,8 +56,12 @@ struct Region {
   uint64_t dense_bytes;  // Its size, or 0 if it has gaps.
   bool writable;
   bool tracked;    // For races.
+  bool is_reserved = false;  // It has only addresses: see kMaxSampledBytes.
+  bool is_watched = false;   // It is reserved, or is shared memory in a cluster, so no access takes the fast path.
+  bool is_abused = false;    // A write to it was refused.
   Time since = 1;  // Older accesses in the shadow are ignored: they were to an earlier block's shared memory.
   Shadow shadow;
+  std::vector<bool> is_journaled;  // For each piece: see Journal.
 };
 
 }  // namespace crosswarp::cpu::check

@@ -13,23 +13,15 @@ constexpr uint64_t kEffect = uint64_t{1} << 32;  // It reaches a side effect oth
 constexpr uint64_t kOtherLanes = kEffect << 1;
 constexpr uint64_t kComparand = kEffect << 2;  // Of a compare-and-swap.
 
-bool is_one_of(const ptx::Instruction& instruction, std::initializer_list<std::string_view> opcodes) {
-  return std::ranges::count(opcodes, instruction.opcode) != 0;
-}
-
-bool has_modifier(const ptx::Instruction& instruction, std::string_view modifier) {
-  return std::ranges::count(instruction.modifiers, modifier) != 0;
-}
-
-bool is_write(const ptx::Instruction& instruction) { return is_one_of(instruction, {"st", "atom", "red"}); }
+bool is_write(const ptx::Instruction& instruction) { return instruction.is_one_of({"st", "atom", "red"}); }
 
 // Whether all that it does is to set its first operand.
 bool is_pure(const ptx::Instruction& instruction) {
   const ptx::Effect effect = ptx::effect_of(instruction.opcode);
   const bool may_do_more =
-      effect == ptx::Effect::kUnknown || effect == ptx::Effect::kWrite || effect == ptx::Effect::kCall;
-  return !instruction.operands.empty() && !may_do_more && !has_modifier(instruction, "cc") &&
-         !is_one_of(instruction, {"bra", "brx", "bar", "barrier", "alloca", "stackrestore"});
+      effect == ptx::Effect::kUnknown || effect == ptx::Effect::kWrite || effect == ptx::Effect::kCall || instruction.opcode == "wgmma";
+  return !instruction.operands.empty() && !may_do_more && !instruction.has("cc") &&
+         !instruction.is_one_of({"bra", "brx", "bar", "barrier", "alloca", "stackrestore"});
 }
 
 }  // namespace
@@ -56,16 +48,16 @@ void Uses::collect(const ptx::Body& body) {
 // Gives the instruction's inputs the reach of its result or, if it has a side effect, of that effect.
 void Uses::follow(const ptx::Instruction& instruction) {
   const bool pure = is_pure(instruction);
-  Reach reach = kEffect;
+  Reach reach = instruction.opcode == "wgmma" ? kEffect | kOtherLanes : kEffect;
   if (pure) {
     reach = reach_of(instruction.operands[0]);
     if (instruction.opcode == "ld") reach &= ~kComparand;
-    if (reach != 0 && has_modifier(instruction, "sync")) reach |= kOtherLanes;  // shfl, vote, mma and the like.
+    if (reach != 0 && instruction.has("sync")) reach |= kOtherLanes;  // shfl, vote, mma and the like.
   }
   if (instruction.guard) add(*instruction.guard, reach);
   if (instruction.guard && is_write(instruction)) reach = guards_.at(instruction.guard->name);
   for (size_t i = pure || instruction.opcode == "atom" ? 1 : 0; i < instruction.operands.size(); ++i) {
-    add(instruction.operands[i], i == 2 && has_modifier(instruction, "cas") ? reach | kComparand : reach);
+    add(instruction.operands[i], i == 2 && instruction.has("cas") ? reach | kComparand : reach);
   }
 }
 

@@ -7,6 +7,8 @@ namespace {
 
 bool is_meeting(const Lane& lane) { return (lane.warp->meeting & lane.bit) != 0; }
 
+bool is_clustering(const Lane& lane) { return (lane.warp->clustering & lane.bit) != 0; }
+
 template <class Test>
 const Lane* find_lane(std::span<const Warp> warps, Test test) {
   for (const Warp& warp : warps) {
@@ -18,8 +20,9 @@ const Lane* find_lane(std::span<const Warp> warps, Test test) {
 }
 
 std::string place_of(const Lane& lane) {
-  return is_meeting(lane) ? formatted("in a warp operation with mask {:#010x}", lane.operation.mask)
-                          : formatted("at barrier {}", lane.arrival.barrier);
+  if (is_meeting(lane)) return formatted("in a warp operation with mask {:#010x}", lane.operation.mask);
+  if (is_clustering(lane)) return "at its cluster's barrier";
+  return lane.arrival.barrier < kBarriers ? formatted("at barrier {}", lane.arrival.barrier) : "for its warpgroup";
 }
 
 // "thread (3, 0, 0) waits at barrier 0 at line 40 of the PTX"
@@ -46,7 +49,7 @@ std::string why_barrier_waits(const Launch& launch, const Lane& lane, std::span<
     return formatted("only {} of its {} threads have arrived", barrier.arrived_warps * kWarpSize, barrier.threads);
   }
   return blame(launch, *find_lane(gathering ? std::span<const Warp>(lane.warp, 1) : warps,
-                                  [&](const Lane& other) { return other.arrival.barrier != lane.arrival.barrier; }));
+                                  [&](const Lane& other) { return is_clustering(other) || other.arrival.barrier != lane.arrival.barrier; }));
 }
 
 }  // namespace
@@ -54,8 +57,8 @@ std::string why_barrier_waits(const Launch& launch, const Lane& lane, std::span<
 void report_deadlock(Launch& launch, std::span<const Warp> warps, std::span<const Barrier> barriers) {
   // A warp that is stuck within itself is the cause, and the barriers that wait for it are the effect.
   const Lane* lane = find_lane(warps, is_meeting);
-  if (lane == nullptr) lane = find_lane(warps, [](const Lane& lane) { return lane.warp->gathering != 0; });
-  if (lane == nullptr) lane = find_lane(warps, [](const Lane&) { return true; });
+  if (lane == nullptr) lane = find_lane(warps, [](const Lane& lane) { return (lane.warp->gathering & lane.bit) != 0; });
+  if (lane == nullptr) lane = find_lane(warps, [](const Lane& lane) { return !is_clustering(lane); });
   const std::string why = is_meeting(*lane) ? why_operation_waits(launch, *lane)
                                             : why_barrier_waits(launch, *lane, warps, barriers[lane->arrival.barrier]);
   launch.fail(*lane,

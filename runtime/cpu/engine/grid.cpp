@@ -1,4 +1,4 @@
-// Implements machine.h's run_grid: spreads a launch's blocks over OS threads, each with a Scheduler of its own.
+// Implements machine.h's run_grid: spreads a launch's clusters over OS threads, each with a Cluster of its own.
 #include <pthread.h>
 #include <xmmintrin.h>
 
@@ -7,9 +7,9 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/cpu/engine/cluster.h"
 #include "runtime/cpu/engine/faults.h"
 #include "runtime/cpu/engine/pool.h"
-#include "runtime/cpu/engine/scheduler.h"
 
 namespace crosswarp::cpu {
 namespace {
@@ -22,7 +22,7 @@ constexpr const char* kNoRoom = "the blocks cannot all run at once: ";
 // What an OS thread keeps between launches, whether it is a caller or of the pool.
 struct Worker {
   SignalStack signal_stack;
-  Scheduler scheduler;
+  Cluster cluster;
 };
 
 // Not a thread_local: in a dlopened library that may allocate on first use, which a signal handler must not, and it
@@ -35,21 +35,21 @@ void set_up_once() {
   pthread_key_create(&worker_key, [](void* worker) { delete static_cast<Worker*>(worker); });
   catch_faults([](ucontext_t& interrupted, std::optional<uintptr_t> address) {
     Worker* worker = existing_worker();
-    return worker != nullptr && worker->scheduler.fail_from_fault(interrupted, address);
+    return worker != nullptr && worker->cluster.fail_from_fault(interrupted, address);
   });
 }
 
-Scheduler& this_threads_scheduler() {
+Cluster& this_threads_cluster() {
   if (existing_worker() == nullptr) pthread_setspecific(worker_key, std::make_unique<Worker>().release());
-  return existing_worker()->scheduler;
+  return existing_worker()->cluster;
 }
 
 // The caller may have changed its rounding or flush-to-zero modes, which must not affect the kernel.
-void run_blocks(Scheduler& scheduler, Launch& launch) {
+void run_blocks(Cluster& cluster, Launch& launch) {
   const unsigned callers_mxcsr = _mm_getcsr();
   _mm_setcsr(kDefaultMxcsr);
   for (auto range = launch.claim(); range.begin != range.end && !launch.failed(); range = launch.claim()) {
-    for (uint64_t block = range.begin; block != range.end && !launch.failed(); ++block) scheduler.run_block(block);
+    for (uint64_t index = range.begin; index != range.end && !launch.failed(); ++index) cluster.run(index);
   }
   _mm_setcsr(callers_mxcsr);
 }
@@ -64,7 +64,7 @@ void take_part(void* argument) noexcept {
   auto& [launch, caller] = *static_cast<Work*>(argument);
   if (existing_worker() != caller) {
     try {
-      this_threads_scheduler().prepare(launch);
+      this_threads_cluster().prepare(launch);
     } catch (const std::exception& error) {
       // A helper that cannot get stacks just drops out, and the caller, which has its own, runs the blocks. A
       // cooperative grid needs every one of its threads.
@@ -72,14 +72,14 @@ void take_part(void* argument) noexcept {
       return;
     }
   }
-  run_blocks(existing_worker()->scheduler, launch);
+  run_blocks(existing_worker()->cluster, launch);
 }
 
-// A cooperative grid's blocks wait for each other, so they cannot queue for the pool. Each gets a new OS thread.
+// A cooperative grid's clusters wait for each other, so they cannot queue for the pool. Each gets a new OS thread.
 void run_together(Work& work) {
   std::vector<std::jthread> threads;
   try {
-    while (threads.size() + 1 < work.launch.blocks) threads.emplace_back(take_part, &work);
+    while (threads.size() + 1 < work.launch.count) threads.emplace_back(take_part, &work);
   } catch (const std::exception& error) {
     work.launch.fail(kNoRoom + std::string(error.what()));
   }
@@ -94,11 +94,11 @@ void set_up_process() {
 }
 
 void run_grid(const Code& code, const Grid& grid, const bounds::Objects* objects, check::Checker* checker) {
-  Scheduler& scheduler = this_threads_scheduler();
+  Cluster& cluster = this_threads_cluster();
   Work work{{code, grid, objects, checker}, existing_worker()};
-  if (work.launch.blocks == 0 || grid.threads_in_block() == 0) return;
-  scheduler.prepare(work.launch);
-  if (grid.cooperative) {
+  if (work.launch.count == 0 || grid.threads_in_block() == 0) return;
+  cluster.prepare(work.launch);
+  if (grid.cooperative && work.launch.count > 1) {
     run_together(work);
   } else {
     // A checked launch gets no helpers, so that its blocks run one at a time and in order.

@@ -20,16 +20,18 @@ uint64_t portion_of(const Code& code, uint64_t blocks) {
 Launch::Launch(const Code& code, const Grid& grid, const bounds::Objects* objects, check::Checker* checker)
     : code(code),
       grid(grid),
-      blocks(grid.block_count()),
+      clusters(grid.clusters()),
+      first(checker != nullptr ? checker->manner.sample.value_or(0) : 0),
+      count(checker != nullptr && checker->manner.sample ? 1 : grid.block_count() / grid.blocks_in_cluster()),
       objects(objects),
       checker(checker),
-      portion_(portion_of(code, blocks)) {
-  if (checker != nullptr && grid.cooperative) round_robin.emplace(blocks);
+      portion_(portion_of(code, count)) {
+  if (checker != nullptr && grid.cooperative && count > 1) round_robin.emplace(count);
 }
 
 Launch::Range Launch::claim() {
-  const uint64_t begin = std::min(next_.fetch_add(portion_, std::memory_order_relaxed), blocks);
-  return {begin, std::min(begin + portion_, blocks)};
+  const uint64_t begin = std::min(next_.fetch_add(portion_, std::memory_order_relaxed), count);
+  return {first + begin, first + std::min(begin + portion_, count)};
 }
 
 Index3 unravel(uint64_t linear, const Index3& extents) {

@@ -1,6 +1,6 @@
-// The state that the workers of one launch share: the counter from which they claim blocks, and the first failure.
+// The state that the workers of one launch share: the counter from which they claim clusters, and the first failure.
 //
-// Any worker may call `claim`, `fail` and `failed` at any time. Blocks are claimed in increasing order, so a running
+// Any worker may call `claim`, `fail` and `failed` at any time. Clusters are claimed in increasing order, so a running
 // block may wait for an earlier one without deadlock.
 #pragma once
 
@@ -26,14 +26,16 @@ class Launch {
 
   const Code& code;
   const Grid& grid;
-  const uint64_t blocks;
+  const Index3 clusters;
+  const uint64_t first;  // Of the clusters that it runs, which are all unless the checker samples them.
+  const uint64_t count;
   const bounds::Objects* const objects;   // For bounds checks; null in a checked launch.
   check::Checker* const checker;          // Null unless the launch is checked.
   std::optional<RoundRobin> round_robin;  // Only in a checked cooperative launch.
 
   // How many workers it could keep busy.
-  uint64_t portions() const { return (blocks + portion_ - 1) / portion_; }
-  // Claims the next run of blocks, which the worker must run in order. Empty when none are left.
+  uint64_t portions() const { return (count + portion_ - 1) / portion_; }
+  // Claims the next run of clusters, which the worker must run in order. Empty when none are left.
   Range claim();
   // Names a line of the PTX for a message: by its source line in a checked launch.
   std::string place(int32_t line) const;

@@ -1,13 +1,14 @@
 // The ABI between JIT-compiled kernels and the engine that runs them: the structs that compiled code reads by offset,
 // and the functions that it calls. docs/design/cpu-scheduler.md explains the engine.
 //
-// A block runs on one OS thread from start to end, so its Block and Threads need no locks.
+// A cluster of blocks runs on one OS thread from start to end, so its Blocks and Threads need no locks.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace crosswarp::cpu {
 
@@ -25,8 +26,11 @@ struct Site;
 
 inline constexpr uint32_t kWarpSize = 32;
 
-// A shared address is an offset into a window of this size, as on a GPU.
+// As on a GPU, a shared address is an offset into a window of this size, and above that the block's rank in its cluster.
 inline constexpr uint32_t kSharedWindow = 1 << 24;
+
+inline constexpr uint32_t kMaxCluster = 16;
+inline constexpr uint32_t kWarpgroupSize = 4 * kWarpSize;
 
 // The offset of one page that stands for the shared memory which a GPU's driver reserves, and which cooperative groups
 // use. It is far from the block's own bytes, so that an overrun does not land in it.
@@ -47,6 +51,7 @@ struct Interrupts {
 struct Grid {
   Index3 blocks;
   Index3 threads;
+  Index3 cluster;  // It divides `blocks`. Without clusters, each block is one.
   uint32_t dynamic_shared;
   std::byte* variables;  // The module's .global and .const variables.
   const std::byte* parameters;
@@ -54,18 +59,33 @@ struct Grid {
   Interrupts interrupts;
 
   uint32_t threads_in_block() const { return threads[0] * threads[1] * threads[2]; }
+  uint32_t blocks_in_cluster() const { return cluster[0] * cluster[1] * cluster[2]; }
+  Index3 clusters() const { return {blocks[0] / cluster[0], blocks[1] / cluster[1], blocks[2] / cluster[2]}; }
   uint64_t block_count() const { return uint64_t{blocks[0]} * blocks[1] * blocks[2]; }
+};
+
+// Blackwell's memory for the operands of tcgen05. It is made when a kernel first allocates any.
+struct TensorMemory {
+  static constexpr uint32_t kLanes = 128;
+  static constexpr uint32_t kColumns = 512;
+
+  std::vector<std::array<uint32_t, kColumns>> lanes;
+  uint32_t allocated = 0;  // A bit for each 32 columns.
 };
 
 // What a block's threads share: %ctaid and its like, and the bases of the state spaces. Constant while the block runs.
 struct Block {
   Index3 ctaid;
+  uint32_t rank;  // In its cluster.
   Grid grid;
   std::byte* shared;  // The window. Past the block's own bytes, rounded up to a page, it faults.
+  std::byte* cluster_shared;    // The window of rank 0, which the others follow,
+  uint64_t cluster_shared_bytes;  // and the size of them all.
   // Where a cooperative grid keeps its barrier; else null. %envreg1 and %envreg2 hold its halves.
   uint64_t* grid_workspace;
   // Replaces the module's kPanicVariable with one for each worker, so that blocks never contend for a record.
   uint64_t* panic;
+  TensorMemory* tensor_memory;
   bounds::Ranges* ranges;        // For bounds checks; null in a checked launch.
   check::BlockChecker* checker;  // Null unless the launch is checked.
 };
@@ -106,7 +126,7 @@ void set_up_process();
 // Throws the first failure: what a check threw, or a kKernel Error such as "block (3, 0, 0), thread (5, 0, 0) trapped
 // at line 40 of the PTX".
 //
-// Pass `checker` for checked code, and `objects` otherwise. A checked launch runs one block at a time, in the same
+// Pass `checker` for checked code, and `objects` otherwise. A checked launch runs one cluster at a time, in the same
 // order in every run, and tells the checker of each block's synchronisation.
 void run_grid(const Code& code, const Grid& grid, const bounds::Objects* objects, check::Checker* checker);
 

@@ -68,18 +68,27 @@ void Stacks::release() {
   count_ = guarded_ = 0;
 }
 
-// The extra page catches a wide access at the window's last address.
-SharedWindow::SharedWindow() : mapping_(kSharedWindow + kPageSize, PROT_NONE) {
-  if (mprotect(data() + kReservedShared, kPageSize, PROT_READ | PROT_WRITE) != 0) fail_to_map(kPageSize);
-}
-
-void SharedWindow::open(size_t bytes) {
+void SharedWindows::open(uint32_t count, size_t bytes) {
+  const auto protect = [&](size_t offset, size_t size, int protection) {
+    for (uint32_t rank = 0; rank < count; ++rank) {
+      if (mprotect(of(rank) + offset, size, protection) == 0) continue;
+      count_ = 0;
+      fail_to_map(size);
+    }
+  };
+  if (count != count_) {
+    count_ = open_ = 0;
+    // The extra page catches a wide access at the last address.
+    mapping_.emplace((size_t{count} * kSharedWindow) + kPageSize, PROT_NONE);
+    protect(kReservedShared, kPageSize, PROT_READ | PROT_WRITE);
+    count_ = count;
+  }
   bytes = align_up(bytes, kPageSize);
-  if (bytes == open_) return;
-  const int status = bytes > open_ ? mprotect(data() + open_, bytes - open_, PROT_READ | PROT_WRITE)
-                                   : mprotect(data() + bytes, open_ - bytes, PROT_NONE);
-  if (status != 0) fail_to_map(bytes);
+  if (bytes > open_) protect(open_, bytes - open_, PROT_READ | PROT_WRITE);
+  if (bytes < open_) protect(bytes, open_ - bytes, PROT_NONE);
   open_ = bytes;
 }
+
+std::byte* SharedWindows::of(uint32_t rank) const { return mapping_->data() + (size_t{rank} * kSharedWindow); }
 
 }  // namespace crosswarp::cpu

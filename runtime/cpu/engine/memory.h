@@ -46,18 +46,18 @@ class Stacks {
   size_t stride_ = 0;
 };
 
-// The kSharedWindow bytes of address space that shared addresses index. Most of it is inaccessible, so
-// a wild access faults.
-class SharedWindow {
+// The address space that shared addresses index: kSharedWindow bytes for each block of a cluster. Most of it is
+// inaccessible, so a wild access faults.
+class SharedWindows {
  public:
-  SharedWindow();
-
-  // Makes the first `bytes`, rounded up to a page, accessible, and revokes what an earlier call opened beyond them.
-  void open(size_t bytes);
-  std::byte* data() const { return mapping_.data(); }
+  // Makes the first `bytes` of `count` windows, rounded up to a page, accessible, and revokes what an earlier call
+  // opened beyond them. It may move them all.
+  void open(uint32_t count, size_t bytes);
+  std::byte* of(uint32_t rank) const;
 
  private:
-  Mapping mapping_;
+  std::optional<Mapping> mapping_;
+  uint32_t count_ = 0;
   size_t open_ = 0;
 };
 

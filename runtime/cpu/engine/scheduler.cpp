@@ -1,13 +1,12 @@
 #include "runtime/cpu/engine/scheduler.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <limits>
 #include <utility>
 
 #include "abi/base/format.h"
 #include "runtime/cpu/check/block_checker.h"
+#include "runtime/cpu/engine/cluster.h"
 
 namespace crosswarp::cpu {
 namespace {
@@ -15,9 +14,6 @@ namespace {
 // A loop that polls may be an ordinary loop that will soon end, so its lanes are resumed this many times to let them
 // catch up before the converging lanes go on without them.
 constexpr uint32_t kExtraTurns = 8;
-
-// When a block only polls, it may be waiting for a worker that needs this core.
-constexpr uint32_t kIdleRoundsPerYield = 64;
 
 // Called when no lane of the warp is ready. Releases the converging lanes that are at the earliest line. The join after
 // a branch usually comes later in the PTX, so lanes that are already there keep waiting for the others.
@@ -45,7 +41,7 @@ uint64_t result_of(const Barrier& barrier, BarrierKind kind) {
 
 }  // namespace
 
-void Scheduler::prepare(Launch& launch) {
+void Scheduler::prepare(Launch& launch, Cluster& cluster, const SharedWindows& shared, uint32_t rank) {
   const Grid& grid = launch.grid;
   // A panic changes the variable and fills the record, so after one both are made anew.
   if (panic_ == nullptr || panic_variable_ != reinterpret_cast<uint64_t>(panic_.get())) {
@@ -55,17 +51,22 @@ void Scheduler::prepare(Launch& launch) {
   // Code whose threads never wait loops over them itself, on one fiber.
   lane_count_ = launch.code.threads_wait ? grid.threads_in_block() : 1;
   stacks_.reserve(lane_count_, launch.code.frame_bytes);
-  shared_.open(size_t{launch.code.static_shared} + grid.dynamic_shared);
   warps_.resize((lane_count_ + kWarpSize - 1) / kWarpSize);
   if (lanes_.size() < lane_count_) lanes_.resize(lane_count_);
 
   if (launch.objects != nullptr) bounds_checker_.begin_launch(*launch.objects);
 
   launch_ = &launch;
-  block_ = {.grid = grid,
-            .shared = shared_.data(),
+  cluster_ = &cluster;
+  place_ = unravel(rank, grid.cluster);
+  block_ = {.rank = rank,
+            .grid = grid,
+            .shared = shared.of(rank),
+            .cluster_shared = shared.of(0),
+            .cluster_shared_bytes = uint64_t{grid.blocks_in_cluster()} * kSharedWindow,
             .grid_workspace = launch.grid_workspace(),
             .panic = &panic_variable_,
+            .tensor_memory = &tensor_memory_,
             .ranges = launch.objects != nullptr ? &bounds_checker_ : nullptr};
   for (uint32_t i = 0; i < lane_count_; ++i) {
     Lane& lane = lanes_[i];
@@ -91,21 +92,11 @@ void Scheduler::observe(Tell tell) {
   }
 }
 
-void Scheduler::run_block(uint64_t index) {
-  block_index_ = index;
-  block_.ctaid = unravel(index, launch_->grid.blocks);
-  if (launch_->round_robin) launch_->round_robin->take(index);
+uint32_t Scheduler::begin(const Index3& cluster) {
+  for (size_t axis = 0; axis < 3; ++axis) block_.ctaid[axis] = (cluster[axis] * block_.grid.cluster[axis]) + place_[axis];
   if (block_.grid.interrupts.has_come()) [[unlikely]]
     launch_->fail(formatted("it was stopped by SIGINT before block {}", to_string(block_.ctaid)));
   observe([&] { block_.checker = &launch_->checker->begin(block_); });
-  if (!launch_->failed()) run_threads();
-  observe([&] { block_.checker->ended(); });
-  if (launch_->round_robin) launch_->round_robin->pass(index, true);
-}
-
-// Makes a fiber for each lane, and starts the first. It returns when no lane can run, which is a
-// deadlock if any is still alive.
-void Scheduler::run_threads() {
   for (uint32_t first = 0; first < lane_count_; first += kWarpSize) {
     const uint32_t alive = kAllLanes >> (kWarpSize - std::min(kWarpSize, lane_count_ - first));
     warps_[first / kWarpSize] = {.lanes = &lanes_[first], .alive = alive, .ready = alive};
@@ -113,18 +104,26 @@ void Scheduler::run_threads() {
   for (Lane& lane : std::span(lanes_.data(), lane_count_)) {
     reset_context(lane.context, lane.stack_bottom, lane.stack_top, start);
     lane.result = reinterpret_cast<uint64_t>(&lane);
-    lane.polls = 0;
+    lane.polls = lane.cluster_arrivals = 0;
   }
   if (launch_->code.threads_wait) barriers_ = {};
   live_warps_ = warps_.size();
+  tensor_memory_.allocated = 0;
+  return lane_count_;
+}
 
-  resume(home_, warps_[0]);
+bool Scheduler::proceed() {
+  Warp* warp = find_ready_warp();
+  if (warp == nullptr && wake_polling()) warp = find_ready_warp();
+  if (warp == nullptr || launch_->failed()) return false;
+  resume(home_, *warp);
+  if (faulted_ != nullptr) launch_->fail(*std::exchange(faulted_, nullptr), describe_fault());
+  if (live_warps_ == 0) observe([&] { block_.checker->ended(); });
+  return true;
+}
 
-  if (faulted_ != nullptr) {
-    launch_->fail(*std::exchange(faulted_, nullptr), describe_fault());
-  } else if (live_warps_ != 0 && !launch_->failed()) {
-    report_deadlock(*launch_, warps_, barriers_);
-  }
+bool Scheduler::waits_within_itself() const {
+  return std::ranges::any_of(warps_, [](const Warp& warp) { return warp.alive != warp.clustering; });
 }
 
 // The first function on each fiber.
@@ -158,7 +157,8 @@ inline uint64_t Scheduler::suspend(Lane& lane) {
 uint64_t Scheduler::suspend_to_any_warp(Lane& lane) {
   if (live_warps_ == 0 || launch_->failed()) return leave(lane.context);
   Warp* warp = find_ready_warp();
-  if (warp == nullptr && wake_polling()) warp = find_ready_warp();
+  // The other blocks of a cluster get their turns first.
+  if (warp == nullptr && block_.cluster_shared_bytes == kSharedWindow && wake_polling()) warp = find_ready_warp();
   return warp != nullptr ? resume(lane.context, *warp) : leave(lane.context);
 }
 
@@ -175,21 +175,13 @@ Warp* Scheduler::find_ready_warp() {
   return nullptr;
 }
 
-// Makes every polling lane ready, and returns false if there is none. Other blocks get a chance to run first.
+// Makes every polling lane ready, and returns false if there is none. Other clusters get a chance to run first.
 bool Scheduler::wake_polling() {
   uint32_t any = 0;
   for (Warp& warp : warps_) any |= warp.ready = std::exchange(warp.polling, 0);
   if (any == 0) return false;
-  observe([&] {
-    const Warp& first = *std::ranges::find_if(warps_, &Warp::ready);
-    block_.checker->stalled(first.lanes[std::countr_zero(first.ready)]);
-  });
-  if (launch_->round_robin) {
-    launch_->round_robin->pass(block_index_, false);
-    launch_->round_robin->take(block_index_);
-  } else if (++idle_rounds_ % kIdleRoundsPerYield == 0) {
-    sched_yield();
-  }
+  observe([&] { block_.checker->stalled(warps_); });
+  cluster_->give_way();
   return true;
 }
 
@@ -219,7 +211,6 @@ uint64_t Scheduler::join_operation(Lane& lane) {
 }
 
 uint64_t Scheduler::join_barrier(Lane& lane) {
-  if (lane.arrival.barrier >= kBarriers) fail(lane, lane.line, "named a barrier that is not one of 0 to 15");
   if (lane.arrival.threads % kWarpSize != 0) {
     fail(lane, lane.line, "gave a barrier a thread count that is not a multiple of 32");
   }
@@ -246,7 +237,7 @@ void Scheduler::arrive_if_gathered(Warp& warp) {
   if (!same_barrier) return;
 
   Barrier& barrier = barriers_[first.barrier];
-  observe([&] { block_.checker->arrived(first.barrier, &warp - warps_.data()); });
+  if (first.barrier < kBarriers) observe([&] { block_.checker->arrived(first.barrier, &warp - warps_.data()); });
   barrier.threads = first.threads;
   barrier.arrived_warps += 1;
   barrier.votes += std::popcount(warp.alive);
@@ -263,7 +254,8 @@ void Scheduler::arrive_if_gathered(Warp& warp) {
 // Once enough warps have arrived, makes the waiting ones ready and resets the barrier.
 void Scheduler::release_if_complete(Barrier& barrier) {
   if (barrier.arrived_warps < (barrier.threads != 0 ? barrier.threads / kWarpSize : live_warps_)) return;
-  observe([&] { block_.checker->passed(&barrier - barriers_.data(), barrier, warps_); });
+  if (const size_t index = &barrier - barriers_.data(); index < kBarriers)
+    observe([&] { block_.checker->passed(index, barrier, warps_); });
   for_each_bit(barrier.waiting_warps, [&](uint32_t index) {
     Warp& warp = warps_[index];
     warp.ready = warp.alive;
@@ -273,18 +265,38 @@ void Scheduler::release_if_complete(Barrier& barrier) {
   barrier = {};
 }
 
+void Scheduler::join_cluster(Lane& lane) {
+  if (!cluster_->has_passed(lane)) fail(lane, lane.line, "arrived twice at its cluster's barrier without waiting there");
+  observe([&] { block_.checker->arrived_in_cluster(lane.linear()); });
+  cluster_->arrive(lane);
+}
+
+void Scheduler::await_cluster(Lane& lane) {
+  if (!cluster_->has_passed(lane)) {
+    lane.warp->clustering |= lane.bit;
+    suspend(lane);
+  }
+  observe([&] { block_.checker->waited_for_cluster(lane.linear()); });
+}
+
+void Scheduler::pass_cluster_barrier() {
+  observe([&] { block_.checker->cluster_passed(warps_); });
+  for (Warp& warp : warps_) warp.ready |= std::exchange(warp.clustering, 0);
+}
+
 // ---- Ending ----
 
 // A GPU does not wait for threads that have exited, so an exit may complete a warp operation or a barrier.
 void Scheduler::exit(Lane& lane) {
   Warp& warp = *lane.warp;
   warp.alive &= ~lane.bit;
+  cluster_->exit(lane);
   for_each_bit(warp.meeting, [&](uint32_t other) {
     if ((warp.meeting >> other & 1) != 0) complete_if_met(warp, warp.lanes[other]);
   });
   arrive_if_gathered(warp);
   if (warp.alive == 0 && --live_warps_ != 0) {
-    for (Barrier& barrier : barriers_) release_if_complete(barrier);
+    for (Barrier& barrier : std::span(barriers_).first(kBarriers)) release_if_complete(barrier);
   }
   suspend(lane);
 }
@@ -334,10 +346,28 @@ uint64_t join_operation(Lane& lane) { return lane.scheduler->join_operation(lane
 
 uint64_t wait_at_barrier(Thread* thread, int32_t line, BarrierKind kind, uint32_t barrier, uint32_t threads,
                          bool predicate) {
+  if (barrier >= kBarriers) fail_thread(thread, line, "named a barrier that is not one of 0 to 15");
   Lane& lane = lane_of(thread);
   lane.line = line;
   lane.arrival = {barrier, threads, kind, predicate};
   return lane.scheduler->join_barrier(lane);
+}
+
+uint64_t wait_for_warpgroup(Thread* thread, int32_t line) {
+  Lane& lane = lane_of(thread);
+  lane.line = line;
+  lane.arrival = {kBarriers + (thread->linear() / kWarpgroupSize), kWarpgroupSize, BarrierKind::kSync, false};
+  return lane.scheduler->join_barrier(lane);
+}
+
+void arrive_in_cluster(Thread* thread, int32_t line) {
+  lane_of(thread).line = line;
+  lane_of(thread).scheduler->join_cluster(lane_of(thread));
+}
+
+void wait_for_cluster(Thread* thread, int32_t line) {
+  lane_of(thread).line = line;
+  lane_of(thread).scheduler->await_cluster(lane_of(thread));
 }
 
 uint64_t converge(Thread* thread, int32_t line) {

@@ -12,6 +12,8 @@ namespace crosswarp::cpu {
 
 inline constexpr uint32_t kAllLanes = ~0U;
 inline constexpr uint32_t kBarriers = 16;
+// Each warpgroup has one more, which no kernel can name.
+inline constexpr uint32_t kAllBarriers = kBarriers + 8;
 
 struct Barrier;
 struct Lane;
@@ -28,6 +30,7 @@ struct WarpOperation {
   uint64_t value;
   uint64_t extra;
   uint32_t missed;  // A shuffle sets the bit of the lane that it wanted a value from, if that was absent.
+  bool only_exchanges;  // It passes registers, as a shuffle or a vote does, and orders no memory.
 };
 
 // bar.sync, bar.arrive, and bar.red with .popc, .and and .or.
@@ -49,6 +52,7 @@ struct alignas(64) Lane : Thread {
   uint32_t bit;
   int32_t line;  // Where it waits.
   uint32_t polls;
+  uint32_t cluster_arrivals;  // How often it has arrived at the cluster's barrier.
   BarrierArrival arrival;
   WarpOperation operation;
 };
@@ -73,6 +77,13 @@ inline uint64_t meet(Thread* thread, int32_t line, const WarpOperation& operatio
 // Returns bar.red's result. `threads` is 0 for the whole block.
 uint64_t wait_at_barrier(Thread* thread, int32_t line, BarrierKind kind, uint32_t barrier, uint32_t threads,
                          bool predicate);
+
+// Waits for the other warps of the thread's warpgroup. It orders no memory.
+uint64_t wait_for_warpgroup(Thread* thread, int32_t line);
+
+// The two halves of barrier.cluster.
+void arrive_in_cluster(Thread* thread, int32_t line);
+void wait_for_cluster(Thread* thread, int32_t line);
 
 // Waits until no other lane of the warp can run. The lanes at the earliest line then resume
 // together. Returns their mask.

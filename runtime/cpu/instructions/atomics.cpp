@@ -13,7 +13,7 @@ using llvm::AtomicRMWInst;
 constexpr llvm::AtomicOrdering kOrder = llvm::AtomicOrdering::SequentiallyConsistent;
 
 // Takes and gives bit patterns. A float has over twice the precision of a half, so rounding twice changes nothing.
-Value* float_sum(Op& op, Type type, Value* pointer, Value* a, Value* b) {
+Value* float_result(Op& op, std::string_view name, Type type, Value* pointer, Value* a, Value* b) {
   using namespace arithmetic;
   llvm::IRBuilder<>& ir = op.ir;
   // On a GPU, atomic addition in global memory flushes subnormal floats, and does not quiet a double's NaN.
@@ -32,7 +32,7 @@ Value* float_sum(Op& op, Type type, Value* pointer, Value* a, Value* b) {
   for (unsigned start = 0; start < type.width(); start += type.bits) {
     Value* x = flushed(decode(ir, field(ir, a, start, type.bits), type));
     Value* y = flushed(decode(ir, field(ir, b, start, type.bits), type));
-    Value* sum = flushed(ir.CreateFAdd(x, y));
+    Value* sum = name == "add" ? flushed(ir.CreateFAdd(x, y)) : ir.CreateBinaryIntrinsic(name == "min" ? Intrinsic::minimumnum : Intrinsic::maximumnum, x, y);
     lanes.push_back(with_canonical_nan(ir, sum, encode(ir, sum, type, Rounding::kNearest)));
   }
   return join_lanes(ir, lanes);
@@ -42,7 +42,7 @@ Value* exchange_if_equal(llvm::IRBuilder<>& ir, Value* pointer, Value* expected,
   return ir.CreateExtractValue(ir.CreateAtomicCmpXchg(pointer, expected, desired, {}, kOrder, kOrder), 0);
 }
 
-Value* add_atomically(Op& op, Type type, Value* pointer, Value* addend) {
+Value* update_float(Op& op, std::string_view name, Type type, Value* pointer, Value* addend) {
   llvm::IRBuilder<>& ir = op.ir;
   Value* first = ir.CreateLoad(addend->getType(), pointer, true);
   llvm::BasicBlock* before = ir.GetInsertBlock();
@@ -51,7 +51,7 @@ Value* add_atomically(Op& op, Type type, Value* pointer, Value* addend) {
   ir.CreateBr(again);
   ir.SetInsertPoint(again);
   llvm::PHINode* old = ir.CreatePHI(addend->getType(), 2);
-  Value* found = exchange_if_equal(ir, pointer, old, float_sum(op, type, pointer, old, addend));
+  Value* found = exchange_if_equal(ir, pointer, old, float_result(op, name, type, pointer, old, addend));
   old->addIncoming(first, before);
   old->addIncoming(found, again);
   ir.CreateCondBr(ir.CreateICmpEQ(found, old), done, again);
@@ -79,46 +79,61 @@ Value* changed_bits(llvm::IRBuilder<>& ir, std::string_view name, Value* operand
 }
 
 void atomic(Op& op) {
+  if (op.opcode() == "red" && op.take("async")) return store_async(op);
   const size_t first = op.opcode() == "atom" ? 1 : 0;
   const std::string_view order = op.take_any({"relaxed", "acquire", "release", "acq_rel"});
-  const check::Scope scope = check::scope_of(op.take_any({"cta", "gpu", "sys"}));
+  const check::Scope scope = check::scope_of(op.take_any({"cta", "cluster", "gpu", "sys"}));
   op.take("noftz");
   const Space space = op.take_space();
   const std::string_view name = op.take_any({"and", "or", "xor", "cas", "exch", "add", "inc", "dec", "min", "max"});
+  const size_t count = take_vector(op);
   const Type type = op.take_type();
-  const bool is_known = type.is_integer() || (type.kind == Type::Kind::kFloat && name == "add");
-  if (name.empty() || !is_known || type.width() < 16 || type.width() > 64) op.refuse();
+  const bool is_known = type.is_float() ? name == "add" || (count > 1 && (name == "min" || name == "max"))
+                                        : type.is_integer() && type.lanes == 1 && count == 1 && (type.bits <= 64 || name == "cas" || name == "exch");
+  if (name.empty() || !is_known || type.width() < 16 || count * type.bytes() > 16) op.refuse();
   op.expect_operands(first + (name == "cas" ? 3 : 2) + (op.take("L2::cache_hint") ? 1 : 0));
 
   if (first == 1) op.may_poll();
   const check::Site site{first == 1 ? check::Site::Kind::kUpdate : check::Site::Kind::kReduce, space,
-                         static_cast<uint8_t>(type.bytes()), scope, order == "release" || order == "acq_rel"};
-  Value* operand = op.ir.CreateBitCast(op.read(first + 1, type), op.ir.getIntNTy(type.width()));
+                         static_cast<uint8_t>(count * type.bytes()), scope, order == "release" || order == "acq_rel"};
+  std::vector<Value*> values = op.read_each(first + 1, type, count);
+  for (Value*& value : values) value = op.ir.CreateBitCast(value, op.ir.getIntNTy(type.width()));
   Value* replacement = name == "cas" ? op.read(first + 2, type) : nullptr;
-  Value* pointer = op.function.probes != nullptr
-                       ? check::checked_address(op, first, site)
-                       : bounds::atomic_access(op, first, site, changed_bits(op.ir, name, operand, replacement),
-                                               name == "add" && type.is_integer());
-  Value* old = nullptr;
-  if (type.is_float()) {
-    old = add_atomically(op, type, pointer, operand);
-  } else if (name == "cas") {
-    old = exchange_if_equal(op.ir, pointer, operand, replacement);
-  } else {
-    old = op.ir.CreateAtomicRMW(integer_operation(name, type.is_signed()), pointer, operand, {}, kOrder);
+  Value* changed = count > 1 || type.bits > 64 ? op.ir.getInt64(UINT64_MAX) : changed_bits(op.ir, name, values[0], replacement);
+  Value* pointer = op.function.probes != nullptr ? op.function.probes->touch(op, first, site, nullptr, changed)
+                   : site.bytes > 8              ? bounds::guarded_access(op, first, site)
+                                                 : bounds::atomic_access(op, first, site, changed, name == "add" && type.is_integer());
+  // Only each element of a vector is atomic.
+  for (size_t i = 0; i < count; ++i) {
+    if (type.is_float()) {
+      values[i] = update_float(op, name, type, offset_pointer(op.ir, pointer, i * type.bytes()), values[i]);
+    } else if (name == "cas") {
+      values[i] = exchange_if_equal(op.ir, pointer, values[i], replacement);
+    } else {
+      values[i] = op.ir.CreateAtomicRMW(integer_operation(name, type.is_signed()), pointer, values[i], {}, kOrder);
+    }
   }
-  if (first == 1) op.write(0, old, type);
+  if (first == 1) op.write_each(0, values, type);
+}
+
+// All proxies are one here, so only the checker has a use for it.
+void proxy_fence(Op& op) {
+  const std::string_view proxy = op.take_any({"alias", "async", "async::generic", "tensormap::generic"});
+  if (proxy.empty()) op.refuse();
+  const bool covers_shared = op.take_space() != Space::kGlobal;
+  op.expect_operands(proxy.starts_with("tensormap") && op.operand_count() != 0 ? 2 : 0);
+  if (op.function.probes != nullptr && proxy.starts_with("async") && covers_shared) op.function.probes->tell(check::fence_proxies);
 }
 
 void fence(Op& op) {
   const std::string_view order = op.take_any({"sc", "acq_rel", "acquire", "release"});
-  const bool of_proxies = op.take("proxy");
-  if (of_proxies && !op.take("alias")) op.refuse();
   // A block runs on one core, so only the compiler could reorder what its threads see.
-  const bool within_block = op.take_any({"cta", "gl", "gpu", "sys"}) == "cta";
+  const bool within_block = op.take_any({"cta", "cluster", "gl", "gpu", "sys"}) == "cta";
+  op.take_any({"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  if (op.take("proxy")) return proxy_fence(op);
   op.expect_operands(0);
   op.may_poll();
-  if (op.function.probes != nullptr && !of_proxies && order != "acquire") {
+  if (op.function.probes != nullptr && order != "acquire") {
     const check::Scope scope = within_block ? check::Scope::kBlock : check::Scope::kDevice;
     op.function.probes->tell(check::fence, {op.ir.getInt8(static_cast<uint8_t>(scope))});
   }

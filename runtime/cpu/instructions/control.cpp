@@ -56,6 +56,7 @@ void branch(Op& op) {
   llvm::BasicBlock* target = label(op, op.operand(0).name);
   const bool goes_back = !target->empty() || target == op.ir.GetInsertBlock();
   if (goes_back) stop_if_interrupted(op);
+  if (op.function.probes != nullptr && (goes_back || op.instruction().guard)) op.function.probes->tell(check::branch, {op.ir.getInt64(op.line())});
   jump(op, target);
 }
 
@@ -66,6 +67,7 @@ void branch_by_index(Op& op) {
   const auto targets = op.function.find_label(op.operand(1).name).targets;
   if (targets.empty()) op.refuse("its last operand is no .branchtargets");
   stop_if_interrupted(op);
+  if (op.function.probes != nullptr) op.function.probes->tell(check::branch, {op.read(0, ptx::kU32)});
   llvm::SwitchInst* choice = begin_switch(op, op.read(0, ptx::kU32), "branched past the end of a table");
   for (const std::string_view target : targets)
     choice->addCase(op.ir.getInt32(choice->getNumCases()), label(op, target));
@@ -125,6 +127,11 @@ void restore_stack(Op& op) {
   op.ir.CreateStackRestore(op.ir.CreateIntToPtr(address, op.ir.getPtrTy()));
 }
 
+// A vector is passed as the bits of all its elements.
+Type whole_type(const ptx::Variable& variable) {
+  return variable.vector == 1 ? variable.type : Type{Type::Kind::kBits, variable.vector * variable.type.width()};
+}
+
 // call (results), target, (arguments), prototype;
 class CallSite {
  public:
@@ -151,7 +158,8 @@ class CallSite {
   bool suits(const ptx::Function& callee) const {
     const auto fits = [&](const Operand& operand, const ptx::Variable& wanted) {
       const ptx::Variable* given = op_.function.find_variable(operand.name);
-      if (given == nullptr) return wanted.elements == 1 && wanted.vector == 1;
+      const auto own = op_.function.find_register(operand.name);
+      if (given == nullptr) return wanted.elements == 1 && wanted.vector == (own ? own->declared->vector : std::max<size_t>(operand.items.size(), 1));
       return given->bytes() == wanted.bytes() || wanted.elements == 0;
     };
     return std::ranges::equal(results_, callee.results, fits) &&
@@ -163,7 +171,7 @@ class CallSite {
     if (const ptx::Variable* variable = op_.function.find_variable(operand.name))
       return op_.function.pointer_to(*variable);
     Value* copy = op_.temporary(wanted.bytes());
-    if (is_argument) op_.ir.CreateStore(op_.read(operand, wanted.type), copy);
+    if (is_argument) op_.ir.CreateAlignedStore(op_.read(operand, whole_type(wanted)), copy, llvm::Align(1));
     return copy;
   }
 
@@ -185,8 +193,8 @@ class CallSite {
     }
     for (size_t i = 0; i < results_.size(); ++i) {
       if (op_.function.find_variable(results_[i].name) != nullptr) continue;
-      const Type type = callee.results[i].type;
-      op_.write(results_[i], op_.ir.CreateLoad(op_.type_of(type), places[1 + i]), type);
+      const Type type = whole_type(callee.results[i]);
+      op_.write(results_[i], op_.ir.CreateAlignedLoad(op_.type_of(type), places[1 + i], llvm::Align(1)), type);
     }
   }
 

@@ -22,15 +22,26 @@ void add_video(InstructionTable& table);
 // Instructions that threads execute together, in collectives/.
 void add_barriers(InstructionTable& table);
 void add_warp_operations(InstructionTable& table);
-void add_asynchronous(InstructionTable& table);
 void add_matrices(InstructionTable& table);
+
+// Instructions whose work a GPU finishes later, in asynchronous/.
+void add_mbarriers(InstructionTable& table);
+void add_copies(InstructionTable& table);
+void add_tensor_maps(InstructionTable& table);
+void add_warpgroups(InstructionTable& table);
+void add_tensor_memory(InstructionTable& table);
+// st.async and red.async, once `async` is taken.
+void store_async(Op& op);
 
 // Loads and stores; atomics and fences; branches, calls and the stack.
 void add_memory(InstructionTable& table);
 void add_atomics(InstructionTable& table);
 void add_control(InstructionTable& table);
 
-// An i1: whether a generic address, an i64, lies in `space`.
+// Takes .v2, .v4 or .v8, and gives the number of elements.
+size_t take_vector(Op& op);
+
+// An i1: whether a generic address, an i64, lies in `space`. Shared memory is that of the whole cluster.
 Value* is_in_space(Op& op, Value* generic, Space space);
 
 // A call of a function that the driver would supply, such as vprintf. Its arguments are integers, as wide

@@ -1,4 +1,6 @@
 // Moves, loads, stores and addresses.
+#include <algorithm>
+
 #include "runtime/cpu/bounds/intrinsics.h"
 #include "runtime/cpu/check/probes.h"
 #include "runtime/cpu/engine/waiting.h"
@@ -7,11 +9,6 @@
 
 namespace crosswarp::cpu {
 namespace {
-
-size_t take_vector(Op& op) {
-  const std::string_view vector = op.take_any({"v2", "v4"});
-  return vector.empty() ? 1 : static_cast<size_t>(vector[1] - '0');
-}
 
 // Takes the cache hints, which have no effect on this device. Gives how many operands they add.
 size_t take_cache_hints(Op& op) {
@@ -26,11 +23,12 @@ struct Access {
   explicit Access(Op& op)
       : order(op.take_any({"weak", "volatile", "relaxed", "acquire", "release"})),
         caching(op.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"})),
-        scope(op.take_any({"cta", "gpu", "sys"})),
+        scope(op.take_any({"cta", "cluster", "gpu", "sys"})),
         space(op.take_space()),
         count(take_vector(op)),
         type(op.take_type()) {
     op.take("mmio");
+    if (count * type.bytes() > 64) op.refuse("it moves at most 64 bytes");
     op.expect_operands(2 + take_cache_hints(op));
     llvm::Type* element = op.ir.getIntNTy(type.width());
     // A vector moves as one, since code such as CUB's keeps a flag and its value in one.
@@ -80,6 +78,7 @@ void gather_warp(Op& op) {
 }
 
 void store(Op& op) {
+  if (op.take("async")) return store_async(op);
   const Access access(op);
   Value* stored = llvm::PoisonValue::get(access.whole);
   size_t index = 0;
@@ -114,16 +113,41 @@ void convert_address(Op& op) {
 }
 
 void test_space(Op& op) {
-  const Space space = op.take_space();
+  const bool of_cluster = op.take("shared::cluster");
+  const Space space = of_cluster ? Space::kShared : op.take_space();
   op.expect_operands(2);
   if (space == Space::kGeneric || space == Space::kParam) op.refuse();
-  op.write(0, is_in_space(op, op.read(1, ptx::kU64), space), ptx::kPred);
+  Value* address = op.read(1, ptx::kU64);
+  if (space != Space::kShared || of_cluster) return op.write(0, is_in_space(op, address, space), ptx::kPred);
+  Value* own = op.ir.CreatePtrToInt(op.function.block_field(offsetof(Block, shared), op.ir.getPtrTy()), op.ir.getInt64Ty());
+  op.write(0, op.ir.CreateICmpULT(op.ir.CreateSub(address, own), op.ir.getInt64(kSharedWindow)), ptx::kPred);
+}
+
+// A rank that is past the cluster gives an address that is refused only if it is used.
+int64_t distance_to_rank(uint32_t from, uint32_t to) {
+  return (int64_t{std::min(to, kMaxCluster)} - from) * kSharedWindow;
+}
+
+// mapa and getctarank.
+void map_address(Op& op) {
+  llvm::IRBuilder<>& ir = op.ir;
+  const bool is_generic = !op.take("shared::cluster");
+  const Type type = op.take_type();
+  if (type != ptx::kU64 && (type != ptx::kU32 || is_generic)) op.refuse();
+  op.expect_operands(op.opcode() == "mapa" ? 3 : 2);
+  Value* address = op.read(1, type);
+  Value* shared = ir.CreateTrunc(is_generic ? ir.CreateSub(address, op.function.base_of(Space::kShared)) : address, ir.getInt32Ty());
+  Value* rank = ir.CreateUDiv(shared, ir.getInt32(kSharedWindow));
+  if (op.opcode() != "mapa") return op.write(0, rank, ptx::kU32);
+  // Through the host, so that the result is plainly a sum, and keeps the address's origin.
+  Value* distance = op.call(distance_to_rank, {rank, op.read(2, ptx::kU32)}, Effects::kNone);
+  op.write(0, ir.CreateAdd(address, ir.CreateTrunc(distance, address->getType())), type);
 }
 
 // prefetch, prefetchu and applypriority; and discard, after which the data may be anything.
 void hint(Op& op) {
   op.take_space();
-  op.take_any({"L1", "L2", "L2::evict_last", "L2::evict_normal"});
+  op.take_any({"L1", "L2", "L2::evict_last", "L2::evict_normal", "tensormap"});
 }
 
 void create_policy(Op& op) {
@@ -137,6 +161,11 @@ void create_policy(Op& op) {
 
 }  // namespace
 
+size_t take_vector(Op& op) {
+  const std::string_view vector = op.take_any({"v2", "v4", "v8"});
+  return vector.empty() ? 1 : static_cast<size_t>(vector[1] - '0');
+}
+
 Value* is_in_space(Op& op, Value* generic, Space space) {
   llvm::IRBuilder<>& ir = op.ir;
   if (space == Space::kGlobal) {
@@ -145,6 +174,7 @@ Value* is_in_space(Op& op, Value* generic, Space space) {
   }
   Value* base = op.function.base_of(space);
   Value* size = ir.getInt64(space == Space::kShared ? kSharedWindow : op.function.kernel.program.const_bytes());
+  if (space == Space::kShared && op.function.kernel.has_clusters) size = op.function.block_field(offsetof(Block, cluster_shared_bytes), ir.getInt64Ty());
   if (space == Space::kLocal)
     size = ir.CreateSub(op.function.thread_field(offsetof(Thread, stack_top), ir.getInt64Ty()), base);
   return ir.CreateICmpULT(ir.CreateSub(generic, base), size);
@@ -155,6 +185,7 @@ void add_memory(InstructionTable& table) {
   table["ld"] = table["ldu"] = load;
   table["st"] = store;
   table["cvta"] = convert_address;
+  table["mapa"] = table["getctarank"] = map_address;
   table["isspacep"] = test_space;
   table["prefetch"] = table["prefetchu"] = table["applypriority"] = table["discard"] = hint;
   table["createpolicy"] = create_policy;

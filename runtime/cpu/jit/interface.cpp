@@ -11,7 +11,7 @@
 #include "abi/base/align.h"
 #include "abi/base/error.h"
 #include "runtime/cpu/bounds/objects.h"
-#include "runtime/cpu/check/checker.h"
+#include "runtime/cpu/check/run.h"
 #include "runtime/cpu/engine/heap.h"
 #include "runtime/cpu/engine/pool.h"
 #include "runtime/cpu/jit/compiler.h"
@@ -21,6 +21,7 @@ namespace {
 using namespace crosswarp;
 
 std::mutex loading;
+cw_llvm_cpu_inquiry inquiry;
 
 struct LoadedFunction : cw_llvm_cpu_function {
   const ptx::Program* program;
@@ -111,9 +112,17 @@ void run_checked(const cw_llvm_cpu_function* function, const cpu::Grid* grid, co
                  size_t count, cw_llvm_cpu_message message) {
   reporting(message, [&] {
     const auto& loaded = static_cast<const LoadedFunction&>(*function);
-    cpu::check::Checker checker(*loaded.program, loaded.checked.value(), *grid, {buffers, count});
-    cpu::run_grid(checker.code, *grid, nullptr, &checker);
-    checker.check_filled();
+    const cpu::check::Subject subject{*loaded.program, loaded.checked.value(), *grid, {buffers, count}};
+    const std::vector<cpu::check::Finding> findings =
+        inquiry.samples ? cpu::check::run_samples(subject, inquiry.trusts_values) : cpu::check::run_whole(subject);
+    if (findings.empty()) return;
+    for (const auto& [kind, argument, text, places] : findings) {
+      const std::string listed = joined(places, "\n", [](const auto& chain) { return joined(chain, "\t"); });
+      const cw_llvm_cpu_finding finding{name_of(kind), argument.c_str(), text.c_str(), listed.c_str()};
+      if (inquiry.found != nullptr) inquiry.found(inquiry.context, &finding);
+    }
+    throw Error(Code::kKernel, joined(findings, "\n", [](const auto& finding) { return finding.message; }),
+                findings.front().argument);
   });
 }
 
@@ -125,4 +134,4 @@ void after_fork(bool in_child) {
 }  // namespace
 
 const cw_llvm_cpu_library cw_llvm_cpu{load,        load_checked,    find_variable, run_plain,
-                                      run_checked, cpu::heap::lock, after_fork};
+                                      run_checked, cpu::heap::lock, after_fork, &inquiry};

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "abi/base/align.h"
+#include "abi/base/format.h"
 #include "abi/ptx/operands.h"
 #include "abi/ptx/parser.h"
 
@@ -74,14 +75,20 @@ Program::Program(std::string source)
       }
     }
   }
+  for (const char* word : kTellingWords) mentioned_[word] = source_.find(word) != std::string::npos;
   lay_out(Space::kConst);
   const_bytes_ = variable_bytes_;
   lay_out(Space::kGlobal);
 }
 
-std::string Program::source_line(int ptx_line) const {
+const SourceLines& Program::lines() const {
   std::call_once(lines_read_, [&] { lines_.emplace(module_); });
-  return lines_->at(ptx_line);
+  return *lines_;
+}
+
+std::string Program::source_line(int ptx_line) const {
+  const std::vector<std::string> chain = lines().chain_at(ptx_line);
+  return chain.size() == 1 ? chain[0] : formatted("{} (inlined at {})", chain[0], joined(std::span(chain).subspan(1)));
 }
 
 const Function* Program::find_function(std::string_view name) const { return find_in(by_name_, name); }

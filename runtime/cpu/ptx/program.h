@@ -29,7 +29,13 @@ class Program {
   const Function* find_function(std::string_view name) const;
   const Variable* find_variable(std::string_view name) const;
 
-  // "scale.cu:12", for a line of the PTX. The first call parses every body.
+  // Whether one of kTellingWords is anywhere in the module.
+  static constexpr std::array kTellingWords{".local", "cluster", "malloc", "mapa", "tcgen05", "wgmma"};
+  bool mentions(std::string_view word) const { return mentioned_.at(word); }
+
+  // The first call of either parses every body.
+  const SourceLines& lines() const;
+  // "fetch.cuh:3 (inlined at scale.cu:12)", for a line of the PTX.
   std::string source_line(int ptx_line) const;
 
   // A function's address is made from its index, so that it means the same to each of the module's kernels, though
@@ -60,6 +66,7 @@ class Program {
   Module module_;
   mutable std::once_flag lines_read_;
   mutable std::optional<SourceLines> lines_;
+  std::map<std::string_view, bool> mentioned_;
   std::map<std::string_view, const Function*> by_name_;
   std::vector<const Function*> functions_;
   std::map<std::string_view, const Variable*> variables_;

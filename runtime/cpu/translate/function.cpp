@@ -11,7 +11,7 @@
 namespace crosswarp::cpu {
 namespace {
 
-// sm_80's limit on one thread's local memory.
+// A GPU's limit on one thread's local memory.
 constexpr uint64_t kMaxLocalBytes = 512 << 10;
 
 const InstructionTable& instructions() {
@@ -20,7 +20,7 @@ const InstructionTable& instructions() {
     InstructionTable all;
     for (const auto add :
          {add_integers, add_bits, add_floats, add_comparisons, add_conversions, add_video, add_barriers,
-          add_warp_operations, add_asynchronous, add_matrices, add_memory, add_atomics, add_control}) {
+          add_warp_operations, add_mbarriers, add_copies, add_tensor_maps, add_matrices, add_warpgroups, add_tensor_memory, add_memory, add_atomics, add_control}) {
       add(all);
     }
     return all;
@@ -79,7 +79,7 @@ FunctionTranslator::FunctionTranslator(KernelTranslator& kernel, const ptx::Func
 uint64_t FunctionTranslator::translate(const ptx::Body& body) {
   body_ = &body;
   std::optional<check::Probes> checked;
-  if (kernel.checked) probes = &checked.emplace(*this);
+  if (kernel.checked) probes = &checked.emplace(*this, body);
   llvm::BasicBlock* start = add_block(ir);
   ir.SetInsertPoint(start);
   in_loops_ = instructions_in_loops(body);
@@ -159,10 +159,20 @@ std::optional<FunctionTranslator::Register> FunctionTranslator::find_register(st
     llvm::Type* type = ir.getIntNTy(declared->type.width());
     if (declared->vector > 1) type = llvm::ArrayType::get(type, declared->vector);
     // Compilers do read registers that they never wrote. Unless those hold zero, LLVM treats that as undefined.
-    prologue_.CreateStore(llvm::Constant::getNullValue(type), slots = prologue_.CreateAlloca(type));
-    frame_bytes_ += 16 * declared->vector;
+    slots = zeroed_slot(type);
   }
   return Register{declared, slots};
+}
+
+Value* FunctionTranslator::zeroed_slot(llvm::Type* type) {
+  Value* slot = prologue_.CreateAlloca(type);
+  prologue_.CreateStore(llvm::Constant::getNullValue(type), slot);
+  frame_bytes_ += 16 * (type->isArrayTy() ? type->getArrayNumElements() : 1);
+  return slot;
+}
+
+bool FunctionTranslator::is_parameter(const ptx::Variable& variable) const {
+  return std::ranges::any_of(function_.parameters, [&](const ptx::Variable& it) { return &it == &variable; });
 }
 
 const ptx::Variable* FunctionTranslator::find_variable(std::string_view name) const {
@@ -200,12 +210,17 @@ Value* FunctionTranslator::pointer_to(const ptx::Variable& variable) {
   return pointer = allocate(variable.bytes(), variable.alignment);
 }
 
+// Code that cannot reach another block's shared memory has constants for its addresses.
+Value* FunctionTranslator::shared_base() {
+  return block_field(kernel.has_clusters ? offsetof(Block, cluster_shared) : offsetof(Block, shared), ir.getPtrTy());
+}
+
 Value* FunctionTranslator::base_of(Space space) {
   const auto in_block = [&](size_t offset) {
     return ir.CreatePtrToInt(block_field(offset, ir.getPtrTy()), ir.getInt64Ty());
   };
   switch (space) {
-    case Space::kShared: return in_block(offsetof(Block, shared));
+    case Space::kShared: return ir.CreatePtrToInt(shared_base(), ir.getInt64Ty());
     case Space::kConst: return in_block(offsetof(Block, grid.variables));
     // A function's parameters lie in local memory.
     case Space::kParam:
@@ -219,6 +234,12 @@ Value* FunctionTranslator::allocate(uint64_t bytes, uint64_t alignment) {
   llvm::AllocaInst* memory = prologue_.CreateAlloca(llvm::ArrayType::get(ir.getInt8Ty(), bytes));
   memory->setAlignment(llvm::Align(alignment));
   frame_bytes_ += bytes + alignment;
+  return memory;
+}
+
+Value* FunctionTranslator::scratchpad(uint64_t bytes) {
+  Value*& memory = scratchpads_[bytes];
+  if (memory == nullptr) memory = allocate(bytes, 16);
   return memory;
 }
 
@@ -239,7 +260,7 @@ Value* FunctionTranslator::block_field(size_t offset, llvm::Type* type) {
 }
 
 Value* FunctionTranslator::carry() {
-  if (carry_ == nullptr) prologue_.CreateStore(ir.getFalse(), carry_ = prologue_.CreateAlloca(ir.getInt1Ty()));
+  if (carry_ == nullptr) carry_ = zeroed_slot(ir.getInt1Ty());
   return carry_;
 }
 
@@ -293,8 +314,10 @@ void FunctionTranslator::translate_instruction(const ptx::Instruction& instructi
     ir.CreateCondBr(op.read(*instruction.guard, ptx::kPred), guarded, after);
     ir.SetInsertPoint(guarded);
   }
+  Value* exact = probes != nullptr ? probes->offsets.before(op) : nullptr;
   translator->second(op);
   op.check_all_taken();
+  if (probes != nullptr) probes->offsets.after(op, exact);
   if (after == nullptr) return;
   ir.CreateBr(after);
   ir.SetInsertPoint(after);

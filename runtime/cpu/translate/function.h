@@ -60,13 +60,18 @@ class FunctionTranslator {
   std::optional<Register> find_register(std::string_view name);
   const ptx::Variable* find_variable(std::string_view name) const;  // In memory.
   Label find_label(std::string_view name) const;
+  bool is_parameter(const ptx::Variable& variable) const;
 
   // ---- Memory ----
 
   Value* pointer_to(const ptx::Variable& variable);
   // The host address of a space's address 0, as an i64: a generic address is the host's.
   Value* base_of(Space space);
+  Value* shared_base();  // The same for shared memory, as a pointer.
   Value* allocate(uint64_t bytes, uint64_t alignment);
+  // Memory for a host function's operands, which all instructions of the function share.
+  Value* scratchpad(uint64_t bytes);
+  Value* zeroed_slot(llvm::Type* type);
 
   // ---- The thread ----
 
@@ -109,6 +114,7 @@ class FunctionTranslator {
   std::map<std::pair<const ptx::Variable*, std::string_view>, Value*> registers_;
   std::map<const ptx::Variable*, Value*> pointers_;
   std::map<size_t, Value*> block_fields_;
+  std::map<uint64_t, Value*> scratchpads_;
   std::set<const ptx::Instruction*> in_loops_;
   Value* carry_ = nullptr;
   uint64_t parameter_bytes_ = 0;

@@ -9,11 +9,14 @@
 namespace crosswarp::cpu {
 namespace {
 
-// The static limit of sm_80.
-constexpr uint64_t kMaxStaticShared = 48 << 10;
+// ptxas holds all but the `a` targets to 48 KiB.
+constexpr uint64_t kMaxStaticShared = 227 << 10;
 
 // In checked code this much lies between shared variables, so that an overrun of one cannot land in the next.
 constexpr uint32_t kSharedGap = 16 << 10;
+// A matrix descriptor reaches only 256 KiB, so there the gaps must be few and short. They still keep every swizzle.
+constexpr uint32_t kShortGap = 1 << 10;
+constexpr size_t kMaxShortGaps = 28;
 
 void set_late_constant(llvm::GlobalVariable* constant, uint64_t value) {
   constant->setInitializer(llvm::ConstantInt::get(constant->getValueType(), value));
@@ -144,7 +147,9 @@ std::optional<uint32_t> KernelTranslator::shared_offset(const ptx::Variable& var
   check::plain_name(variable.name).copy(added.name.data(), added.name.size() - 1);
   if (checked) {
     // The unchecked code has been held to the limit.
-    code_.static_shared = end + (end < kReservedShared / 2 ? kSharedGap : 0);
+    const bool has_descriptors = program.mentions("wgmma") || program.mentions("tcgen05");
+    const bool has_room = has_descriptors ? shared_variables_.size() <= kMaxShortGaps : end < kReservedShared / 2;
+    code_.static_shared = end + (!has_room ? 0 : has_descriptors ? kShortGap : kSharedGap);
     return found->second;
   }
   if (end > kMaxStaticShared) {

@@ -16,6 +16,14 @@ using Kind = Operand::Kind;
 
 constexpr std::string_view kElements = "xyzw";
 
+// With the pairs that only arithmetic has, which no variable can be declared as.
+std::optional<Type> type_named(std::string_view name) {
+  if (name != "f32x2" && name != "s16x2" && name != "u16x2") return ptx::parse_type(name);
+  Type pair = ptx::parse_type(name.substr(0, 3)).value();
+  pair.lanes = 2;
+  return pair;
+}
+
 // One element of a register: where it is, and its width.
 struct Slot {
   Value* pointer;
@@ -132,23 +140,28 @@ bool Op::take_either(std::string_view yes, std::string_view no) {
 
 Type Op::peek_type() const {
   for (const std::string_view modifier : modifiers_) {
-    if (const auto type = ptx::parse_type(modifier)) return *type;
+    if (const auto type = type_named(modifier)) return *type;
   }
   refuse();
 }
 
 Type Op::take_type() {
   const Type type = peek_type();
-  modifiers_.erase(std::ranges::find(modifiers_, type, ptx::parse_type));
+  modifiers_.erase(std::ranges::find(modifiers_, type, type_named));
   return type;
 }
 
 Space Op::take_space() {
   for (const std::string_view modifier : modifiers_) {
-    const auto space = ptx::parse_space(modifier);
+    const auto space = modifier == "shared::cluster" ? Space::kShared : ptx::parse_space(modifier);
     if (space && space != Space::kRegister) return take(modifier), *space;
   }
   return Space::kGeneric;
+}
+
+std::string_view Op::take_starting(std::string_view start) {
+  const auto found = std::ranges::find_if(modifiers_, [&](std::string_view it) { return it.starts_with(start); });
+  return found == modifiers_.end() ? "" : take_any({*found});
 }
 
 void Op::check_all_taken() const {
@@ -165,7 +178,7 @@ const Operand& Op::operand(size_t index) const {
 }
 
 llvm::Type* Op::type_of(Type type) const {
-  if (!type.is_float()) return ir.getIntNTy(type.width());
+  if (!type.is_float() || (type.bits > 16 && type.lanes > 1)) return ir.getIntNTy(type.width());
   if (type.bits > 16) return type.bits == 32 ? ir.getFloatTy() : ir.getDoubleTy();
   llvm::Type* lane = type.kind == Type::Kind::kBFloat ? ir.getBFloatTy() : ir.getHalfTy();
   return type.lanes == 1 ? lane : llvm::FixedVectorType::get(lane, type.lanes);
@@ -202,11 +215,10 @@ void Op::write_each(size_t index, llvm::ArrayRef<Value*> values, Type type) {
   for (size_t i = 0; i < values.size(); ++i) write(elements[i], values[i], type);
 }
 
-Value* Op::address(size_t index, Space space) {
-  const Operand& written = operand(index);
+Value* Op::address(const Operand& written, Space space) {
   const bool is_element = written.kind == Kind::kName && written.index;
   if (!is_element && (written.kind != Kind::kAddress || written.items.size() != 1 || !written.selector.empty()))
-    refuse(formatted("operand {} is no address", index + 1));
+    refuse("an operand is no address");
   Operand place = is_element ? written : written.items[0];
   if (!place.items.empty()) refuse("an array is indexed by a register");
   if (const ptx::Variable* variable = function.find_variable(place.name)) {
@@ -216,7 +228,7 @@ Value* Op::address(size_t index, Space space) {
   Value* address = ir.CreateAdd(read(place, ptx::kU64), ir.getInt64(offset));
   if (space == Space::kShared) {
     Value* within = ir.CreateSExt(ir.CreateTrunc(address, ir.getInt32Ty()), ir.getInt64Ty());
-    return ir.CreatePtrAdd(function.block_field(offsetof(Block, shared), ir.getPtrTy()), within);
+    return ir.CreatePtrAdd(function.shared_base(), within);
   }
   // Through an integer, so that LLVM sees that a local address may reach any variable that has given its own.
   return ir.CreateIntToPtr(ir.CreateAdd(address, function.base_of(space)), ir.getPtrTy());

@@ -73,6 +73,8 @@ class Op {
   bool take(std::string_view modifier);
   // The first of them to be written, or "".
   std::string_view take_any(std::initializer_list<std::string_view> modifiers);
+  // The first that begins so, or "".
+  std::string_view take_starting(std::string_view start);
   // True for `yes` and false for `no`, one of which must be written.
   bool take_either(std::string_view yes, std::string_view no);
   // The value of the first of `choices` whose modifier is written, if any is.
@@ -86,7 +88,7 @@ class Op {
   // The first type that is left; so for cvt, the destination's and then the source's.
   Type take_type();
   Type peek_type() const;
-  Space take_space();  // kGeneric where none is written.
+  Space take_space();  // kGeneric where none is written. .shared::cluster is kShared.
   void check_all_taken() const;
 
   // ---- Operands ----
@@ -112,7 +114,8 @@ class Op {
   void write_each(size_t index, llvm::ArrayRef<Value*> values, Type type);
 
   // The host pointer for an operand [a] in `space`. It may point anywhere: see check::checked_address.
-  Value* address(size_t index, Space space);
+  Value* address(const Operand& written, Space space);
+  Value* address(size_t index, Space space) { return address(operand(index), space); }
 
   // ---- The thread ----
 

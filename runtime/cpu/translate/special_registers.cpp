@@ -18,7 +18,15 @@ Value* read_index(Op& op, std::string_view name, std::string_view selector) {
   if (name == "%ntid") return block_word(op, offsetof(Block, grid.threads) + (4 * axis));
   if (name == "%ctaid") return block_word(op, offsetof(Block, ctaid) + (4 * axis));
   if (name == "%nctaid") return block_word(op, offsetof(Block, grid.blocks) + (4 * axis));
-  return nullptr;
+  if (!is_special_vector(name)) return nullptr;
+  Value* cluster = block_word(op, offsetof(Block, grid.cluster) + (4 * axis));
+  if (name == "%cluster_nctaid") return cluster;
+  if (name == "%cluster_ctaid") return op.ir.CreateURem(read_index(op, "%ctaid", selector), cluster);
+  return op.ir.CreateUDiv(read_index(op, name == "%clusterid" ? "%ctaid" : "%nctaid", selector), cluster);
+}
+
+Value* blocks_in_cluster(Op& op) {
+  return op.ir.CreateUDiv(op.function.block_field(offsetof(Block, cluster_shared_bytes), op.ir.getInt64Ty()), op.ir.getInt64(kSharedWindow));
 }
 
 Value* read_warp_place(Op& op, std::string_view name) {
@@ -56,6 +64,9 @@ Value* read_special_register(Op& op, const Operand& name) {
   if (!name.selector.empty()) return read_index(op, text, name.selector);
   if (text.starts_with("%lane") || text == "%warpid") return read_warp_place(op, text);
   if (text.starts_with("%clock") || text.starts_with("%globaltimer")) return read_time(op, text);
+  if (text == "%cluster_ctarank") return block_word(op, offsetof(Block, rank));
+  if (text == "%cluster_nctarank") return blocks_in_cluster(op);
+  if (text == "%is_explicit_cluster") return ir.CreateICmpUGT(blocks_in_cluster(op), ir.getInt64(1));
   if (text == "%nwarpid") return ir.getInt32(64);
   if (text == "%envreg1" || text == "%envreg2")
     return block_word(op, offsetof(Block, grid_workspace) + (text.ends_with('1') ? 4 : 0));
@@ -63,9 +74,12 @@ Value* read_special_register(Op& op, const Operand& name) {
   if (text == "%smid" || text == "%gridid" || text.starts_with("%envreg") || text.starts_with("%pm"))
     return ir.getInt32(0);
   if (text == "%nsmid") return ir.getInt32(1);
-  if (text == "%reserved_smem_offset_1") return ir.getInt32(kReservedShared);
+  if (text == "%reserved_smem_offset_1") {
+    Value* own = ir.CreatePtrToInt(op.function.block_field(offsetof(Block, shared), ir.getPtrTy()), ir.getInt64Ty());
+    return ir.CreateAdd(ir.CreateSub(own, op.function.base_of(Space::kShared)), ir.getInt64(kReservedShared));
+  }
   if (text == "%dynamic_smem_size") return block_word(op, offsetof(Block, grid.dynamic_shared));
-  if (text != "%total_smem_size") return nullptr;
+  if (text != "%total_smem_size" && text != "%aggr_smem_size") return nullptr;
   return ir.CreateAdd(ir.CreateLoad(ir.getInt64Ty(), op.function.kernel.static_shared()),
                       ir.CreateZExt(block_word(op, offsetof(Block, grid.dynamic_shared)), ir.getInt64Ty()));
 }

@@ -22,7 +22,7 @@ inline Value* constant_like(Value* value, int64_t number) {
 
 inline Type take_integer(Op& op) {
   const Type type = op.take_type();
-  if (!type.is_integer() || type.bits > 64) op.refuse("it needs an integer type of at most 64 bits");
+  if (!type.is_integer() || type.bits > 64 || type.lanes > 1) op.refuse("it needs an integer type of at most 64 bits");
   return type;
 }
 

@@ -1,5 +1,9 @@
 // cvt, between every pair of integer and float types.
+#include <algorithm>
+#include <cmath>
+
 #include "runtime/cpu/instructions/arithmetic/rounding.h"
+#include "runtime/cpu/instructions/collectives/elements.h"
 
 namespace crosswarp::cpu::arithmetic {
 namespace {
@@ -92,18 +96,53 @@ Value* float_to_float(Op& op, Type to, Type from) {
   return join_lanes(ir, lanes);
 }
 
-// Ties round away from zero. A NaN is truncated, and .satfinite lowers its bits as it does those of an infinity.
+// With .rna, ties round away from zero. A NaN is truncated, and .satfinite lowers its bits as it does those of an infinity.
 Value* float_to_tf32(Op& op) {
   constexpr uint32_t kStep = 0x2000;
   Builder& ir = op.ir;
-  if (!op.take("rna")) op.refuse("it needs .rna");
+  const std::string_view rounding = op.take_any({"rna", "rn", "rz"});
+  if (rounding.empty()) op.refuse("it needs .rna, .rn or .rz");
   const auto is_finite = [&](Value* bits) {
     return ir.CreateICmpULT(ir.CreateAnd(bits, 0x7FFF'FFFF), ir.getInt32(0x7F80'0000));
   };
-  Value* bits = to_bits(ir, op.read(1, ptx::kF32));
-  bits = ir.CreateSelect(is_finite(bits), ir.CreateAdd(bits, ir.getInt32(kStep / 2)), bits);
-  bits = ir.CreateAnd(bits, ~(kStep - 1));
-  return op.take("satfinite") ? ir.CreateSelect(is_finite(bits), bits, ir.CreateSub(bits, ir.getInt32(kStep))) : bits;
+  Value* x = op.read(1, ptx::kF32);
+  Value* bits = to_bits(ir, op.take("relu") ? clamp_to_positive(ir, x) : x);
+  Value* bias = ir.getInt32(rounding == "rna" ? kStep / 2 : 0);
+  if (rounding == "rn") bias = ir.CreateAdd(ir.CreateAnd(ir.CreateUDiv(bits, ir.getInt32(kStep)), 1), ir.getInt32((kStep / 2) - 1));
+  bits = ir.CreateAnd(ir.CreateSelect(is_finite(bits), ir.CreateAdd(bits, bias), bits), ~(kStep - 1));
+  if (op.take("satfinite")) bits = ir.CreateSelect(is_finite(bits), bits, ir.CreateSub(bits, ir.getInt32(kStep)));
+  return rounding == "rna" ? bits : ir.CreateSelect(is_nan(ir, x), ir.getInt32(INT32_MAX & ~(kStep - 1)), bits);
+}
+
+// To the nearest even, and no further than the largest number.
+uint8_t to_small_float(Element element, float x) {
+  if (std::isnan(x)) return 0x7F;
+  const bool is_e4m3 = element == Element::kE4M3;
+  const int fraction = is_e4m3 ? 3 : 2;
+  const int least = is_e4m3 ? -6 : -14;
+  const float size = std::min(std::abs(x), is_e4m3 ? 448.0F : 57344.0F);
+  const int exponent = std::max(std::ilogb(size), least);
+  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(size, fraction - exponent)));
+  return (std::signbit(x) ? 0x80 : 0) + ((exponent - least) << fraction) + steps;
+}
+
+// To or from a pair of 8-bit floats, once that is taken.
+void convert_small_floats(Op& op, Element element, bool narrows) {
+  Builder& ir = op.ir;
+  const Type wide = op.take_type();
+  const bool is_known = wide.is_float() && wide.width() == 32 && (narrows || wide.lanes == 2);
+  if (!is_known || !op.take("rn") || op.take("satfinite") != narrows) op.refuse("there is no such conversion");
+  const bool clamps = op.take("relu");
+  op.expect_operands(wide.lanes == 1 ? 3 : 2);
+  Value* format = ir.getInt8(static_cast<uint8_t>(element));
+  std::vector<Value*> lanes;
+  for (unsigned lane = 0; lane < 2; ++lane) {
+    Value* x = !narrows ? op.call(float_of, {format, field(ir, op.read(1, ptx::kB16), 8 * lane, 8)}, Effects::kNone)
+               : wide.lanes == 1 ? op.read(2 - lane, wide) : read_lanes(op, 1, wide, false)[lane];
+    if (clamps) x = clamp_to_positive(ir, x);
+    lanes.push_back(narrows ? op.call(to_small_float, {format, x}, Effects::kNone) : with_canonical_nan(ir, x, encode(ir, x, wide, Rounding::kNearest)));
+  }
+  op.write(0, join_lanes(ir, lanes), narrows ? ptx::kB16 : wide);
 }
 
 // Shifts two saturated integers into the low bits of a third.
@@ -126,10 +165,12 @@ void convert(Op& op) {
     pack(op);
     return;
   }
+  if (const std::string_view small = op.take_any({"e4m3x2", "e5m2x2"}); !small.empty())
+    return convert_small_floats(op, small == "e4m3x2" ? Element::kE4M3 : Element::kE5M2, op.instruction().modifiers.back() != small);
   const Type to = op.peek_type().is_integer() || op.peek_type() == ptx::kPred ? take_integer(op) : op.take_type();
   const Type from = op.peek_type().is_float() ? op.take_type() : take_integer(op);
   const bool is_tf32 = to.kind == Type::Kind::kTf32;
-  if (from.lanes > 1 || ((to.lanes > 1 || is_tf32) && from != ptx::kF32)) op.refuse("there is no such conversion");
+  if (from.lanes > 1 || (to.lanes > 1 && to.bits != 16) || ((to.lanes > 1 || is_tf32) && from != ptx::kF32)) op.refuse("there is no such conversion");
   op.expect_operands(1 + to.lanes);
   if (is_tf32) {
     op.write(0, float_to_tf32(op), to);

@@ -23,10 +23,16 @@ Value* sum(Op& op, Value* a, Value* b, bool subtracts) {
   return total;
 }
 
-void add_or_subtract(Op& op) {
+// For the instructions that also take a pair of 16-bit integers, which `compute` is given as a vector.
+void with_pairs(Op& op, llvm::function_ref<Value*(Value*, Value*, Type)> compute) {
   op.expect_operands(3);
-  const Type type = take_integer(op);
-  op.write(0, sum(op, op.read(1, type), op.read(2, type), op.opcode().starts_with("sub")), type);
+  const Type type = op.peek_type().lanes > 1 ? op.take_type() : take_integer(op);
+  llvm::Type* lanes = type.lanes > 1 ? llvm::FixedVectorType::get(op.ir.getInt16Ty(), 2) : op.type_of(type);
+  op.write(0, compute(op.ir.CreateBitCast(op.read(1, type), lanes), op.ir.CreateBitCast(op.read(2, type), lanes), type), type);
+}
+
+void add_or_subtract(Op& op) {
+  with_pairs(op, [&](Value* a, Value* b, Type) { return sum(op, a, b, op.opcode().starts_with("sub")); });
 }
 
 // Writes a product, after adding the fourth operand if this is a mad.
@@ -91,10 +97,10 @@ void change_sign(Op& op) {
 }
 
 void extreme(Op& op) {
-  op.expect_operands(3);
-  const Type type = take_integer(op);
-  const auto choose = op.opcode() == "min" ? lesser : greater;
-  op.write(0, choose(op.ir, op.read(1, type), op.read(2, type), type.is_signed()), type);
+  with_pairs(op, [&](Value* a, Value* b, Type type) {
+    Value* chosen = (op.opcode() == "min" ? lesser : greater)(op.ir, a, b, type.is_signed());
+    return type.is_signed() && op.take("relu") ? greater(op.ir, chosen, constant_like(chosen, 0), true) : chosen;
+  });
 }
 
 void add_distance(Op& op) {

@@ -81,10 +81,10 @@ Value* flush_result(Builder& ir, Value* x, Type type, Rounding rounding) {
 std::vector<Value*> read_lanes(Op& op, size_t index, Type type, bool flushes) {
   Builder& ir = op.ir;
   std::vector<Value*> lanes;
-  if (type.bits == 16) {
+  if (type.bits == 16 || type.lanes > 1) {
     Value* bits = op.read(index, {Type::Kind::kBits, type.width()});
     for (unsigned lane = 0; lane < type.lanes; ++lane)
-      lanes.push_back(decode(ir, field(ir, bits, 16 * lane, 16), type));
+      lanes.push_back(decode(ir, field(ir, bits, type.bits * lane, type.bits), type));
   } else {
     lanes.push_back(op.read(index, type));
   }

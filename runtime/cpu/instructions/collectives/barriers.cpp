@@ -41,8 +41,17 @@ void reducing_barrier(Op& op) {
   op.write(0, op.ir.CreateTrunc(result, op.type_of(type)), type);
 }
 
+// To the checker, even a relaxed arrival releases.
+void cluster_barrier(Op& op) {
+  op.take_any({"release", "acquire", "relaxed"});
+  op.take("aligned");
+  op.expect_operands(0);
+  call_waiting(op, op.take_either("arrive", "wait") ? arrive_in_cluster : wait_for_cluster, {});
+}
+
 void barrier(Op& op) {
   if (op.take("warp")) return warp_barrier(op);
+  if (op.take("cluster")) return cluster_barrier(op);
   op.take("cta");
   // .aligned promises that all threads run this same instruction. Only the checker uses that.
   const bool aligned = op.take("aligned") || op.opcode() == "bar";
@@ -67,6 +76,8 @@ void nanosleep(Op& op) {
 }
 
 }  // namespace
+
+void synchronize_whole_warp(Op& op) { call_waiting(op, synchronize_warp, {op.ir.getInt32(kAllLanes)}); }
 
 void add_barriers(InstructionTable& table) {
   table.insert({{"bar", barrier}, {"barrier", barrier}, {"nanosleep", nanosleep}});

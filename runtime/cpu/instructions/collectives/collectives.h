@@ -1,8 +1,9 @@
-// The helpers that the families of this folder share. These instructions may wait for other
+// The helpers that the families of this folder and of asynchronous/ share. These instructions may wait for other
 // threads, so a kernel that has one runs each thread on a fiber.
 #pragma once
 
 #include "runtime/cpu/engine/machine.h"
+#include "runtime/cpu/instructions/collectives/fragments.h"
 #include "runtime/cpu/instructions/families.h"
 
 namespace crosswarp::cpu {
@@ -26,6 +27,18 @@ inline Space take_shared_or_generic(Op& op) {
   if (space != Space::kShared && space != Space::kGeneric) op.refuse("it works on shared memory only");
   return space;
 }
+
+// Emits a __syncwarp().
+void synchronize_whole_warp(Op& op);
+
+// ---- For matrices ----
+
+Element take_element(Op& op);
+bool can_multiply(Element a, Element b, Element sum);
+// Stores the `count` registers of an operand in `memory`.
+void spill(Op& op, size_t operand, Type type, size_t count, Value* memory);
+// Writes `count` registers of the first operand, from the `distinct` that `memory` holds.
+void reload(Op& op, Type type, size_t count, size_t distinct, Value* memory);
 
 // A kernel's printf, to standard output in one piece (print.cpp). Each argument lies at the next multiple of its own
 // size. Gives the number of arguments used, or -1 for a null format.

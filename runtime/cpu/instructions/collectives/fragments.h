@@ -14,17 +14,17 @@
 
 namespace crosswarp::cpu {
 
-enum class Element : uint8_t { kF16, kBF16, kTf32, kF32, kF64, kS32, kS8, kU8, kS4, kU4, kB1 };
+enum class Element : uint8_t { kF16, kBF16, kTf32, kF32, kF64, kS32, kS8, kU8, kS4, kU4, kB1, kE4M3, kE5M2 };
 
 constexpr unsigned bits_of(Element element) {
-  constexpr std::array<unsigned, 11> kBits{16, 16, 32, 32, 64, 32, 8, 8, 4, 4, 1};
+  constexpr std::array<unsigned, 13> kBits{16, 16, 32, 32, 64, 32, 8, 8, 4, 4, 1, 8, 8};
   return kBits[static_cast<size_t>(element)];
 }
 
 // Of one lane's part of a tile of A or B.
 constexpr unsigned elements_in_part(Element element) { return element == Element::kF64 ? 1 : 32 / bits_of(element); }
 
-using Fragment = std::array<uint32_t, 8>;
+using Fragment = std::array<uint32_t, 16>;
 
 // D replaces C.
 struct Fragments {
@@ -90,13 +90,16 @@ void for_each_piece(const Transfer& form, size_t lane, size_t stride, Visit visi
 uint64_t multiply(Thread* thread, int32_t line, uint64_t product, Fragments* fragments);
 uint64_t multiply_in_quads(Thread* thread, int32_t line, uint64_t quad_product, Fragments* fragments);
 
-// wmma.load and wmma.store. `stride` is in elements.
+// wmma.load and wmma.store. `stride` is in elements. A null `matrix` is one that a checked launch has refused.
 uint64_t transfer(Thread* thread, int32_t line, uint64_t transfer, Fragment* fragment, std::byte* matrix,
                   uint32_t stride);
 
 // ldmatrix.
 uint64_t load_tiles(Thread* thread, int32_t line, uint32_t count, bool transposed, Fragment* fragment,
                     const std::byte* row);
+
+// The first half of stmatrix: gives each lane the row that it is to store, in place of its fragment.
+uint64_t gather_rows(Thread* thread, int32_t line, uint32_t count, bool transposed, Fragment* fragment);
 
 // movmatrix.
 uint64_t transpose_tile(Thread* thread, int32_t line, uint32_t part);

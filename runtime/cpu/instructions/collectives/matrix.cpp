@@ -1,4 +1,4 @@
-// ldmatrix, movmatrix, mma and wmma.
+// ldmatrix, stmatrix, movmatrix, mma and wmma.
 #include <algorithm>
 #include <bit>
 
@@ -24,15 +24,6 @@ void take_convergence(Op& op) {
   op.take("aligned");
 }
 
-Element take_element(Op& op) {
-  // In the order of Element.
-  const std::initializer_list<std::string_view> names{"f16", "bf16", "tf32", "f32", "f64", "s32",
-                                                      "s8",  "u8",   "s4",   "u4",  "b1"};
-  const auto* found = std::ranges::find(names, op.take_any(names));
-  if (found == names.end()) op.refuse("a type is missing, or is not one of sm_80's");
-  return static_cast<Element>(found - names.begin());
-}
-
 bool take_by_rows(Op& op) { return op.take_either("row", "col"); }
 
 Shape take_shape(Op& op, std::initializer_list<Shape> shapes) {
@@ -43,7 +34,7 @@ Shape take_shape(Op& op, std::initializer_list<Shape> shapes) {
 }
 
 Shape take_mma_shape(Op& op, Element element) {
-  if (element == Element::kF64) return take_shape(op, {{8, 8, 4}});
+  if (element == Element::kF64) return take_shape(op, {{8, 8, 4}, {16, 8, 4}, {16, 8, 8}, {16, 8, 16}});
   const unsigned k = 4 * elements_in_part(element);
   if (bits_of(element) <= 8) return take_shape(op, {{8, 8, k}, {16, 8, k}, {16, 8, 2 * k}});
   return take_shape(op, {{16, 8, k}, {16, 8, 2 * k}});
@@ -59,16 +50,6 @@ uint8_t wmma_k_tiles(Op& op, const Shape& shape, Element element) {
   const unsigned k = bits == 64 ? 4 : bits == 32 ? 8 : bits == 4 ? 32 : bits == 1 ? 128 : 16;
   if (shape.k != k) op.refuse("its shape does not suit its types");
   return k / (4 * elements_in_part(element));
-}
-
-bool can_sum(Element factor, Element sum) {
-  switch (factor) {
-    case Element::kF16: return sum == Element::kF16 || sum == Element::kF32;
-    case Element::kBF16:
-    case Element::kTf32: return sum == Element::kF32;
-    case Element::kF64: return sum == Element::kF64;
-    default: return bits_of(factor) <= 8 && sum == Element::kS32;
-  }
 }
 
 Product::Mode take_mode(Op& op, Element factor) {
@@ -88,8 +69,7 @@ Product::Mode take_mode(Op& op, Element factor) {
 
 // The tiles are left for the caller.
 Product make_product(Op& op, Element d, Element a, Element b, Element c) {
-  const bool alike = a == b || (bits_of(a) <= 8 && bits_of(a) == bits_of(b));
-  if (!alike || !can_sum(a, c) || !can_sum(a, d)) op.refuse("its types do not go together");
+  if (!can_multiply(a, b, c) || !can_multiply(a, b, d)) op.refuse("its types do not go together");
   return {.a = a, .b = b, .c = c, .d = d, .mode = take_mode(op, a)};
 }
 
@@ -111,25 +91,6 @@ void with_temporary(Op& op, size_t bytes, Use use) {
   op.ir.CreateLifetimeEnd(memory);
 }
 
-void spill(Op& op, size_t operand, Element element, size_t count, Value* fragment) {
-  const Type type = register_type(element);
-  size_t offset = 0;
-  for (Value* value : op.read_each(operand, type, count)) {
-    op.ir.CreateStore(value, offset_pointer(op.ir, fragment, offset));
-    offset += type.bytes();
-  }
-}
-
-// Writes `count` registers of the first operand, from the `distinct` that the fragment holds.
-void reload(Op& op, Element element, size_t count, size_t distinct, Value* fragment) {
-  const Type type = register_type(element);
-  llvm::SmallVector<Value*, 8> values;
-  for (size_t i = 0; i < count; ++i) {
-    values.push_back(op.ir.CreateLoad(op.type_of(type), offset_pointer(op.ir, fragment, i % distinct * type.bytes())));
-  }
-  op.write_each(0, values, type);
-}
-
 struct RegisterCounts {
   size_t a, b, sum_tiles;
 };
@@ -138,12 +99,12 @@ void emit_product(Op& op, const Product& types, RegisterCounts counts, decltype(
   op.expect_operands(4);
   with_temporary(op, sizeof(Fragments), [&](Value* fragments) {
     Value* sums = offset_pointer(op.ir, fragments, offsetof(Fragments, c));
-    spill(op, 1, types.a, counts.a, fragments);
-    spill(op, 2, types.b, counts.b, offset_pointer(op.ir, fragments, offsetof(Fragments, b)));
-    spill(op, 3, types.c, sum_registers(types.c, counts.sum_tiles), sums);
+    spill(op, 1, register_type(types.a), counts.a, fragments);
+    spill(op, 2, register_type(types.b), counts.b, offset_pointer(op.ir, fragments, offsetof(Fragments, b)));
+    spill(op, 3, register_type(types.c), sum_registers(types.c, counts.sum_tiles), sums);
     call_waiting(op, callee, {op.ir.getInt64(form), fragments});
     const size_t results = sum_registers(types.d, counts.sum_tiles);
-    reload(op, types.d, results, results, sums);
+    reload(op, register_type(types.d), results, results, sums);
   });
 }
 
@@ -158,29 +119,53 @@ RegisterCounts tile_counts(const Product& product) {
 // The bytes in a row of a tile of 8 by 8 halves. Every matrix in memory is aligned to it.
 constexpr uint8_t kRowBytes = 16;
 
-// Only the first `lanes` give ldmatrix a row, and the others' addresses may be anything.
+// Only the first `lanes` give a row, and the others' addresses may be anything.
 Value* row_bytes(Op& op, size_t lanes) {
   Value* lane = read_special_register(op, {.kind = Operand::Kind::kName, .name = "%laneid"});
   return op.ir.CreateSelect(op.ir.CreateICmpULT(lane, op.ir.getInt32(lanes)), op.ir.getInt32(kRowBytes),
                             op.ir.getInt32(0));
 }
 
-void load_matrix(Op& op) {
+// Of ldmatrix and stmatrix.
+size_t take_tile_count(Op& op) {
   take_convergence(op);
   require(op, "m8n8");
   require(op, "b16");
   const std::string_view number = op.take_any({"x1", "x2", "x4"});
   if (number.empty()) op.refuse("it needs .x1, .x2 or .x4");
-  const size_t count = number[1] - '0';
   op.expect_operands(2);
+  return number[1] - '0';
+}
+
+void load_matrix(Op& op) {
+  const size_t count = take_tile_count(op);
   const check::Site site{check::Site::Kind::kRead, take_shared_or_generic(op), kRowBytes};
   check::Probes* probes = op.function.probes;
   Value* row = probes != nullptr ? probes->probe(op, check::touch_row, 1, site, {op.ir.getInt32(8 * count)})
                                  : bounds::guarded_access(op, 1, site, row_bytes(op, 8 * count));
   with_temporary(op, sizeof(Fragment), [&](Value* fragment) {
     call_waiting(op, load_tiles, {op.ir.getInt32(count), op.ir.getInt1(op.take("trans")), fragment, row});
-    reload(op, Element::kF16, count, count, fragment);
+    reload(op, register_type(Element::kF16), count, count, fragment);
   });
+}
+
+void store_matrix(Op& op) {
+  const size_t count = take_tile_count(op);
+  const check::Site site{check::Site::Kind::kWrite, take_shared_or_generic(op), kRowBytes};
+  Value* row = nullptr;
+  with_temporary(op, sizeof(Fragment), [&](Value* fragment) {
+    spill(op, 1, ptx::kB32, count, fragment);
+    call_waiting(op, gather_rows, {op.ir.getInt32(count), op.ir.getInt1(op.take("trans")), fragment});
+    row = op.ir.CreateLoad(llvm::FixedVectorType::get(op.ir.getInt32Ty(), 4), fragment);
+  });
+  llvm::BasicBlock* stores = add_block(op.ir);
+  llvm::BasicBlock* after = add_block(op.ir);
+  op.ir.CreateCondBr(op.ir.CreateIsNotNull(row_bytes(op, 8 * count)), stores, after);
+  op.ir.SetInsertPoint(stores);
+  op.ir.CreateAlignedStore(row, check::checked_address(op, 0, site, row), llvm::Align(1));
+  op.ir.CreateBr(after);
+  op.ir.SetInsertPoint(after);
+  synchronize_whole_warp(op);
 }
 
 void move_matrix(Op& op) {
@@ -275,11 +260,11 @@ void wmma_transfer(Op& op, bool stores) {
   const size_t place = stores ? 0 : 1;
   check::Probes* probes = op.function.probes;
   with_temporary(op, sizeof(Fragment), [&](Value* fragment) {
-    if (stores) spill(op, 1, form.element, count, fragment);
+    if (stores) spill(op, 1, register_type(form.element), count, fragment);
     Value* matrix = probes != nullptr ? probes->probe(op, check::touch_matrix, place, site, {bits, fragment, stride})
                                       : bounds::matrix_access(op, place, site, bits, stride);
     call_waiting(op, transfer, {bits, fragment, matrix, stride});
-    if (!stores) reload(op, form.element, count, distinct, fragment);
+    if (!stores) reload(op, register_type(form.element), count, distinct, fragment);
   });
 }
 
@@ -293,8 +278,41 @@ void wmma(Op& op) {
 
 }  // namespace
 
+Element take_element(Op& op) {
+  // In the order of Element.
+  const std::initializer_list<std::string_view> names{"f16", "bf16", "tf32", "f32", "f64", "s32",
+                                                      "s8",  "u8",   "s4",   "u4",  "b1", "e4m3", "e5m2"};
+  const auto* found = std::ranges::find(names, op.take_any(names));
+  if (found == names.end()) op.refuse("a type is missing, or is not one of sm_90's");
+  return static_cast<Element>(found - names.begin());
+}
+
+bool can_multiply(Element a, Element b, Element sum) {
+  const auto is_small_float = [](Element element) { return element == Element::kE4M3 || element == Element::kE5M2; };
+  if (a != b && (bits_of(a) > 8 || bits_of(a) != bits_of(b) || is_small_float(a) != is_small_float(b))) return false;
+  if (a == Element::kF16 || is_small_float(a)) return sum == Element::kF16 || sum == Element::kF32;
+  if (a == Element::kBF16 || a == Element::kTf32) return sum == Element::kF32;
+  return a == Element::kF64 ? sum == a : bits_of(a) <= 8 && sum == Element::kS32;
+}
+
+void spill(Op& op, size_t operand, Type type, size_t count, Value* memory) {
+  size_t offset = 0;
+  for (Value* value : op.read_each(operand, type, count)) {
+    op.ir.CreateStore(value, offset_pointer(op.ir, memory, offset));
+    offset += type.bytes();
+  }
+}
+
+void reload(Op& op, Type type, size_t count, size_t distinct, Value* memory) {
+  llvm::SmallVector<Value*, 8> values;
+  for (size_t i = 0; i < count; ++i) {
+    values.push_back(op.ir.CreateLoad(op.type_of(type), offset_pointer(op.ir, memory, i % distinct * type.bytes())));
+  }
+  op.write_each(0, values, type);
+}
+
 void add_matrices(InstructionTable& table) {
-  table.insert({{"ldmatrix", load_matrix}, {"movmatrix", move_matrix}, {"mma", mma}, {"wmma", wmma}});
+  table.insert({{"ldmatrix", load_matrix}, {"stmatrix", store_matrix}, {"movmatrix", move_matrix}, {"mma", mma}, {"wmma", wmma}});
 }
 
 }  // namespace crosswarp::cpu

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "runtime/cpu/bounds/bounds_checker.h"
+#include "runtime/cpu/check/block_checker.h"
 #include "runtime/cpu/check/buffer.h"
 #include "runtime/cpu/instructions/collectives/collectives.h"
 
@@ -68,13 +69,14 @@ class Printer {
   Printer(const Reader& reader, std::string_view format, Pointer arguments)
       : reader_(reader), format_(format), arguments_(arguments) {}
 
-  int32_t print() {
+  int32_t print(bool is_silent) {
     while (!format_.empty()) {
       const size_t plain = std::min(format_.find('%'), format_.size());
       text_ += format_.substr(0, plain);
       format_.remove_prefix(plain);
       if (!format_.empty()) convert();
     }
+    if (is_silent) return used_;
     std::fwrite(text_.data(), 1, text_.size(), stdout);
     std::fflush(stdout);
     return used_;
@@ -169,7 +171,8 @@ int32_t print(Thread* thread, int32_t line, uint64_t format, uint64_t format_ori
   if (format == 0) return -1;
   return catching(thread, [&] {
     const Reader reader(*thread, line);
-    return Printer(reader, reader.read_text({format, format_origin}), {arguments, arguments_origin}).print();
+    const check::BlockChecker* block = thread->block->checker;
+    return Printer(reader, reader.read_text({format, format_origin}), {arguments, arguments_origin}).print(block != nullptr && block->checker.manner.is_repeated);
   });
 }
 

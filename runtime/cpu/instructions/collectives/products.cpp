@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "runtime/cpu/instructions/collectives/fragments.h"
+#include "runtime/cpu/instructions/collectives/elements.h"
 #include "runtime/cpu/instructions/collectives/whole_warp.h"
 
 namespace crosswarp::cpu {
@@ -31,21 +31,15 @@ void set_item(Fragment& fragment, size_t index, T value) {
   std::memcpy(reinterpret_cast<std::byte*>(fragment.data()) + (index * sizeof(T)), &value, sizeof(T));
 }
 
-// Without F16C, the compiler's own conversion is a call for each element.
-inline float from_half(uint32_t half) {
-  const uint32_t magnitude = half & 0x7FFF;
-  const uint32_t is_subnormal = -uint32_t{static_cast<int32_t>(magnitude) < 0x400};
-  const uint32_t is_special = -uint32_t{static_cast<int32_t>(magnitude) >= 0x7C00};
-  const uint32_t normal = ((magnitude << 13) + (112 << 23)) | (is_special & 0x7F800000);
-  const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
-  return std::bit_cast<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) | ((half & 0x8000) << 16));
-}
-
 // ---- Element `index` of each lane's part ----
 
 void unpack(const PerLane<uint32_t>& __restrict parts, Element element, unsigned index, PerLane<float>& __restrict to) {
   if (element == Element::kF16) {
     for (size_t i = 0; i < kWarpSize; ++i) to[i] = from_half(parts[i] >> (16 * index));
+    return;
+  }
+  if (bits_of(element) == 8) {
+    for (size_t i = 0; i < kWarpSize; ++i) to[i] = float_of(element, parts[i] >> (8 * index));
     return;
   }
   const unsigned shift = element == Element::kBF16 && index == 0 ? 16 : 0;
@@ -71,7 +65,7 @@ void load_sum(const Fragment& c, size_t index, const Product& product, float& su
 }
 
 void store_sum(Fragment& d, size_t index, const Product& product, float sum) {
-  if (std::isnan(sum)) sum = std::bit_cast<float>(0x7FFFFFFF);  // The only NaN that a GPU gives.
+  if (std::isnan(sum)) sum = kGpuNan;
   product.d == Element::kF16 ? set_item(d, index, static_cast<_Float16>(sum)) : set_item(d, index, sum);
 }
 

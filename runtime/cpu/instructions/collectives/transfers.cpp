@@ -27,6 +27,18 @@ void combine_load(Lane* lanes) {
   }
 }
 
+template <bool transposed>
+void combine_rows(Lane* lanes) {
+  std::array<std::array<uint32_t, kWarpSize>, 4> tiles{};
+  for (size_t index = 0; index < lanes->operation.form; ++index) {
+    for (size_t i = 0; i < kWarpSize; ++i) tiles[index][i] = pointee_of<Fragment>(lanes[i])[index];
+  }
+  for (size_t i = 0; i < kWarpSize; ++i) {
+    const auto tile = std::bit_cast<Tile>(tiles[i / 8]);
+    for (size_t part = 0; part < 4; ++part) pointee_of<Fragment>(lanes[i])[part] = part_of(tile, (i % 8 * 4) + part, transposed);
+  }
+}
+
 void combine_transpose(Lane* lanes) {
   std::array<uint32_t, kWarpSize> parts;
   for (size_t i = 0; i < kWarpSize; ++i) parts[i] = lanes[i].operation.extra;
@@ -41,6 +53,10 @@ struct TransferOperands {
 };
 
 void transfer_lane(const Transfer& form, size_t lane, const TransferOperands& operands) {
+  if (operands.matrix == nullptr) {
+    *operands.fragment = {};
+    return;
+  }
   for_each_piece(form, lane, operands.stride, [&](size_t in_fragment, size_t in_matrix, size_t bytes) {
     std::byte* registers = reinterpret_cast<std::byte*>(operands.fragment) + in_fragment;
     std::byte* memory = operands.matrix + in_matrix;
@@ -66,6 +82,11 @@ uint64_t load_tiles(Thread* thread, int32_t line, uint32_t count, bool transpose
   const auto address = reinterpret_cast<uint64_t>(row);
   return transposed ? meet_whole_warp<combine_load<true>>(thread, line, count, fragment, address)
                     : meet_whole_warp<combine_load<false>>(thread, line, count, fragment, address);
+}
+
+uint64_t gather_rows(Thread* thread, int32_t line, uint32_t count, bool transposed, Fragment* fragment) {
+  return transposed ? meet_whole_warp<combine_rows<true>>(thread, line, count, fragment)
+                    : meet_whole_warp<combine_rows<false>>(thread, line, count, fragment);
 }
 
 uint64_t transpose_tile(Thread* thread, int32_t line, uint32_t part) {

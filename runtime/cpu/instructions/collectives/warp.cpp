@@ -1,4 +1,4 @@
-// shfl, vote, match, redux and activemask.
+// shfl, vote, match, redux, elect and activemask.
 #include <algorithm>
 #include <functional>
 
@@ -16,7 +16,7 @@ constexpr uint64_t kPredicateBit = uint64_t{1} << 32;
 
 template <Combine combine>
 uint64_t exchange(Thread* thread, int32_t line, uint32_t mask, uint64_t value, uint64_t extra) {
-  return meet(thread, line, {.combine = combine, .mask = mask, .value = value, .extra = extra});
+  return meet(thread, line, {.combine = combine, .mask = mask, .value = value, .extra = extra, .only_exchanges = true});
 }
 
 using Exchange = uint64_t (*)(Thread*, int32_t, uint32_t, uint64_t, uint64_t);
@@ -77,6 +77,12 @@ void match_any(Lane* lanes, uint32_t present) {
     give_all(lanes, same, same);
     present &= ~same;
   }
+}
+
+// The ISA lets any lane be chosen, and a GPU chooses the first.
+void elect_lane(Lane* lanes, uint32_t present) {
+  give_all(lanes, present, std::countr_zero(present));
+  lanes[std::countr_zero(present)].result |= kPredicateBit;
 }
 
 template <class T, class Fold>
@@ -170,7 +176,25 @@ Exchange choose_reduction(Op& op) {
                      {"xor", kReduce<uint32_t, std::bit_xor<>>}});
 }
 
-void reduce(Op& op) { exchange_one(op, choose_reduction(op), ptx::kB32, ptx::kB32); }
+// As integers, with the magnitudes of negative numbers reversed, floats are in order.
+void reduce_floats(Op& op) {
+  llvm::IRBuilder<>& ir = op.ir;
+  const auto in_order = [&](Value* bits) { return ir.CreateXor(bits, ir.CreateLShr(ir.CreateAShr(bits, 31), 1)); };
+  const bool is_max = op.take_either("max", "min");
+  const bool is_nan_last = is_max == op.take("NaN");
+  Value* mask = take_mask(op, 2);
+  Value* bits = ir.CreateAnd(op.read(1, ptx::kB32), op.take("abs") ? INT32_MAX : UINT32_MAX);
+  Value* nan = ir.getInt32(is_nan_last ? INT32_MAX : INT32_MIN);
+  Value* key = ir.CreateSelect(ir.CreateICmpUGT(ir.CreateAnd(bits, INT32_MAX), ir.getInt32(0x7F800000)), nan, in_order(bits));
+  Value* best = ir.CreateTrunc(call_waiting(op, is_max ? kReduce<int32_t, Greatest> : kReduce<int32_t, Least>, {mask, key, ir.getInt64(0)}), ir.getInt32Ty());
+  op.write(0, ir.CreateSelect(ir.CreateICmpEQ(best, nan), ir.getInt32(INT32_MAX), in_order(best)), ptx::kB32);
+}
+
+void reduce(Op& op) { op.take("f32") ? reduce_floats(op) : exchange_one(op, choose_reduction(op), ptx::kB32, ptx::kB32); }
+
+void elect(Op& op) {
+  write_result(op, call_waiting(op, exchange<elect_lane>, {take_mask(op, 1), op.ir.getInt64(0), op.ir.getInt64(0)}), ptx::kB32);
+}
 
 void active_mask(Op& op) {
   require(op, "b32");
@@ -181,7 +205,7 @@ void active_mask(Op& op) {
 }  // namespace
 
 void add_warp_operations(InstructionTable& table) {
-  table.insert({{"shfl", shuffle}, {"vote", vote}, {"match", match}, {"redux", reduce}, {"activemask", active_mask}});
+  table.insert({{"shfl", shuffle}, {"vote", vote}, {"match", match}, {"redux", reduce}, {"elect", elect}, {"activemask", active_mask}});
 }
 
 }  // namespace crosswarp::cpu
