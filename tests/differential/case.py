@@ -1,6 +1,7 @@
 """What the differential suite runs: a piece of PTX whose results on a real GPU are recorded, and replayed on the CPU.
 
-To add a family, write cases/NAME.py with a function `cases()` that yields `Case`s, and record it (see record.py):
+To add a family, write cases/NAME.py with a function `cases()` that yields `Case`s, and record it (see record.py). A
+family that needs more than sm_80 sets `TARGET`:
 
     def cases():
         yield instruction("popc.b64", "u32", "b64")
@@ -13,7 +14,7 @@ run. It is given:
     %in0, %in1, ...    this thread's inputs, in .pred, .b16 (for 8 bits too), .b32 or .b64 registers
     %out0, %out1, ...  its outputs, likewise, which begin as zero
     %thread            %tid.x, as a .b32
-    tile               if `shared` is set, a .shared array of that many bytes, aligned to 128, with anything in it
+    tile               if `shared` is set, a .shared array of that many bytes, aligned to 1024, with anything in it
     %memory            if `memory` is set, the .global address of that many zero bytes of this block's, aligned to 128
 
 An input is a type's name, for its edge values and then random ones, or a `values.Values` of your own. Cases with the
@@ -64,6 +65,7 @@ class Case:
     outputs: Sequence[str]
     threads: int = 256
     block: int = 64
+    cluster: int = 1
     shared: int = 0
     memory: int = 0
     tolerance: Optional[Tolerance] = None  # Bit for bit without one.

@@ -15,7 +15,7 @@ from support.projects import build
 
 FAMILIES = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("*.py"))
 CASES_IN_A_KERNEL = 48
-HEADER = ".version 8.5\n.target sm_80\n.address_size 64\n"
+HEADER = ".version 8.7\n.target {}\n.address_size 64\n"
 ENTRY = """
 .visible .entry {name}(.param .u64 inputs, .param .u64 outputs, .param .u64 memory)
 {{
@@ -94,13 +94,14 @@ class Kernel:
             lines += [f"add.u64 %memory, %memories, {index * self.memory};"] if case.memory else []
             lines += ["bar.sync 0;"] if case.shared and index else []
             lines += ["{", case.body, "}", *(store(*register, next(offsets_out)) for register in outputs), "}"]
-        tile = f".shared .align 128 .b8 tile[{shared}];" if shared else ""
+        tile = f".shared .align 1024 .b8 tile[{shared}];" if shared else ""
         memory = self.memory * len(self.cases)
         return ENTRY.format(name=self.name, tile=tile, block=self.block, memory=memory, cases="\n".join(lines))
 
     def contract(self):
         signature = f"{self.name}(inputs: i64[i, n], outputs: inout i64[o, n], memory: inout u8[m])"
-        return kernel("cases.ptx", signature, launch=f'block = {self.block}\nthreads = "n"')
+        cluster = f"cluster = {self.cases[0].cluster}" if self.cases[0].cluster > 1 else ""
+        return kernel("cases.ptx", signature, more=cluster, launch=f'block = {self.block}\nthreads = "n"')
 
     def run(self, package, device):
         """Each case's outputs."""
@@ -121,9 +122,17 @@ class Kernel:
         return np.split(outputs.view(np.uint64), np.cumsum(counts)[:-1])
 
 
+def module_of(family):
+    return importlib.import_module(f"differential.cases.{family}")
+
+
+def target_of(family):
+    return getattr(module_of(family), "TARGET", "sm_80")
+
+
 @functools.cache
 def cases_of(family):
-    return list(importlib.import_module(f"differential.cases.{family}").cases())
+    return list(module_of(family).cases())
 
 
 @functools.cache
@@ -131,7 +140,7 @@ def kernels_of(family):
     alike = {}
     for case in cases_of(family):
         assert case.threads % case.block == 0, f"{case.name} leaves a block part full"
-        alike.setdefault((case.threads, case.block, case.alone and case.name), []).append(case)
+        alike.setdefault((case.threads, case.block, case.cluster, case.alone and case.name), []).append(case)
     size = CASES_IN_A_KERNEL
     groups = [cases[start : start + size] for cases in alike.values() for start in range(0, len(cases), size)]
     return [Kernel(family, f"{family}_{index}", cases) for index, cases in enumerate(groups)]
@@ -139,9 +148,9 @@ def kernels_of(family):
 
 def ptx_of(family):
     declarations = dict.fromkeys(case.declarations for case in cases_of(family))
-    return HEADER + "\n".join([*declarations, *(each.ptx() for each in kernels_of(family))])
+    return HEADER.format(target_of(family)) + "\n".join([*declarations, *(each.ptx() for each in kernels_of(family))])
 
 
 def build_family(family, folder):
-    files = project(*(each.contract() for each in kernels_of(family)))
+    files = project(*(each.contract() for each in kernels_of(family)), targets=[target_of(family)])
     return crosswarp.load(build(folder, {**files, "cases.ptx": ptx_of(family)}))

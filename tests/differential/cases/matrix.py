@@ -8,6 +8,9 @@ from differential.values import FORMATS, Values, between, pairs, uniform
 
 WORD = uniform("b32")
 BITS = {"f16": 16, "bf16": 16, "tf32": 32, "f32": 32, "f64": 64, "s32": 32, "s8": 8, "u8": 8, "s4": 4, "u4": 4, "b1": 1}
+BITS |= {"e4m3": 8, "e5m2": 8}
+# The integers from 0 to 3, which a sign bit negates.
+SMALL_FLOATS = {"e4m3": (0, 0x38, 0x40, 0x44), "e5m2": (0, 0x3C, 0x40, 0x42)}
 # Sums that begin near either end of the range, to overflow it.
 NEAR_LIMITS = Values("b32", (), lambda random: 2**31 + (random >> 64) % 2 ** (random % 20) * (-1) ** (random >> 32 & 1))
 
@@ -36,6 +39,8 @@ def with_ignored_bits(random):
 def exact(type_name):
     if type_name in FORMATS:
         return small(type_name)
+    if codes := SMALL_FLOATS.get(type_name):
+        return Values("b32", (), lambda r: sum((codes[r >> i & 3] | r >> i & 0x80) << i for i in (0, 8, 16, 24)))
     return {"tf32": Values("f32", (), with_ignored_bits), "s32": NEAR_LIMITS}.get(type_name, WORD)
 
 
