@@ -15,13 +15,22 @@ std::optional<DType> find_dtype(Matches matches) {
   return static_cast<DType>(found - kDTypes.begin());
 }
 
+// A conversion would set the quiet bit. That is set here only if no other bit of the fraction is left.
+uint64_t encode_nan(double value, int bits, int fraction_bits) {
+  const auto wide = std::bit_cast<uint64_t>(value);
+  const uint64_t fraction = wide << 12 >> (64 - fraction_bits);
+  const uint64_t sign = uint64_t{1} << (bits - 1);
+  const uint64_t unit = uint64_t{1} << fraction_bits;
+  return (std::signbit(value) ? sign : 0) | (sign - unit) | (fraction != 0 ? fraction : unit / 2);
+}
+
 // Encodes f16 or bf16 straight from the double, because converting through float would round twice.
 std::optional<uint64_t> encode_16_bits(double value, int fraction_bits) {
   const int exponent_bits = 15 - fraction_bits;
   const int min_exponent = 2 - (1 << (exponent_bits - 1));
   const uint64_t infinity = ((uint64_t{1} << exponent_bits) - 1) << fraction_bits;
   const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  if (std::isnan(value)) return sign | infinity | (uint64_t{1} << (fraction_bits - 1));
+  if (std::isnan(value)) return encode_nan(value, 16, fraction_bits);
   if (std::isinf(value)) return sign | infinity;
   if (value == 0) return sign;
 
@@ -52,8 +61,9 @@ std::string describe(DLDataType dlpack) {
 std::optional<uint64_t> encode_float(double value, DType dtype) {
   if (dtype == DType::F32) {
     const auto narrow = static_cast<float>(value);
-    if (std::isinf(narrow) && !std::isinf(value)) return std::nullopt;
-    return std::bit_cast<uint32_t>(narrow);
+    if (std::isfinite(narrow) || std::isinf(value)) return std::bit_cast<uint32_t>(narrow);
+    if (std::isnan(value)) return encode_nan(value, 32, 23);
+    return std::nullopt;
   }
   if (dtype == DType::F64) return std::bit_cast<uint64_t>(value);
   return encode_16_bits(value, dtype == DType::F16 ? 10 : 7);

@@ -96,7 +96,7 @@ std::optional<DType> dtype_of(DLDataType dlpack);
 std::string describe(DLDataType dlpack);
 
 // The bits of `value` as the float type `dtype`, rounded once, to nearest even. Nothing if a
-// finite value would overflow.
+// finite value would overflow. A NaN keeps its sign and the leading bits of its fraction, so it may be signalling.
 std::optional<uint64_t> encode_float(double value, DType dtype);
 
 // A complex number is two of these.

@@ -157,8 +157,8 @@ std::string_view describe(Fault fault) {
 }
 
 double round_float(double value, DType dtype) {
-  if (dtype == DType::F32) return static_cast<float>(value);
   if (dtype == DType::F64 || !std::isfinite(value) || value == 0) return value;
+  if (dtype == DType::F32) return static_cast<float>(value);
   const bool is_half = dtype == DType::F16;
   const double step = std::ldexp(1, std::max(std::ilogb(value), is_half ? -14 : -126) - (is_half ? 10 : 7));
   return std::nearbyint(value / step) * step;

@@ -26,6 +26,16 @@ TEST(DType, EncodesBfloat) {
   EXPECT_EQ(encode_float(NAN, DType::BF16), 0x7fc0);
 }
 
+TEST(DType, NanKeepsItsSignAndLeadingBitsAndStaysANan) {
+  const auto signalling = std::bit_cast<double>(0xfff4'2000'2000'0000);
+  EXPECT_EQ(encode_float(signalling, DType::F32), 0xffa1'0001);
+  EXPECT_EQ(encode_float(signalling, DType::F16), 0xfd08);
+  EXPECT_EQ(encode_float(signalling, DType::BF16), 0xffa1);
+  const auto least = std::bit_cast<double>(0x7ff0'0000'0000'0001);
+  EXPECT_EQ(encode_float(least, DType::F32), 0x7fc0'0000);
+  EXPECT_EQ(encode_float(least, DType::F16), 0x7e00);
+}
+
 TEST(DType, FiniteValueNeverBecomesInfinite) {
   EXPECT_EQ(encode_float(65519, DType::F16), 0x7bff);
   EXPECT_EQ(encode_float(65520, DType::F16), std::nullopt);

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Add;
 
 use crosswarp::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU32};
-use crosswarp::{DisjointSlice, ErrorKind, Result, Tensor, cuda_module, kernel, launch_contract, thread};
+use crosswarp::{DisjointSlice, ErrorKind, Result, Tensor, bf16, cuda_module, f16, kernel, launch_contract, thread};
 
 use self::maths::{Cubed, Step::*, square};
 use super::{tensor, zeros};
@@ -88,6 +88,14 @@ mod kernels {
     }
 
     #[kernel]
+    fn bits(half: f16, brain: bf16, single: f32, double: f64, mut y: DisjointSlice<u64>) {
+        let all = [half.to_bits().into(), brain.to_bits().into(), single.to_bits().into(), double.to_bits()];
+        if let Some((y, index)) = y.get_mut_indexed() {
+            *y = all[index.get()];
+        }
+    }
+
+    #[kernel]
     #[launch_contract(threads = "x.size")]
     fn count(x: &[u32], evens: &[DeviceAtomicU32], odds: &[DeviceAtomicU32]) {
         if let Some(x) = x.get(thread::index_1d().get()) {
@@ -127,6 +135,21 @@ fn a_struct_is_passed_whole() -> Result<()> {
     let (line, mut y) = (Line { slope: 0.5, ends: [(1, -100), (7, 1000)] }, zeros(2));
     kernels::load()?.along(line, 4, (), &mut y).run()?;
     assert_eq!((y.to_vec()?, line.describe()), (vec![line.at(4.0), line.at(5.0)], "0.5x".to_owned()));
+    Ok(())
+}
+
+#[test]
+fn a_nan_keeps_its_bits() -> Result<()> {
+    let (module, mut y) = (kernels::load()?, zeros(4));
+    let signalling = [0x7C01, 0x7F81, 0x7F80_0001, 0x7FF0_0000_0000_0001];
+    let negative = [0xFD55, 0xFFA5, 0xFFA5_5555, 0xFFF5_5555_5555_5555];
+    let quiet = [0x7FFF, 0xFFC1, 0x7FC0_1234, 0xFFF8_0000_0000_1234];
+    // The first launch is planned, and the others are remembered.
+    for all @ [half, brain, single, double] in [signalling, negative, quiet, signalling] {
+        let (half, brain) = (f16::from_bits(half as u16), bf16::from_bits(brain as u16));
+        module.bits(half, brain, f32::from_bits(single as u32), f64::from_bits(double), &mut y).run()?;
+        assert_eq!(y.to_vec()?, all);
+    }
     Ok(())
 }
 

@@ -59,6 +59,17 @@ pub fn name_of(dtype: DLDataType) -> &'static str {
     DTYPES.iter().find(|it| (it.1, it.2, it.3) == (dtype.code, dtype.bits, dtype.lanes)).map_or("unknown", |it| it.0)
 }
 
+/// `converted`, unless it is a NaN: that gets the sign and the fraction of `bits`, which a conversion need not keep. The
+/// launch takes them back from there.
+#[inline]
+fn widened<const BITS: u32, const FRACTION: u32>(converted: f64, bits: u32) -> f64 {
+    if !converted.is_nan() {
+        return converted;
+    }
+    let bits = u64::from(bits);
+    f64::from_bits(bits >> (BITS - 1) << 63 | f64::INFINITY.to_bits() | bits << (64 - FRACTION) >> 12)
+}
+
 /// A dtype that only tensors have gives an argument that every launch refuses.
 #[inline]
 pub fn scalar<T: Element>(value: T) -> cw_arg {
@@ -82,9 +93,9 @@ pub fn scalar<T: Element>(value: T) -> cw_arg {
         (UINT, 16) => uint(bits::<T, u16>(value).into()),
         (UINT, 32) => uint(bits::<T, u32>(value).into()),
         (UINT, _) => uint(bits(value)),
-        (BFLOAT, _) => float(bits::<T, bf16>(value).into()),
-        (FLOAT, 16) => float(bits::<T, f16>(value).into()),
-        (FLOAT, 32) => float(bits::<T, f32>(value).into()),
+        (BFLOAT, _) => float(widened::<16, 7>(bits::<T, bf16>(value).into(), bits::<T, u16>(value).into())),
+        (FLOAT, 16) => float(widened::<16, 10>(bits::<T, f16>(value).into(), bits::<T, u16>(value).into())),
+        (FLOAT, 32) => float(widened::<32, 23>(bits::<T, f32>(value).into(), bits(value))),
         (FLOAT, _) => float(bits(value)),
         _ => (sys::ARG_NONE, 0),
     };
