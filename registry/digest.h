@@ -14,6 +14,9 @@ Digest sha256(std::initializer_list<std::string_view> pieces);
 
 std::string hex(const Digest& digest);
 
+// 24 hex digits of that hash, for the name of a cache's folder or of a symbol.
+inline std::string short_hash(std::initializer_list<std::string_view> pieces) { return hex(sha256(pieces)).substr(0, 24); }
+
 inline constexpr std::string_view kDigestPrefix = "sha256:";
 
 // "sha256:" and 64 hex digits, as references and OCI write a digest.

@@ -126,6 +126,11 @@ std::vector<Import> imports_at(const Tokens& tokens, size_t keyword) {
   return imports;
 }
 
+Item& Item::innermost_at(size_t token) {
+  const auto member = std::ranges::find_if(members, [&](const Item& it) { return it.begin <= token && token < it.end; });
+  return member != members.end() ? *member : *this;
+}
+
 std::string Module::path() const {
   return parent() == nullptr ? "crate" : formatted("{}::{}", parent()->path(), scope->declaration->name);
 }

@@ -67,6 +67,9 @@ struct Item {
   std::vector<Item> members;    // Of an `impl`, a trait or an `extern` block.
   std::vector<Import> imports;
   Module* module = nullptr;  // The scope that it declares, or the file that it includes.
+
+  // The member that holds a token, or else this item.
+  Item& innermost_at(size_t token);
 };
 
 // The items of one pair of braces, or of one file. Several share a scope if one includes another's file, or if they are

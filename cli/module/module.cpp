@@ -53,8 +53,6 @@ pub mod __launchers {{
     {}
 }})";
 
-std::string short_hash(std::initializer_list<std::string_view> parts) { return hex(sha256(parts)).substr(0, 24); }
-
 // The characters of the tokens [begin, end), without documentation, which a macro may be given as attributes.
 std::string essence(const Tokens& tokens, size_t begin, size_t end) {
   std::string text;

@@ -1,13 +1,13 @@
 // What the Slice does with items that the GPU cannot have. Where one might be needed after all, something stays in its
 // place that makes the build fail if it is.
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 #include <sstream>
 
 #include "cli/module/slice.h"
 #include "frontends/rust/hosted.h"
 #include "frontends/support/diagnostic.h"
+#include "frontends/support/leading_number.h"
 
 namespace crosswarp::hosting {
 namespace {
@@ -20,13 +20,6 @@ struct Blame {
   Location place;
   Location invocation;  // Of the macro that it is in, if it is in one.
 };
-
-int leading_number(std::string_view text) {
-  int number = 0;
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), number);
-  return number;
-}
 
 std::vector<Blame> read_errors(const std::string& errors) {
   std::vector<Blame> all;
@@ -66,19 +59,26 @@ bool is_variable(const Tokens& tokens, const Item& item) {
 
 std::string Demands::explained(std::string error) const {
   std::set<const Rejection*> told;
-  const auto mentions = [&](const Rejection& it) {
-    const Tokens tokens(error);
-    const auto names_it = [&](size_t at) { return tokens.is(at, it.name) && !tokens.is(at - 1, "fn"); };
-    if (it.stand == Stand::kSignature) return error.find(it.place + ": ") != std::string::npos;
-    return error.find(formatted("`{}`", it.name)) != std::string::npos ||
-           (!it.name.empty() && std::ranges::any_of(std::views::iota(size_t{0}, tokens.size()), names_it));
+  std::set<std::string, std::less<>> names;  // Those in the error, but for the ones that it shows being declared.
+  const auto add_names = [&](std::string_view text) {
+    const Tokens tokens(text);
+    for (size_t at = 0; at < tokens.size(); ++at) {
+      if (!tokens.is(at - 1, "fn")) names.emplace(tokens[at].text);
+    }
   };
+  const auto mentions = [&](const Rejection& it) {
+    if (it.stand == Stand::kSignature) return error.find(it.place + ": ") != std::string::npos;
+    return error.find(formatted("`{}`", it.name)) != std::string::npos || names.contains(it.name);
+  };
+  add_names(error);
   for (size_t count = 1; count != told.size();) {
     count = told.size();
     for (const Rejection& it : rejections | std::views::values) {
-      if (!told.contains(&it) && mentions(it) && told.insert(&it).second)
-        error += formatted("\n\n`{}`, at {}, cannot be compiled for the GPU:\n{}", it.name, it.place,
-                           it.reason.substr(0, it.reason.find_last_not_of('\n') + 1));
+      if (!mentions(it) || !told.insert(&it).second) continue;
+      const std::string added = formatted("\n\n`{}`, at {}, cannot be compiled for the GPU:\n{}", it.name, it.place,
+                                          it.reason.substr(0, it.reason.find_last_not_of('\n') + 1));
+      add_names(added);
+      error += added;
     }
   }
   return error;
@@ -152,10 +152,7 @@ bool Slice::reject_at(const File& file, size_t token, const std::string& reason)
         formatted("{}:{}", file.path.lexically_proximate(folder_).native(), file.tokens[token].line);
     return demands_.rejections.try_emplace(&import, Stand::kNothing, import.name, place, reason).second;
   }
-  const auto member =
-      std::ranges::find_if(item->members, [&](const Item& it) { return it.begin <= token && token < it.end; });
-  const bool is_member = member != item->members.end() && item->kind != Item::Kind::kForeign;
-  if (is_member) item = &*member;
+  if (item->kind != Item::Kind::kForeign) item = &item->innermost_at(token);
   // What these declare, no name stands for.
   const bool is_opaque = item->kind > Item::Kind::kImpl || item->name == "_" || holds_needed_impl(*item);
   const bool is_trait_in_use =

@@ -118,10 +118,8 @@ void Slice::place(const Fragment& fragment, Excerpt own) {
 Excerpt Slice::add(const Fragment& fragment) {
   Module& module = *fragment.item->parent;
   open(module, true);
-  const auto holds_it = [&](const Item& it) { return it.begin <= fragment.begin && fragment.begin < it.end; };
-  const auto member = std::ranges::find_if(fragment.item->members, holds_it);
-  const bool is_member = member != fragment.item->members.end();
-  reject(is_member ? *member : *fragment.item, is_member ? Stand::kSignature : Stand::kName, "it launches a kernel");
+  const Item& function = fragment.item->innermost_at(fragment.begin);
+  reject(function, &function != fragment.item ? Stand::kSignature : Stand::kName, "it launches a kernel");
   Excerpt own(module.file->tokens);
   own.before[fragment.begin] = fragment.before;
   scan(module, fragment.begin, fragment.end, own);

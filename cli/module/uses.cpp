@@ -184,9 +184,7 @@ class Uses {
   static void check_scope(const Written& written, const std::set<std::string_view>& words, const std::string& kernel,
                           const Location& where) {
     const Tokens& tokens = written.item->parent->file->tokens;
-    const auto member =
-        std::ranges::find_if(written.item->members, [&](const Item& it) { return it.end > written.tokens.first; });
-    const Item& function = member != written.item->members.end() ? *member : *written.item;
+    const Item& function = written.item->innermost_at(written.tokens.first);
     for (size_t at = function.begin; at < function.end; ++at) {
       if (at == written.tokens.first) at = written.tokens.second;
       if (tokens.is(at, "track_caller"))

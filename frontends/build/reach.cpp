@@ -1,7 +1,6 @@
 #include "frontends/build/reach.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <ranges>
 
@@ -12,6 +11,7 @@
 #include "frontends/build/assembler.h"
 #include "frontends/contract/symbols.h"
 #include "frontends/support/parallel.h"
+#include "frontends/support/leading_number.h"
 
 namespace crosswarp {
 namespace {
@@ -49,17 +49,11 @@ std::vector<std::string_view> after_each(std::string_view mark, std::string_view
   return found;
 }
 
-int number_in(std::string_view text) {
-  int number = 0;
-  std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), number);
-  return number;
-}
-
 // ptxas says "Feature 'elect' requires PTX ISA .version 8.0 or later".
 int version_asked_in(std::string_view errors) {
   int asked = 0;
   for (const std::string_view rest : after_each("ISA .version ", errors))
-    asked = std::max(asked, (number_in(rest) * 10) + number_in(rest.substr(rest.find('.') + 1)));
+    asked = std::max(asked, (leading_number(rest) * 10) + leading_number(rest.substr(rest.find('.') + 1)));
   return asked;
 }
 
@@ -91,7 +85,7 @@ void drop_entries(SharedModule& shared, std::string_view errors, const std::stri
   const Symbols symbols = read_symbols(tree);
   std::set<std::string_view> blamed;
   for (const std::string_view rest : after_each("module.ptx, line ", errors)) {
-    const auto next = std::ranges::upper_bound(tree, number_in(rest), {}, &ptx::Statement::line);
+    const auto next = std::ranges::upper_bound(tree, leading_number(rest), {}, &ptx::Statement::line);
     if (next != tree.begin()) blamed.insert(std::prev(next)->declared_name());
   }
   const auto is_blamed = [&](const CompiledEntry* entry) {

@@ -52,7 +52,7 @@ fs::path recorder() {
     fs::permissions(folder / "rustc", fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);
   };
-  return cached_folder("recorder-" + hex(sha256({kRecorder})).substr(0, 24), {"rustc"}, fill) / "rustc";
+  return cached_folder("recorder-" + short_hash({kRecorder}), {"rustc"}, fill) / "rustc";
 }
 
 Compilation read_compilation(const fs::path& path) {
@@ -205,8 +205,8 @@ fs::path work_folder(const SourceFile& source, const Toolchain& toolchain) {
   const std::string dependencies =
       source.hosted ? "of a host: " + joined(source.hosted->dependencies, ", ", [](const auto& it) { return it.first; })
                     : "";
-  const auto key = sha256({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
-  return cached_folder("cargo-" + hex(key).substr(0, 24), {}, [](const fs::path&) {});
+  const std::string key = short_hash({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
+  return cached_folder("cargo-" + key, {}, [](const fs::path&) {});
 }
 
 CrateSource crate_of(const SourceFile& source, const WorkspaceCopy& workspace, const Environment& all,

@@ -49,7 +49,7 @@ Arguments crate_at(const fs::path& root, std::string_view name, std::string_view
   return crate_at({.name = std::string(name), .folder = root.parent_path(), .root = root}, shown_folder);
 }
 
-std::string key_of(std::string_view inputs) { return hex(sha256({CROSSWARP_VERSION, inputs})).substr(0, 24); }
+std::string key_of(std::string_view inputs) { return short_hash({CROSSWARP_VERSION, inputs}); }
 
 std::string contents_of(const fs::path& folder) {
   std::string contents;
