@@ -15,7 +15,9 @@ Digest sha256(std::initializer_list<std::string_view> pieces);
 std::string hex(const Digest& digest);
 
 // 24 hex digits of that hash, for the name of a cache's folder or of a symbol.
-inline std::string short_hash(std::initializer_list<std::string_view> pieces) { return hex(sha256(pieces)).substr(0, 24); }
+inline std::string short_hash(std::initializer_list<std::string_view> pieces) {
+  return hex(sha256(pieces)).substr(0, 24);
+}
 
 inline constexpr std::string_view kDigestPrefix = "sha256:";
 

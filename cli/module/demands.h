@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/module/conditions.h"
 #include "cli/module/items.h"
 
 namespace crosswarp::hosting {
@@ -35,6 +36,7 @@ struct Rejection {
 };
 
 struct Demands {
+  Conditions conditions;           // The host's.
   std::vector<std::string> paths;  // Such as "crate::a::B".
   std::vector<Fragment> fragments;
   std::string appended;                         // Items for the end of the kernels' module.

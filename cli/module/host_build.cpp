@@ -1,6 +1,5 @@
 #include "cli/module/host_build.h"
 
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "abi/base/environment.h"
@@ -15,7 +14,9 @@ namespace {
 
 constexpr const char* kDiscovering = "CROSSWARP_DISCOVERING";
 
-constexpr std::array<std::string_view, 17> kValued{"--crate-name",
+constexpr std::array<std::string_view, 19> kValued{"--crate-name",
+                                                   "--crate-type",
+                                                   "--target",
                                                    "--edition",
                                                    "--cfg",
                                                    "--check-cfg",
@@ -46,6 +47,12 @@ std::vector<std::string> expanded(const std::vector<std::string>& arguments) {
   return all;
 }
 
+// Under `lto`, the dependencies have no machine code. The symbols must be kept, and dead code must not.
+bool is_for_linking(std::string_view option) {
+  if (option.starts_with("link-dead-code") || option == "link-arg=-s" || option == "link-args=-s") return false;
+  return option.starts_with("link") || option.starts_with("lto") || option.starts_with("prefer-dynamic");
+}
+
 }  // namespace
 
 HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::string>& arguments)
@@ -58,9 +65,15 @@ HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::strin
     const auto [option, value] = rust::take_option(all, next, kValued);
     if (option == "--crate-name") crate = value;
     if (option == "--edition") edition = value;
-    if (option == "--cfg" || option == "--test") cfgs.push_back(option == "--test" ? "test" : value);
+    if (option == "--cfg" || option == "--test") given_.insert(option == "--test" ? "test" : value);
     if (option == "--cfg" && value.starts_with("feature=\"")) features.insert(value.substr(9, value.size() - 10));
     if (option == "--extern") externs[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
+    if (option == "-L" && value.starts_with("dependency=")) library_folders.emplace(value.substr(value.find('=') + 1));
+    if (option == "--crate-type") is_program = value == "bin";
+    if (option == "--target") target_.push_back("--target=" + value);
+    if (option == "-C" && (value.starts_with("target-") || value.starts_with("panic=")))
+      target_.push_back("-C" + value);
+    if (option == "-C" && is_for_linking(value)) linking_.push_back("-C" + value);
     if (option == "--emit")
       makes_code = value.find("link") != std::string::npos || value.find("obj") != std::string::npos;
     if (option.ends_with(".rs") && root.empty()) root = std::filesystem::absolute(option).lexically_normal();
@@ -75,50 +88,62 @@ HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::strin
   }
   if (is_optimised) meaning_.insert(meaning_.begin(), "-Cdebug-assertions=off");
   // Constants that both sides use may depend on it.
-  if (has_assertions.value_or(!is_optimised)) cfgs.emplace_back("debug_assertions");
+  if (has_assertions.value_or(!is_optimised)) given_.emplace("debug_assertions");
+  is_program = is_program || std::ranges::count(all, "--test") > 0;
   if (crate.empty()) std::ranges::replace(crate = root.stem(), '-', '_');
   makes_code = makes_code && compiler.filename() == "rustc" && !root.empty();
 }
 
 bool HostBuild::is_discovery() { return !environment_variable(kDiscovering).empty(); }
 
-// Cargo tells no compiler of them, and a command line or another member of the workspace may have asked for some. They
-// are in its record of the library, deps/libNAME-HASH.rlib, which is .fingerprint/PACKAGE-HASH/lib-NAME.json.
-std::set<std::string> HostBuild::features_of(std::string_view dependency) const {
-  namespace fs = std::filesystem;
-  const auto library = externs.find(dependency);
-  if (library == externs.end() || !library->second.has_parent_path()) return {};
-  const std::string stem = library->second.stem();
-  const size_t dash = std::min(stem.rfind('-'), stem.size());
-  const fs::path record = formatted("lib-{}.json", stem.substr(3, dash - 3));
-  const fs::path around = library->second.parent_path().parent_path();
-  std::vector<fs::path> folders{around / "fingerprint"};  // Where each unit has a folder of its own.
-  std::error_code absent;
-  for (const fs::path& folder : fs::directory_iterator(around / ".fingerprint", absent)) {
-    if (folder.native().ends_with(stem.substr(dash))) folders.push_back(folder);
+Conditions HostBuild::conditions() const {
+  // A compiler that only checks or documents has rustc beside it.
+  const std::filesystem::path rustc = compiler.parent_path() / "rustc";
+  if (is_missing(rustc)) return given_;
+  Command command{rustc, target_};
+  command.arguments.insert(command.arguments.end(), {"--print=cfg", "-Cdebug-assertions=off"});
+  const Finished finished = run(command);
+  if (finished.status != 0) throw BuildError("rustc cannot tell the host's conditions:\n" + finished.output);
+  Conditions all = given_;
+  std::istringstream lines(finished.output);
+  for (std::string line; std::getline(lines, line);) {
+    // Warnings come in the same stream.
+    const Tokens tokens(line);
+    const bool is_pair = tokens.size() == 3 && tokens.is(1, "=") && tokens[2].text.starts_with('"');
+    if (tokens.is_word(0) && (tokens.size() == 1 || is_pair)) all.insert(line);
   }
-  for (const fs::path& folder : folders) {
-    if (is_missing(folder / record)) continue;
-    const std::string listed = nlohmann::json::parse(read_file(folder / record, kMaxSourceBytes)).at("features");
-    auto features = nlohmann::json::parse(listed).get<std::set<std::string>>();
-    std::erase_if(features, [](const std::string& it) { return stubs::is_listed(" alloc default std ", it); });
-    return features;
-  }
-  throw BuildError(formatted("the kernels use the crate {}, but Cargo's record of its features is not in {}",
-                             dependency, around.native()));
+  return all;
+}
+
+void HostBuild::run_again(const std::vector<std::string>& more, std::string_view purpose) const {
+  Command command{compiler, meaning_, {}, {{kDiscovering, std::string(purpose)}}};
+  command.arguments.insert(command.arguments.end(),
+                           {"--cap-lints=allow", "--color=never", "-Copt-level=0", "-Ccodegen-units=1"});
+  command.arguments.insert(command.arguments.end(), more.begin(), more.end());
+  const Finished finished = run(command);
+  if (finished.status != 0) throw BuildError(finished.output);
 }
 
 LlvmStage::Pairs HostBuild::discover(const LlvmStage& stage, const std::string& prefix) const {
   const WorkFolder work;
   const std::filesystem::path object = work.path() / "host.o";
-  Command command{compiler, meaning_, {}, {{kDiscovering, "1"}}};
   // With dead code, since another crate may call it, and with each closure's own function, which tells where it is.
-  command.arguments.insert(command.arguments.end(),
-                           {"--emit=obj", "-o", object, "--cap-lints=allow", "--color=never", "-Copt-level=0",
-                            "-Cdebuginfo=2", "-Ccodegen-units=1", "-Clink-dead-code"});
-  const Finished finished = run(command);
-  if (finished.status != 0) throw BuildError(finished.output);
+  run_again({"--emit=obj", "-o", object, "-Cdebuginfo=2", "-Clink-dead-code"}, "instances");
   return stage.read_instances(object, prefix.c_str());
+}
+
+std::vector<std::string> HostBuild::live_variables(const LlvmStage& stage) const {
+  const WorkFolder work;
+  const std::filesystem::path output = work.path() / "host";
+  // Unoptimised, or a static that the host only reads would become a constant. The linker drops what a program cannot
+  // reach. A library cannot be linked, since Cargo may not have finished its dependencies.
+  std::vector<std::string> more = is_program ? linking_ : std::vector<std::string>{"--emit=obj", "-Cpasses=globaldce"};
+  more.insert(more.end(), {"-o", output});
+  // For a library, the macro `kernel` leaves out the body of a public one.
+  run_again(more, is_program ? "statics" : "exports");
+  std::vector<std::string> symbols = stage.read_variables(output);
+  if (is_program && symbols.empty()) throw BuildError("the linker's flags strip the program of its symbols");
+  return symbols;
 }
 
 }  // namespace crosswarp::hosting

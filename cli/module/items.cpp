@@ -127,7 +127,8 @@ std::vector<Import> imports_at(const Tokens& tokens, size_t keyword) {
 }
 
 Item& Item::innermost_at(size_t token) {
-  const auto member = std::ranges::find_if(members, [&](const Item& it) { return it.begin <= token && token < it.end; });
+  const auto member =
+      std::ranges::find_if(members, [&](const Item& it) { return it.begin <= token && token < it.end; });
   return member != members.end() ? *member : *this;
 }
 

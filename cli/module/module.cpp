@@ -5,8 +5,10 @@
 #include "abi/base/environment.h"
 #include "abi/base/names.h"
 #include "cli/module/host_build.h"
+#include "cli/module/host_libraries.h"
 #include "cli/module/launchers.h"
 #include "cli/module/slice.h"
+#include "cli/module/statics.h"
 #include "cli/module/uses.h"
 #include "frontends/build/build.h"
 #include "frontends/contract/keys.h"
@@ -172,7 +174,7 @@ class ModuleBuild {
                         .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
                         .flags = {"--edition=" + host_.edition, "--cap-lints=allow"}};
     if (const fs::path rustc = host_.compiler.parent_path() / "rustc"; !is_missing(rustc)) hosted.rustc = rustc;
-    for (const std::string& cfg : host_.cfgs) hosted.flags.push_back("--cfg=" + cfg);
+    for (const std::string& cfg : demands_.conditions) hosted.flags.push_back("--cfg=" + cfg);
     const fs::path manifest = folder_ / "Cargo.toml";
     const std::string listed = is_missing(manifest) ? "" : read_file(manifest, kMaxSourceBytes);
     for (const std::string_view name : slice.outside()) {
@@ -180,8 +182,10 @@ class ModuleBuild {
       const bool may_be_gpus = listed.find("nvptx64") != std::string::npos &&
                                listed.find(name.substr(0, name.find('_'))) != std::string::npos;
       if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
-        hosted.dependencies.emplace(name, host_.features_of(name));
+        hosted.dependencies.emplace(name, host_libraries_.features_of(name));
     }
+    hosted.features_of = [this](const rust::PackageId& package) { return host_libraries_.features_of(package); };
+    hosted.note_static = [this](rust::ReachedStatic reached) { statics_.push_back(std::move(reached)); };
     for (const OpenKernel& kernel : open)
       hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
     has_dependencies_ = !hosted.dependencies.empty();
@@ -218,6 +222,7 @@ class ModuleBuild {
   CompiledModule build() {
     const Project settings = project();
     const LlvmStage stage(where_);
+    demands_.conditions = host_.conditions();
     SourceFile source;
     std::optional<rust::Crate> crate;
     compile_slice({}, stage, source, crate);
@@ -253,8 +258,26 @@ class ModuleBuild {
     const Launchers launchers{
         manifest, crate->records(), module, host_.crate, open, entries, HostBuild::is_discovery() ? marker : "",
         failure};
-    compiled.items = formatted(kItems, launchers.text(), tracked_files());
+    compiled.items = formatted(kItems, launchers.text(), tracked_files() + check_statics(stage));
     return compiled;
+  }
+
+  // If the host's crate cannot be built, its own build is about to say why, and better. In case it does not, this gives
+  // an item that fails after all of its checks.
+  std::string check_statics(const LlvmStage& stage) {
+    if (statics_.empty() || !host_.makes_code || HostBuild::is_discovery()) return "";
+    std::vector<std::string> symbols;
+    try {
+      symbols = host_.live_variables(stage);
+    } catch (const BuildError& error) {
+      const std::string failure =
+          formatted("#[cuda_module] could not find which statics the host uses:\n{}", error.what());
+      return formatted(R"(const _: () = {{ fn fail<T>() {{ const {{ ::core::panic!("{{}}", {}) }} }} )"
+                       R"(#[used] static FAIL: fn() = fail::<()>; }};)",
+                       literal(failure));
+    }
+    refuse_shared_statics(statics_, symbols, host_, host_libraries_);
+    return "";
   }
 
   // Of the instances whose launchers follow their functions.
@@ -291,6 +314,7 @@ class ModuleBuild {
   std::string name_;
   fs::path file_;  // Empty if the module is in none.
   HostBuild host_;
+  HostLibraries host_libraries_{host_};
   fs::path folder_;  // Of its Cargo package.
   Location where_;
   WorkFolder work_;
@@ -298,6 +322,7 @@ class ModuleBuild {
   Module* module_ = nullptr;
   Demands demands_;
   std::map<std::string, Library> libraries_;
+  std::vector<rust::ReachedStatic> statics_;
   bool has_dependencies_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <sstream>
 
+#include "bindings/stubs/interface.h"
 #include "cli/module/slice.h"
 #include "frontends/rust/hosted.h"
 #include "frontends/support/diagnostic.h"
@@ -43,7 +44,13 @@ std::vector<Blame> read_errors(const std::string& errors) {
   return all;
 }
 
-// Whether the host and the GPU would each change a copy of their own.
+// Whether it says that something is defined, imported or implemented twice.
+bool is_duplicate(std::string_view error) {
+  return error.starts_with("error[") && stubs::is_listed(" E0119 E0201 E0252 E0255 E0428 E0592 ", error.substr(6, 5));
+}
+
+// Whether the host and the GPU would each change a copy of their own, as far as its tokens show. statics.h finds
+// the rest, but later, and only where the host uses them.
 bool is_variable(const Tokens& tokens, const Item& item) {
   if (!tokens.is(item.keyword, "static")) return false;
   bool can_change = tokens.is(item.keyword + 1, "mut");
@@ -88,9 +95,24 @@ bool Slice::is_kernels(const Module& module) const {
   return &module == &kernels_ || (module.declaration != nullptr && is_kernels(*module.declaration->parent));
 }
 
+void Slice::refuse_false_alternative(const Item& item) {
+  const File& file = *item.parent->file;
+  const Tokens& tokens = file.tokens;
+  const std::optional<size_t> key = false_alternative_in(demands_.conditions, tokens, item.keyword, item.end);
+  if (!key) return;
+  const std::string reason = formatted(R"({}:{}: `{} = {}` is true on the GPU too, as it is on the host. )"
+                                       R"(For the host alone, write `not(target_arch = "nvptx64")`)",
+                                       file.path.lexically_proximate(folder_).native(), tokens[*key].line,
+                                       tokens[*key].text, tokens[*key + 2].text);
+  if (is_kernels(*item.parent)) throw BuildError(reason);
+  const bool has_body = item.kind == Item::Kind::kFunction && !tokens.is(item.keyword - 1, "const");
+  reject(item, has_body ? Stand::kSignature : Stand::kName, reason);
+}
+
 Stand Slice::stand_of(const Item& item, const Item* owner) {
   Module& module = *item.parent;
   const Tokens& tokens = module.file->tokens;
+  if (item.kind == Item::Kind::kFunction || item.kind == Item::Kind::kValue) refuse_false_alternative(item);
   if (is_kernels(module)) return Stand::kItself;
   const std::string of_host = "it uses the heap, or something else that only a host has";
   const auto names_gpu = [&](size_t at) { return tokens.is(at, "\"nvptx64\""); };
@@ -144,6 +166,8 @@ bool Slice::reject(const Item& item, Stand stand, const std::string& reason) {
 bool Slice::reject_at(const File& file, size_t token, const std::string& reason) {
   Item* item = crate_.item_at(file, token);
   if (item == nullptr || !kept_.contains(item) || is_kernels(*item->parent) || item->module != nullptr) return false;
+  // One `cfg` may be true as on the host, and another because it names the GPU. Only the user can choose between them.
+  if (is_duplicate(reason) && (item->is_conditional || item->innermost_at(token).is_conditional)) return false;
   const auto holds_it = [&](const Fragment& it) { return it.item == item && it.begin <= token && token < it.end; };
   if (std::ranges::any_of(demands_.fragments, holds_it)) return false;
   for (const Import& import : item->imports | std::views::reverse) {

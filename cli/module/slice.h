@@ -67,6 +67,7 @@ class Slice {
   bool is_kernels(const Module& module) const;
   // Also rejects what rustc is sure to refuse, or would wrongly accept.
   Stand stand_of(const Item& item, const Item* owner);
+  void refuse_false_alternative(const Item& item);
   void put_stand_in(const Item& item, const Item* owner, Stand stand);
   // Whether that is further than it was.
   bool reject(const Item& item, Stand stand, const std::string& reason);

@@ -10,8 +10,8 @@
 #include "abi/ptx/writer.h"
 #include "frontends/build/assembler.h"
 #include "frontends/contract/symbols.h"
-#include "frontends/support/parallel.h"
 #include "frontends/support/leading_number.h"
+#include "frontends/support/parallel.h"
 
 namespace crosswarp {
 namespace {

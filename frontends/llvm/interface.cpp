@@ -1,5 +1,5 @@
-// Implements interface.h, but for cw_llvm_read_types (types.cpp). `emit_ptx` below is the whole pipeline from Rust's
-// bitcode to PTX, in order.
+// Implements interface.h, but for the readers in types.cpp, instances.cpp and variables.cpp. `emit_ptx` below is the
+// whole pipeline from Rust's bitcode to PTX, in order.
 #include "frontends/llvm/interface.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -14,6 +14,7 @@
 #include "frontends/llvm/session.h"
 #include "frontends/llvm/shared_memory.h"
 #include "frontends/llvm/tile_outline.h"
+#include "frontends/llvm/variables.h"
 
 namespace crosswarp::ir {
 namespace {
@@ -103,6 +104,9 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   define_instructions(module);
   fence_atomic_updates(module);
   place_shared_memory(module);
+  for (const llvm::Function* kernel : kernels) {
+    for (const std::string& marker : variable_markers(*kernel)) put(sink, kernel->getName(), marker);
+  }
   declare_warp_operations(module);
   for (const auto& [kernel, markers] : read_tile_outlines(module, machine, kernels)) {
     for (const std::string& marker : markers) put(sink, kernel, marker);

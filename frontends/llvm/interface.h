@@ -58,11 +58,14 @@ cw_llvm_status cw_llvm_read_types(const char* bitcode, const char* prefix, cw_ll
 // also has "element".
 cw_llvm_status cw_llvm_read_instances(const char* object, const char* prefix, cw_llvm_sink sink);
 
+// Gives the demangled name of each variable that a host's object file or program defines, with no bytes.
+cw_llvm_status cw_llvm_read_variables(const char* object, cw_llvm_sink sink);
+
 // Gives the PTX under the empty key, and under each kernel's name, every marker that it can reach.
 // Two kinds of declaration are resolved here, so that a compiler need not know of NVPTX:
 //   crosswarp.intrinsic.NAME  is llvm.NAME;
 //   crosswarp.marker.NAME     does nothing, and is reported as NAME.
 // A kernel that is seen to write through its frozen parameter N also has the marker writes.N, and one by tile
-// has those of tile_use.h.
+// has those of tile_use.h. See variables.h for those of a kernel that uses variables.
 cw_llvm_status cw_llvm_emit_ptx(const cw_llvm_job* job, cw_llvm_sink sink);
 }

@@ -1,6 +1,5 @@
 #include "frontends/llvm/lower.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
@@ -51,25 +50,6 @@ void define_as_empty(llvm::Function& declaration) {
   llvm::LLVMContext& context = declaration.getContext();
   llvm::ReturnInst::Create(context, llvm::BasicBlock::Create(context, "", &declaration));
   declaration.setLinkage(llvm::GlobalValue::InternalLinkage);
-}
-
-// Every function, variable and constant that the kernel refers to, directly or not.
-llvm::SetVector<const llvm::Constant*> reached_from(const llvm::Function& kernel) {
-  llvm::SetVector<const llvm::Constant*> reached;
-  const auto reach_operands = [&](const llvm::User& user) {
-    for (const llvm::Value* operand : user.operand_values()) {
-      if (const auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(operand)) reached.insert(constant);
-    }
-  };
-  reached.insert(&kernel);
-  for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
-    const llvm::Constant* constant = reached[next];
-    reach_operands(*constant);
-    if (const auto* function = llvm::dyn_cast<llvm::Function>(constant)) {
-      llvm::for_each(llvm::instructions(function), reach_operands);
-    }
-  }
-  return reached;
 }
 
 llvm::Function* formatting_report(const llvm::Module& module) {
@@ -129,6 +109,24 @@ void make_opaque(llvm::Function& declaration) {
 }
 
 bool is_kernel(const llvm::Function& function) { return function.getCallingConv() == llvm::CallingConv::PTX_Kernel; }
+
+llvm::SetVector<const llvm::Constant*> reached_from(const llvm::Function& kernel) {
+  llvm::SetVector<const llvm::Constant*> reached;
+  const auto reach_operands = [&](const llvm::User& user) {
+    for (const llvm::Value* operand : user.operand_values()) {
+      if (const auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(operand)) reached.insert(constant);
+    }
+  };
+  reached.insert(&kernel);
+  for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    const llvm::Constant* constant = reached[next];
+    reach_operands(*constant);
+    if (const auto* function = llvm::dyn_cast<llvm::Function>(constant)) {
+      llvm::for_each(llvm::instructions(function), reach_operands);
+    }
+  }
+  return reached;
+}
 
 std::vector<const llvm::Function*> functions_reached_from(const llvm::Function& start) {
   std::vector<const llvm::Function*> functions;

@@ -3,6 +3,7 @@
 // throw through `fail` (session.h).
 #pragma once
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Module.h>
 
 #include <optional>
@@ -32,6 +33,9 @@ std::string place_of(const llvm::Instruction& instruction);
 void make_opaque(llvm::Function& declaration);
 
 bool is_kernel(const llvm::Function& function);
+
+// Every function, variable and constant that the kernel refers to, directly or not.
+llvm::SetVector<const llvm::Constant*> reached_from(const llvm::Function& kernel);
 
 // The defined functions that `start` can reach, by calls or by taking addresses. `start` is the first.
 std::vector<const llvm::Function*> functions_reached_from(const llvm::Function& start);

@@ -81,6 +81,13 @@ LlvmStage::Pairs LlvmStage::read_instances(const fs::path& object, const char* p
   return call<decltype(cw_llvm_read_instances)>("cw_llvm_read_instances", object.c_str(), prefix);
 }
 
+std::vector<std::string> LlvmStage::read_variables(const fs::path& object) const {
+  std::vector<std::string> names;
+  for (auto& [name, none] : call<decltype(cw_llvm_read_variables)>("cw_llvm_read_variables", object.c_str()))
+    names.push_back(std::move(name));
+  return names;
+}
+
 EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const {
   std::vector<cw_llvm_kernel> entries;
   for (const auto& [name, kernel] : kernels) {

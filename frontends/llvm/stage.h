@@ -47,6 +47,8 @@ class LlvmStage {
   Pairs read_types(const std::filesystem::path& bitcode, const char* prefix) const;
   // See cw_llvm_read_instances.
   Pairs read_instances(const std::filesystem::path& object, const char* prefix) const;
+  // See cw_llvm_read_variables.
+  std::vector<std::string> read_variables(const std::filesystem::path& object) const;
   // Links the program, and compiles the named functions as kernels. The result goes through the build cache.
   EmittedPtx emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const;
 

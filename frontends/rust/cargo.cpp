@@ -205,7 +205,8 @@ fs::path work_folder(const SourceFile& source, const Toolchain& toolchain) {
   const std::string dependencies =
       source.hosted ? "of a host: " + joined(source.hosted->dependencies, ", ", [](const auto& it) { return it.first; })
                     : "";
-  const std::string key = short_hash({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
+  const std::string key =
+      short_hash({source.path.native(), joined(feature_flags(source)), dependencies, toolchain.version});
   return cached_folder("cargo-" + key, {}, [](const fs::path&) {});
 }
 
@@ -284,7 +285,7 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
   std::vector<CrateSource> crates;
   Positions positions;
   for (const auto& [arguments, environment] : read_log(log)) {
-    if (environment.at("CARGO_PKG_NAME") == "crosswarp") continue;
+    if (const std::string& name = environment.at("CARGO_PKG_NAME"); name == "crosswarp" || name == kUnifier) continue;
     CrateSource crate = crate_of(source, workspace, environment, ours);
     if (!crates.empty()) crate.macro_files = crates.back().macro_files;
     positions[read_command(arguments, positions, crate)] = crates.size();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -21,6 +22,19 @@ struct HostedInstance {
   Row generics;
 };
 
+// A `static` that can change, and a kernel's use of it.
+struct ReachedStatic {
+  std::string symbol;  // Demangled.
+  std::string kernel;
+  Location where;
+};
+
+struct PackageId {
+  std::string name;
+  std::string version;
+  std::string crate;  // The name of its library.
+};
+
 struct Hosted {
   std::filesystem::path root;      // Of a copy of the crate, without the host's code.
   std::filesystem::path folder;    // What stands for the package's folder in that copy.
@@ -30,6 +44,10 @@ struct Hosted {
   std::map<std::string, std::set<std::string>> dependencies;
   // By function. A kernel that is here has these instances, and no others.
   std::map<std::string, std::vector<HostedInstance>> instances;
+  // Gives the features that the host's build gives a package, which those crates depend on.
+  std::function<std::set<std::string>(const PackageId&)> features_of;
+  // Is told of each one as its kernel is compiled, by one thread at a time.
+  std::function<void(ReachedStatic)> note_static;
 };
 
 }  // namespace crosswarp::rust

@@ -232,6 +232,20 @@ class RustFrontend final : public Frontend {
     }
   }
 
+  // See frontends/llvm/variables.h.
+  void note_statics(const Request& request, const std::set<std::string>& markers) const {
+    constexpr std::string_view kPrefix = "variable.";
+    constexpr std::string_view kPlace = ", at ";
+    const rust::Kernel& kernel = kernel_of(request);
+    for (const std::string& marker : markers) {
+      if (!marker.starts_with(kPrefix)) continue;
+      const size_t place = std::min(marker.find(kPlace), marker.size());
+      source_.hosted->note_static(
+          {marker.substr(kPrefix.size(), place - kPrefix.size()), kernel.name,
+           place < marker.size() ? Location{marker.substr(place + kPlace.size())} : kernel.where});
+    }
+  }
+
   // Turns the kernel's markers into what the build must require of its launches.
   CompiledEntry entry_of(const Request& request, const std::string& name, EmittedPtx& emitted) {
     const std::set<std::string>& markers = emitted.markers[name];
@@ -241,6 +255,7 @@ class RustFrontend final : public Frontend {
       fail_at({marker.substr(rust::kHostOnlyMarker.size())},
               "{} can reach this function, which only a host can compile", request.kernel);
     }
+    if (source_.hosted) note_statics(request, markers);
     CompiledEntry entry{.module = emitted.module, .name = name, .parameters = entry_named(name).parameters};
     entry.is_unsafe = kernel_of(request).header.is_unsafe;
     if (markers.contains("two_dimensional")) entry.launch_rank = 2;

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "frontends/contract/toml.h"
+#include "frontends/rust/cargo_graph.h"
 #include "frontends/rust/hosted.h"
 #include "frontends/rust/mirror.h"
 #include "frontends/support/inputs.h"
 #include "frontends/support/source_text.h"
 #include "frontends/support/toolchain.h"
+#include "registry/digest.h"
 #include "registry/files.h"
 
 namespace crosswarp::rust {
@@ -111,7 +113,7 @@ class Copier {
   Copier(const SourceFile& source, const Command& cargo, const fs::path& work)
       : source_(source), cargo_(cargo), mirror_(fs::canonical(work) / "target/package") {}
 
-  // Each round turns the stubs that the build needs into what they stand for.
+  // Each round turns the stubs that the build needs into what they stand for, or else asks for a host's features.
   WorkspaceCopy copy() && {
     const fs::path folder = fs::weakly_canonical(source_.path);
     do {
@@ -122,13 +124,14 @@ class Copier {
       add_package(folder);
       const fs::path root = metadata_.at(folder).at("workspace_root").get<std::string>();
       if (copy_.needs_network) add_patches(root);
+      if (!unified_.empty()) add_unifier(folder);
       for (const auto& [real, manifest] : manifests_) mirror_.write(real / "Cargo.toml", toml_of(manifest, true));
       if (!copy_.needs_network) fs::remove(mirror_.of(root) / "Cargo.lock");
       if (copy_.needs_network && fs::exists(root / "Cargo.lock")) {
         note_input(root / "Cargo.lock");
         mirror_.write(root / "Cargo.lock", read_file(root / "Cargo.lock", kMaxSourceBytes));
       }
-    } while (find_needed());
+    } while (find_needed() || find_features_of_host());
     if (has_scripts_) link_other_files();
     return std::move(copy_);
   }
@@ -148,6 +151,28 @@ class Copier {
       if (tree.find("(" + place.native() + ")") != std::string::npos) needed_.insert(edge);
     }
     return needed_.size() > before;
+  }
+
+  // Cargo has unified the host's features over all of its dependencies, and the copy has only some of those.
+  bool find_features_of_host() {
+    if (!source_.hosted) return false;
+    const fs::path root = metadata_.at(fs::weakly_canonical(source_.path)).at("workspace_root").get<std::string>();
+    const size_t before = unified_.size();
+    for (const ResolvedPackage& package : resolved_packages(source_, cargo_, copy_)) {
+      const std::string key = "p" + short_hash({package.id.name, " ", package.id.version});
+      if (package.id.name == "crosswarp" || package.id.name == kUnifier || unified_.contains(key)) continue;
+      const std::set<std::string> features = source_.hosted->features_of(package.id);
+      if (std::ranges::includes(package.features, features)) continue;
+      json& entry = unified_[key] = {{"package", package.id.name}, {"features", features}, {"default-features", false}};
+      entry.update(json(dependency_on(package, mirror_.of(root) / "Cargo.lock")));
+    }
+    return unified_.size() > before;
+  }
+
+  // It is a package of its own, since one may not depend on another under two names.
+  void add_unifier(const fs::path& folder) {
+    const std::string name(kUnifier);
+    manifest_of(folder)["dependencies"][name] = {{"path", write_stub(name, "0.0.0", json::object(), unified_)}};
   }
 
   // Those of each package, and of the folders around it, as far as the project's. Above that, only git's.
@@ -308,13 +333,15 @@ class Copier {
     return write_stub("crosswarp", CROSSWARP_VERSION, {{"host", json::array()}});
   }
 
-  fs::path write_stub(const std::string& name, const std::string& version, const json& features) const {
+  fs::path write_stub(const std::string& name, const std::string& version, const json& features,
+                      const json& dependencies = json::object()) const {
     const fs::path place = fs::path("/.stubs") / formatted("{}-{}", name, version);
     mirror_.write(place / "absent.rs", "");
     mirror_.write(place / "Cargo.toml",
                   toml_of({{"package", {{"name", name}, {"version", version}, {"edition", "2021"}}},
                            {"lib", {{"path", "absent.rs"}}},
                            {"features", features},
+                           {"dependencies", dependencies},
                            {"workspace", json::object()}},
                           true));
     return mirror_.of(place);
@@ -347,6 +374,7 @@ class Copier {
   std::map<Edge, size_t> numbers_;      // Of the stubs.
   std::map<fs::path, Edge> stubs_;      // Those that the build may need, by their folders.
   std::set<Edge> needed_;
+  json unified_ = json::object();  // The dependencies of kUnifier.
   bool has_scripts_ = false;
   bool needs_real_crate_ = false;
   WorkspaceCopy copy_;

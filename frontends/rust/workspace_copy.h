@@ -14,6 +14,9 @@
 
 namespace crosswarp::rust {
 
+// An empty package that a host's copy may depend on. It asks for the features that the host's build gives the others.
+inline constexpr std::string_view kUnifier = "crosswarp-host-features";
+
 struct WorkspaceCopy {
   std::filesystem::path root;                                      // What stands for `/`.
   std::filesystem::path manifest;                                  // The source's.

@@ -6,39 +6,14 @@ import shutil
 import subprocess
 
 import pytest
-from support.cargo import CRATE, cargo, errors, manifest, printed, program
+from support.cargo import CRATE, cargo, errors, main, manifest, printed, program
 from support.layout import PACKAGES, PRODUCT, ROOT
 from support.projects import PACKAGE_TABLE, crosswarp, write_project
-
-MAIN = """use crosswarp::{{Device, Tensor, cuda_module}};
-{outside}
-#[cuda_module(targets = ["sm_80"])]
-mod kernels {{
-    #[allow(unused_imports)]
-    use super::*;
-    #[crosswarp::kernel]
-    {contract}fn k{generics}({parameter}mut y: crosswarp::DisjointSlice<u32>) {{
-        if let Some((y, _)) = y.get_mut_indexed() {{ let x = *y; *y = {body}; }}
-    }}
-}}
-fn main() {{
-    let (module, mut y) = (kernels::load().unwrap(), Tensor::from_slice(Device::Cpu, &[5]).unwrap());
-    {host}
-    println!("{{}}", y.to_vec().unwrap()[0]);
-}}
-"""
-
 
 TRACKED = (
     "#[track_caller] fn add(m: &kernels::LoadedModule, y: &mut Tensor<u32>) -> bool { m.k(|x| x + 1, y).run().is_ok() }"
 )
 LOUD = "struct Loud(u32); impl std::ops::Neg for Loud { type Output = Self; fn neg(self) -> Self { println!(); self } }"
-
-
-def main(body, outside="", host="module.k(&mut y).run().unwrap();", **more):
-    return MAIN.format(
-        **{"contract": "", "generics": "", "parameter": "", **more}, body=body, outside=outside, host=host
-    )
 
 
 def with_closure(host, outside=""):

@@ -9,6 +9,30 @@ from support.projects import write_project
 
 CRATE = f'crosswarp = {{ path = "{PRODUCT}/share/crosswarp/crates/crosswarp" }}\n'
 
+MAIN = """use crosswarp::{{Device, Tensor, cuda_module}};
+{outside}
+#[cuda_module(targets = ["sm_80"])]
+mod kernels {{
+    #[allow(unused_imports)]
+    use super::*;
+    #[crosswarp::kernel]
+    {contract}fn k{generics}({parameter}mut y: crosswarp::DisjointSlice<u32>) {{
+        if let Some((y, _)) = y.get_mut_indexed() {{ let x = *y; *y = {body}; }}
+    }}
+}}
+fn main() {{
+    let (module, mut y) = (kernels::load().unwrap(), Tensor::from_slice(Device::Cpu, &[5]).unwrap());
+    {host}
+    println!("{{}}", y.to_vec().unwrap()[0]);
+}}
+"""
+
+
+def main(body, outside="", host="module.k(&mut y).run().unwrap();", **more):
+    return MAIN.format(
+        **{"contract": "", "generics": "", "parameter": "", **more}, body=body, outside=outside, host=host
+    )
+
 
 def manifest(name, rest="", edition=2024):
     return f'[package]\nname = "{name}"\nversion = "1.0.0"\nedition = "{edition}"\n{rest}'

@@ -167,6 +167,24 @@ fn doubled(x: i32) -> i32 {
     2 * x
 }
 
+#[cfg(target_os = "linux")]
+const SYSTEM: i32 = 1;
+#[cfg(not(target_os = "linux"))]
+const SYSTEM: i32 = 0;
+
+#[cfg_attr(not(panic = "abort"), repr(align(8)))]
+struct Padded(u8);
+
+macro_rules! bits {
+    ($($condition:meta),*) => { [$(cfg!($condition)),*].iter().fold(0, |bits, &it| 2 * bits + i32::from(it)) };
+}
+
+fn platform() -> i32 {
+    let passed = bits!(unix, windows, target_family = "unix", target_arch = "x86_64", target_feature = "sse2");
+    let written = [cfg!(panic = "abort"), cfg!(panic = "unwind"), cfg!(target_env = ""), cfg!(target_env = "gnu")];
+    written.iter().fold(passed, |bits, &it| 2 * bits + i32::from(it)) * 100 + 10 * SYSTEM + align_of::<Padded>() as i32
+}
+
 fn case(number: usize, mut x: i32) -> i32 {
     match number {
         0 => i32::from(matches!(x, MULTIPLY)),
@@ -189,6 +207,7 @@ fn case(number: usize, mut x: i32) -> i32 {
             let doubled = [x].map(doubled);
             doubled[0]
         }
+        10 => platform(),
         _ => (1000.0 * crosswarp::Float::erf(x as f32 / 8.0) * crosswarp::Float::rsqrt(4.0f32)) as i32,
     }
 }
@@ -213,9 +232,9 @@ mod kernels {
 #[test]
 fn the_device_computes_what_the_host_does() -> crosswarp::Result<()> {
     for value in [2, 5] {
-        let mut x = tensor(&[value; 11]);
+        let mut x = tensor(&[value; 12]);
         kernels::load()?.cases(&mut x).run()?;
-        assert_eq!(x.to_vec()?, (0..11).map(|number| case(number, value)).collect::<Vec<_>>());
+        assert_eq!(x.to_vec()?, (0..12).map(|number| case(number, value)).collect::<Vec<_>>());
     }
     Ok(())
 }

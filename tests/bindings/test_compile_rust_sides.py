@@ -1,0 +1,220 @@
+"""Code that a `#[cuda_module]` shares with its host gives the same value on both sides, or is refused."""
+
+import hashlib
+import json
+import subprocess
+import tarfile
+
+import pytest
+from support.cargo import CRATE, cargo, errors, main, manifest, printed, program
+from support.projects import write_project
+
+ATOMICS = "use core::sync::atomic::{AtomicU32, Ordering::Relaxed};"
+LAUNCH = "module.k(&mut y).run().unwrap();"
+NEXT = "pub fn next() -> u32 { static COUNT: AtomicU32 = AtomicU32::new(7); COUNT.fetch_add(1, Relaxed) }"
+WRAPPED = """struct Counter(AtomicU32); impl Counter { const fn new() -> Self { Self(AtomicU32::new(7)) } } \
+    static COUNT: Counter = Counter::new();"""
+METHOD = f"struct Ids; impl Iterator for Ids {{ type Item = u32; fn next(&mut self) -> Option<u32> {{ {NEXT} Some(next()) }} }}"
+COUNTER = {"leaf/Cargo.toml": manifest("leaf"), "leaf/src/lib.rs": f"#![no_std]\n{ATOMICS}\n{NEXT}"}
+LEAF = 'leaf = { path = "leaf" }\n'
+
+
+def with_item(text, item):
+    """In the module, on line 6."""
+    return text.replace("use super::*;", f"use super::*; {item}")
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside", "use", "hosts_use", "line"),
+    [
+        ("", "pub static mut COUNT: u32 = 7;", "unsafe { COUNT }", "unsafe { kernels::COUNT = 1 }", 9),
+        (
+            ATOMICS,
+            "pub static COUNT: AtomicU32 = AtomicU32::new(7);",
+            "COUNT.fetch_add(1, Relaxed)",
+            "assert_eq!(kernels::COUNT.load(Relaxed), 7)",
+            9,
+        ),
+        (ATOMICS + WRAPPED, "", "COUNT.0.load(Relaxed)", "COUNT.0.store(1, Relaxed)", 9),
+        (ATOMICS + NEXT, "", "next()", "next()", 2),
+        (ATOMICS + METHOD, "", "Ids.next().unwrap()", "Ids.next()", 2),
+    ],
+    ids=["mut", "only read by the host", "wrapped", "in a function", "in a method"],
+)
+def test_static_that_can_change_is_refused_once_the_host_uses_it_too(tmp_path, outside, inside, use, hosts_use, line):
+    assert printed(program(tmp_path, with_item(main(f"x + {use}", outside), inside))) == "12\n"
+    found = errors(program(tmp_path, with_item(main(f"x + {use}", outside, f"{hosts_use}; {LAUNCH}"), inside)))
+    assert f"src/main.rs:{line}: k uses the static `COUNT`, which can change" in found, found
+
+
+@pytest.mark.parametrize("profile", ["", "[profile.dev]\nopt-level = 3\nlto = true\nstrip = true"], ids=["dev", "lto"])
+def test_dependencys_static_is_refused_once_the_host_uses_it_too(tmp_path, profile):
+    assert printed(program(tmp_path, main("x + leaf::next()"), LEAF + profile, COUNTER)) == "12\n"
+    found = errors(program(tmp_path, main("x + leaf::next()", host=f"leaf::next(); {LAUNCH}"), LEAF + profile))
+    assert "leaf/src/lib.rs:3: k uses the static `COUNT`" in found, found
+
+
+def test_static_is_known_though_the_host_mangles_names_otherwise(tmp_path):
+    outside = (
+        f"struct Ids<T>(T); mod ids {{ {ATOMICS} impl<T> super::Ids<T> {{ pub fn get() -> u32 {{ {NEXT} next() }} }} }}"
+    )
+    folder = program(tmp_path, main("x + Ids::<u8>::get()", outside, f"Ids::<i8>::get(); {LAUNCH}"))
+    for version in [[], ["-Csymbol-mangling-version=v0"]]:
+        assert "src/main.rs:2: k uses the static `COUNT`" in cargo(folder, "rustc", "--", *version).stderr
+
+
+def test_host_whose_symbols_cannot_be_read_is_refused(tmp_path):
+    folder = program(tmp_path, main("x + next()", ATOMICS + NEXT, f"next(); {LAUNCH}"))
+    done = cargo(folder, "rustc", "--", "-Clink-arg=-Wl,--strip-all")
+    assert done.returncode != 0 and "could not find which statics the host uses" in done.stderr, done.stderr
+
+
+def test_each_side_may_have_a_static_of_one_name_and_share_one_that_cannot_change(tmp_path):
+    outside = "static mut COUNT: u32 = 1; static TABLE: [u32; 2] = [10, 20];"
+    text = main("unsafe { COUNT } + TABLE[x as usize % 2]", outside, f"unsafe {{ COUNT += TABLE[0] }}; {LAUNCH}")
+    assert printed(program(tmp_path, with_item(text, "static mut COUNT: u32 = 7;"))) == "27\n"
+
+
+def test_host_that_does_not_compile_gets_its_own_error_alone(tmp_path):
+    found = errors(program(tmp_path, main("x + next()", ATOMICS + NEXT, f"let _: u8 = 1.5; {LAUNCH}")))
+    assert found.count("mismatched types") == 1 and "statics" not in found, found
+
+
+def library(folder, body, item="", files=(), dependencies=""):
+    """A program whose kernel is in a library."""
+    kernels = f"""#[crosswarp::cuda_module(targets = ["sm_80"])]
+        pub mod kernels {{ {item}
+            #[crosswarp::kernel]
+            pub fn k(mut y: crosswarp::DisjointSlice<u32>) {{
+                if let Some((y, _)) = y.get_mut_indexed() {{ *y = {body} }}
+            }}
+        }}"""
+    text = f"""fn main() {{
+            let module = gpu::kernels::load().unwrap();
+            let mut y = crosswarp::Tensor::zeros(crosswarp::Device::Cpu, &[1]).unwrap();
+            {LAUNCH}
+            println!("{{}}", y.to_vec().unwrap()[0]);
+        }}"""
+    own = {"gpu/Cargo.toml": manifest("gpu", f"[dependencies]\n{CRATE}{dependencies}"), "gpu/src/lib.rs": kernels}
+    return program(folder, text, 'gpu = { path = "gpu" }', own | dict(files))
+
+
+def test_librarys_static_is_refused_if_other_crates_can_reach_it(tmp_path):
+    assert printed(library(tmp_path, "next()", ATOMICS + NEXT.removeprefix("pub "))) == "7\n"
+    assert "src/lib.rs:2: k uses the static `COUNT`" in errors(library(tmp_path, "next()", ATOMICS + NEXT))
+    found = errors(library(tmp_path, "leaf::next()", "", COUNTER, 'leaf = { path = "../leaf" }'))
+    assert "leaf/src/lib.rs:3: k uses the static `COUNT`" in found, found
+
+
+def test_conditions_follow_the_hosts_flags_but_for_those_that_name_the_gpu(tmp_path):
+    conditions = ['panic = "abort"', "debug_assertions", 'target_feature = "avx"', 'target_arch = "nvptx64"']
+    digits = ", ".join(f"cfg!({it}) as u32" for it in conditions)
+    outside = f"fn digits(x: u32) -> u32 {{ [{digits}].iter().fold(x, |all, it| 10 * all + it) }}"
+    folder = program(tmp_path, main("digits(x)", outside, f'print!("{{}} ", digits(5)); {LAUNCH}'))
+    assert printed(folder) == "50100 50101\n"
+    flags = ["-Cpanic=abort", "-Cdebug-assertions=off", "-Ctarget-feature=+avx"]
+    built = json.loads(printed(folder, "rustc", "--message-format=json", "--", *flags).splitlines()[-2])
+    assert subprocess.check_output(built["executable"], text=True) == "51010 51011\n"
+
+
+X86, GPU = '#[cfg(target_arch = "x86_64")]', '#[cfg(target_arch = "nvptx64")]'
+
+
+@pytest.mark.parametrize(
+    ("outside", "message"),
+    [
+        (f"fn f(mut x: u32) -> u32 {{ {X86} {{ x += 1 }} {GPU} {{ x += 2 }} x }}", "is true on the GPU too"),
+        (f"{X86} fn f(x: u32) -> u32 {{ x }} {GPU} fn f(_: u32) -> u32 {{ 0 }}", "defined multiple times"),
+        (f"{X86} use core::convert::identity as f; {GPU} use core::hint::black_box as f;", "defined multiple times"),
+    ],
+    ids=["blocks", "items", "imports"],
+)
+def test_hosts_architecture_is_no_alternative_to_the_gpus(tmp_path, outside, message):
+    found = errors(program(tmp_path, main("f(x)", outside)))
+    assert message in found and "src/main.rs:2" in found, found
+
+
+FEATURES = "[features]\nlarge = []\nstd = []\nuse_std = []\n"
+VALUE = """#![no_std]
+    #[cfg(any(feature = "std", feature = "use_std"))] pub fn pause() { extern crate std; std::thread::yield_now() }
+    pub fn value() -> u32 { if cfg!(feature = "large") { 900 } else { 200 } }"""
+
+
+def diamond(source):
+    """The kernel uses `leaf` through `middle`. Only `tool`, which the host alone uses, can ask for its features."""
+    asked = '[features]\nlarge = ["leaf/large", "leaf/std", "leaf/use_std"]'
+    return {
+        "middle/Cargo.toml": manifest("middle", f"[dependencies]\nleaf = {source}"),
+        "middle/src/lib.rs": "#![no_std]\npub fn value() -> u32 { leaf::value() }",
+        "tool/Cargo.toml": manifest("tool", f"[dependencies]\nleaf = {source}\n{asked}"),
+        "tool/src/lib.rs": "",
+    }
+
+
+def both_sides(folder, files, env=None):
+    text = main("x + middle::value()", host=f'print!("{{}} ", 5 + middle::value()); {LAUNCH}')
+    program(folder, text, 'middle = { path = "middle" }\ntool = { path = "tool" }', files)
+    # The last finds what the second has left in the target folder.
+    return [printed(folder, "run", f"--features={it}", env=env) for it in ("", "tool/large", "")]
+
+
+UNIFIED = ["205 205\n", "905 905\n", "205 205\n"]
+
+
+def test_indirect_dependency_has_the_hosts_features_and_what_they_bring(tmp_path):
+    brings = FEATURES.replace("large = []", 'large = ["dep:nine"]')
+    files = diamond('{ path = "../leaf" }') | {
+        "leaf/Cargo.toml": manifest("leaf", brings + '[dependencies]\nnine = { path = "../nine", optional = true }'),
+        "leaf/src/lib.rs": """#![no_std]
+            #[cfg(feature = "large")] pub use nine::value;
+            #[cfg(not(feature = "large"))] pub fn value() -> u32 { 200 }""",
+        "nine/Cargo.toml": manifest("nine"),
+        "nine/src/lib.rs": "#![no_std]\npub fn value() -> u32 { 900 }",
+    }
+    assert both_sides(tmp_path, files) == UNIFIED
+
+
+def test_indirect_macro_has_the_hosts_features(tmp_path):
+    files = diamond('{ path = "../leaf" }') | {
+        "leaf/Cargo.toml": manifest("leaf", FEATURES + "[lib]\nproc-macro = true"),
+        "leaf/src/lib.rs": """#[proc_macro] pub fn value(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            if cfg!(feature = "large") { "900" } else { "200" }.parse().unwrap() }""",
+        "middle/src/lib.rs": "#![no_std]\npub fn value() -> u32 { leaf::value!() }",
+    }
+    assert both_sides(tmp_path, files) == UNIFIED
+
+
+def test_indirect_dependency_from_a_registry_has_the_features_of_its_own_version(tmp_path):
+    registry = tmp_path / "registry"
+    (registry / "index/le/af").mkdir(parents=True)
+    for version in ["1.0.0", "2.0.0"]:
+        files = {"Cargo.toml": manifest("leaf", FEATURES).replace("1.0.0", version), "src/lib.rs": VALUE}
+        crate = registry / f"leaf-{version}.crate"
+        with tarfile.open(crate, "w:gz") as archive:
+            archive.add(write_project(tmp_path / version, files), f"leaf-{version}")
+        line = {"name": "leaf", "vers": version, "deps": [], "features": {"large": [], "std": [], "use_std": []}}
+        with (registry / "index/le/af/leaf").open("a") as index:
+            print(json.dumps(line | {"cksum": hashlib.sha256(crate.read_bytes()).hexdigest()}), file=index)
+    files = diamond('"1"') | {"tool/src/lib.rs": "pub use newer::value;"}
+    newer = 'newer = { package = "leaf", version = "2", features = ["large"] }\n'
+    files["tool/Cargo.toml"] = files["tool/Cargo.toml"].replace("[features]", newer + "[features]")
+    files[".cargo/config.toml"] = f'source.crates-io.replace-with = "ours"\nsource.ours.local-registry = "{registry}"'
+    assert both_sides(tmp_path / "from a registry", files, {"CARGO_HOME": str(tmp_path / "cargo")}) == UNIFIED
+
+
+def test_indirect_dependency_from_git_has_the_hosts_features(tmp_path):
+    folder = write_project(tmp_path / "leaf", {"Cargo.toml": manifest("leaf", FEATURES), "src/lib.rs": VALUE})
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-qb", "a/b"], ["add", "."], [*identity, "commit", "-qm", "."]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+    files = diamond(f'{{ git = "{folder.as_uri()}", branch = "a/b" }}')
+    env = {"CARGO_HOME": str(tmp_path / "cargo"), "CARGO_NET_OFFLINE": "false"}
+    assert both_sides(tmp_path / "from git", files, env) == UNIFIED
+
+
+def test_library_has_the_features_that_the_program_asks_of_its_indirect_dependency(tmp_path):
+    files = diamond('{ path = "../leaf" }') | {"leaf/Cargo.toml": manifest("leaf", FEATURES), "leaf/src/lib.rs": VALUE}
+    folder = library(tmp_path, "middle::value()", "", files, 'middle = { path = "../middle" }')
+    with (folder / "Cargo.toml").open("a") as listed:
+        print('\ntool = { path = "tool", features = ["large"] }', file=listed)
+    assert printed(folder) == "900\n"
