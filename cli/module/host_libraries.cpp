@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <thread>
 
 #include "bindings/stubs/interface.h"
@@ -101,9 +102,8 @@ std::vector<fs::path> HostLibraries::named(std::string_view crate) {
         found[name.suffix] = path;
     }
   }
-  std::vector<fs::path> libraries;
-  for (const auto& [suffix, path] : found) libraries.push_back(path);
-  return libraries;
+  const auto paths = found | std::views::values;
+  return {paths.begin(), paths.end()};
 }
 
 HostLibraries::Features HostLibraries::features_in(const fs::path& library) const {

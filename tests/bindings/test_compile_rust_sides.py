@@ -14,7 +14,8 @@ LAUNCH = "module.k(&mut y).run().unwrap();"
 NEXT = "pub fn next() -> u32 { static COUNT: AtomicU32 = AtomicU32::new(7); COUNT.fetch_add(1, Relaxed) }"
 WRAPPED = """struct Counter(AtomicU32); impl Counter { const fn new() -> Self { Self(AtomicU32::new(7)) } } \
     static COUNT: Counter = Counter::new();"""
-METHOD = f"struct Ids; impl Iterator for Ids {{ type Item = u32; fn next(&mut self) -> Option<u32> {{ {NEXT} Some(next()) }} }}"
+METHOD = f"""struct Ids; impl Iterator for Ids {{ type Item = u32; \
+    fn next(&mut self) -> Option<u32> {{ {NEXT} Some(next()) }} }}"""
 COUNTER = {"leaf/Cargo.toml": manifest("leaf"), "leaf/src/lib.rs": f"#![no_std]\n{ATOMICS}\n{NEXT}"}
 LEAF = 'leaf = { path = "leaf" }\n'
 
@@ -217,4 +218,7 @@ def test_library_has_the_features_that_the_program_asks_of_its_indirect_dependen
     folder = library(tmp_path, "middle::value()", "", files, 'middle = { path = "../middle" }')
     with (folder / "Cargo.toml").open("a") as listed:
         print('\ntool = { path = "tool", features = ["large"] }', file=listed)
-    assert printed(folder) == "900\n"
+    # Cargo starts the library before it has recorded the leaf.
+    (slow := tmp_path / "slow").write_text('#!/bin/sh\n"$@" || exit\n[ "$CARGO_CRATE_NAME" != leaf ] || sleep 8\n')
+    slow.chmod(0o755)
+    assert printed(folder, env={"RUSTC_WRAPPER": str(slow)}) == "900\n"
