@@ -126,7 +126,7 @@ class Trials {
     result_.call = describe(space_.kernel, space_.variant, call);
     result_.argument = ending.argument;
     result_.settings = space_.settings_for(point);
-    if (trial != Trial::kHuge && ending.kind == Ending::Kind::kFaulted) result_.advice = advice_on_indices(space_, call);
+    if (trial != Trial::kHuge && ending.kind == Ending::Kind::kFaulted && ending.findings[0].kind != "unwritten") result_.advice = advice_on_indices(space_, call);
     for (size_t i = 0; i < space_.slots.size(); ++i) {
       if (point[space_.slots[i].fill] == 0) continue;
       const Setting& setting = *std::ranges::find(result_.settings, space_.kernel.parameters[i].name, &Setting::first);

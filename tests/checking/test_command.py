@@ -1,5 +1,8 @@
 """`crosswarp check`: what it finds, how small it makes that, and what it says."""
 
+import json
+import os
+import pty
 import re
 import shutil
 import subprocess
@@ -17,7 +20,7 @@ def repeat_of(result):
 
 def test_a_pass_counts_its_cases(probes):
     result = crosswarp("check", probes, "fine", "--cases", 7)
-    assert (result.returncode, result.stdout) == (0, "demo.fine: ok, 7 cases\n1 passed, 0 failed, 0 not run\n")
+    assert (result.returncode, result.stdout) == (0, "demo.fine: ok, 7 cases (PTX for sm_70)\n1 passed, 0 failed, 0 not run\n")
 
 
 @pytest.mark.parametrize(
@@ -37,7 +40,7 @@ def test_a_failure_is_shrunk_to_the_least_call_that_reaches_its_variant(probes, 
     assert repeat_of(crosswarp("check", probes, name)) == f"crosswarp check {probes} {name} {smallest} --cases 1"
 
 
-@pytest.mark.parametrize("name", ["rs_gather", "nb_in_place", "assumes_alignment", "ignores_pitch", "rs_skips_zeros"])
+@pytest.mark.parametrize("name", ["rs_gather", "nb_in_place", "assumes_alignment", "ignores_pitch", "rs_skips_zeros", "wraps_inside", "wraps_stride", "wraps_lookup", "nan_bucket", "ignored_index"])
 def test_the_printed_command_repeats_the_failure(name, tmp_path):
     file = shutil.copy(PACKAGES / "faults.cwk", tmp_path / "it's $(a) café.cwk")
     first = crosswarp("check", file, name, "--variant", 0, "--seed", 5)
@@ -60,14 +63,66 @@ def test_a_call_that_would_leave_an_output_unwritten_is_not_made(tmp_path):
 def test_a_variant_that_an_earlier_one_hides_is_run_all_the_same(probes):
     result = crosswarp("check", probes, "hidden")
     assert result.returncode == 0
-    assert "variant 1 (TILE=2): ok, 50 cases\n  note: an earlier variant accepts each of these" in result.stdout
+    assert "variant 1 (TILE=2): ok, 50 cases (PTX for sm_70)\n  note: an earlier variant accepts each of these" in result.stdout
 
 
-def test_a_variant_that_is_not_run_has_its_reason(probes):
+def test_a_variant_that_is_not_run_has_its_reason_and_is_no_pass(probes):
     result = crosswarp("check", probes, "partly")
-    assert result.returncode == 0
-    assert re.search(r"variant 0 \(LEAST=1000000000\): not run: no call was found that it accepts: \w", result.stdout)
+    assert result.returncode == 1
+    assert "variant 0 (LEAST=1000000000): not run: only a few blocks were run, since it is too large" in result.stdout
     assert result.stdout.endswith("1 passed, 0 failed, 1 not run\n")
+
+
+@pytest.mark.parametrize("excuse, status", [("partly", 0), ("sm_70", 0), ("all", 0), ("fine", 1), ("sm_90", 1)])
+def test_an_excuse_covers_only_what_it_names(probes, excuse, status):
+    result = crosswarp("check", "--excuse", excuse, probes, "partly")
+    assert result.returncode == status
+    assert result.stdout.endswith("1 not run\n" if status else "0 not run, 1 excused\n")
+
+
+def test_a_failure_cannot_be_excused(probes):
+    assert crosswarp("check", probes, "large", "--excuse", "all").returncode == 1
+
+
+def test_json_has_each_ptx_and_each_finding_with_its_inlined_calls():
+    def runs_of(name):
+        result = crosswarp("check", PACKAGES / "faults.cwk", name, "--variant", 0, "--json")
+        report = json.loads(result.stdout)
+        assert (result.returncode, report["passed"], report["failed"]) == (1, 0, 1)
+        return report["variants"][0]["runs"]
+
+    passed, failed = runs_of("hopper_branch")
+    assert [(run["targets"], run["status"]) for run in (passed, failed)] == [(["sm_80"], "passed"), (["sm_90"], "failed")]
+    assert failed["repeat"].endswith(" --target sm_90")
+    race, count = runs_of("counts_one_copy")[0]["findings"]
+    assert (race["kind"], count["kind"]) == ("race", "barrier")
+    assert [len(chain) for chain in race["places"]] == [1, 2]
+
+
+def test_a_target_takes_only_the_code_of_that_gpu():
+    def check(target):
+        return crosswarp("check", PACKAGES / "faults.cwk", "hopper_branch", "--variant", 0, "--target", target)
+
+    assert [check(target).returncode for target in ("sm_86", "sm_90", "sm_120")] == [0, 1, 1]
+    assert "nothing that was chosen has code for sm_75" in check("sm_75").stderr
+
+
+def test_a_terminal_is_shown_progress(probes):
+    reader, writer = pty.openpty()
+    subprocess.run(["crosswarp", "check", probes, "hidden"], stdout=subprocess.DEVNULL, stderr=writer, check=True)
+    assert b"checked 1 of 2" in os.read(reader, 1000)
+
+
+def test_a_huge_call_takes_little_memory():
+    command = ["crosswarp", "check", PACKAGES / "faults.cwk", "wraps_inside", "--variant", "0"]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 1
+    assert usage.ru_maxrss < 2**20
+
+
+def test_a_range_keeps_bad_values_out():
+    assert crosswarp("check", PACKAGES / "faults.cwk", "nan_bucket", "--variant", 0, "x=-5..5").returncode == 0
+    assert crosswarp("check", PACKAGES / "faults.cwk", "nan_bucket", "--variant", 0, "x=-5..5,nan").returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -82,13 +137,12 @@ def test_a_variant_that_is_not_run_has_its_reason(probes):
             ["indexed", "ids=0..rows:distinct", "rows=2", "n=3"],
             "ids=0..rows:distinct, for elements of i64, cannot",
         ),
-        ("cuda_examples.cwk", ["tma_copy"], "the CPU device cannot run its PTX"),
         ("cutile.cwk", [], "only a cubin"),
     ],
 )
 def test_running_nothing_is_no_pass(probes, file, words, reason):
     result = crosswarp("check", PACKAGES / file if file else probes, *words)
-    assert (result.returncode, result.stderr) == (1, "error: no variant could be run\n")
+    assert result.returncode == 1 and "what was not run has not passed" in result.stderr
     assert reason in result.stdout
 
 
@@ -124,6 +178,10 @@ def test_integers_without_a_range_get_advice(probes):
         (["fine", "x=None"], "x has no `?`, so it cannot be None"),
         (["fine", "x=0..9:sorted"], "only a range for a tensor of integers"),
         (["fine", "x.stride=a"], "expected a number, but found `a`"),
+        (["fine", "n=nan"], "nan is no value of n"),
+        (["fine", "n=0..9,12"], "only a tensor's range that is not sorted can have an exception"),
+        (["--excuse", "fien"], "'fien' cannot be excused: it is no kernel of demo"),
+        (["--target", "hopper"], "the target is 'hopper', but must be one such as sm_90"),
         (["idle", "x=bias"], "`inplace` does not pair x with bias"),
     ],
 )

@@ -32,6 +32,7 @@ REPORTS = {
     "barrier": r"never reaches the barrier",
     "warp": r"warp operation",
     "unawaited": r"data race on .*shared.*, and that has not been waited for",
+    "parity": r"waits for ever .*wrong parity",
     "count": r"has a wrong transaction count: it is told to expect \d+ bytes",
     "proxy": r"but no fence.proxy.async follows the store",
     "exited": r"but that block may have exited",

@@ -190,7 +190,7 @@ void BlockChecker::report_waiter(const ThreadState& waiter) {
   if (is_explained) throw Stop();
   const Checker::SiteState& site = checker.sites[waiter.polling_site];
   const std::string why = waiter.awaited != 0
-          ? formatted("the mbarrier at {} never has all the arrivals that it expects", name_of_barrier(waiter.awaited))
+          ? formatted("the mbarrier at {} lacks an arrival, or is waited for with the wrong parity", name_of_barrier(waiter.awaited))
           : formatted("it polls {}, which no running thread changes. Only in a cooperative launch may a block wait for a later one",
                       site.region->name_near(waiter.polled.first));
   checker.findings.stop(Finding::Kind::kBarrier, formatted("{} waits for ever at {}: {}", checker.who(index_, waiter.index), checker.place(site.line), why),

@@ -51,7 +51,10 @@ inline void BlockChecker::add_reader(const Access& access, Region& region, uint6
     return is_set(other, region) && !is_same_queue && !order.precedes(other, access.by.index);
   };
   Readers& readers = region.shadow.readers_at(cell);
-  if (!matters(readers.earliest) && matters(readers.latest)) readers.earliest = readers.latest;
+  // But whatever uses an mbarrier must come after its initialisation, which note_atomic has put here.
+  const bool keeps = checker.sites[access.site].is_of_mbarrier && is_set(readers.earliest, region) &&
+                     checker.sites[readers.earliest.site()].kind == Site::Kind::kWrite;
+  if (!keeps && !matters(readers.earliest) && matters(readers.latest)) readers.earliest = readers.latest;
   readers.latest = {order.now(), access.agent(), access.site};
 }
 

@@ -16,7 +16,7 @@ __global__ void reads_next(const float* x, float* y, int n) {
 template <bool BUG>
 __global__ void vector_tail(float* y, int n) {
   int i = 4 * place();
-  if (BUG ? i < n : i + 4 <= n) {
+  if (BUG ? i < n : i <= n - 4) {
     *reinterpret_cast<float4*>(y + i) = {1, 1, 1, 1};  // vector_tail: bounds y
   } else {
     for (; i < n; ++i) y[i] = 1;

@@ -10,7 +10,7 @@ namespace cg = cooperative_groups;
 namespace ptx = cuda::ptx;
 
 constexpr int kTile = 128;
-constexpr uint32_t kBytes = kTile * sizeof(float);
+__device__ constexpr uint32_t kBytes = kTile * sizeof(float);
 
 struct Stage {
   alignas(16) float tile[kTile];
@@ -57,8 +57,8 @@ __global__ void stale_parity(const float* x, float* y) {
   stage.begin();
   for (int round = 0; round < 2; ++round) {
     if (threadIdx.x == 0) stage.expect(kBytes), stage.fetch(x + round * kTile);
-    stage.wait(BUG ? 0 : round);
-    y[round * kTile + threadIdx.x] = stage.tile[threadIdx.x];  // stale_parity: shared-race
+    stage.wait(BUG ? 0 : round);  // stale_parity: parity
+    y[round * kTile + threadIdx.x] = stage.tile[threadIdx.x];
     __syncthreads();
   }
 }
