@@ -19,18 +19,21 @@ using namespace crosswarp;
 using namespace crosswarp::calls;
 using namespace crosswarp::checking;
 
-void launch(const Package& package, const Space& space, const Case& call, uint64_t seed) {
+void launch(const Package& package, const Space& space, const Case& call, uint64_t seed, bool is_huge) {
   const Kernel& kernel = space.kernel;
   std::vector<uint64_t> addresses(call.arguments.size());
   std::map<CUdeviceptr, size_t> outputs;
+  std::vector<CUdeviceptr> allocations;
   for (size_t i = 0; i < addresses.size(); ++i) {
     const Given& given = call.arguments[i];
     if (!given.present || given.same_as || given.size() == 0) continue;
-    const Buffer buffer(kernel, space.variant, i, given, seed);
-    CUdeviceptr memory = 0;
+    const Buffer buffer(kernel, space.variant, i, given, seed, is_huge);
+    CUdeviceptr& memory = allocations.emplace_back();
     ::check(cuMemAlloc(&memory, buffer.bytes().size()));
     addresses[i] = memory + buffer.first();
-    if (kernel.parameters[i].mode == Mode::Out) {
+    if (buffer.is_reserved()) {
+      ::check(cuMemsetD8(memory, 0, buffer.bytes().size()));
+    } else if (kernel.parameters[i].mode == Mode::Out) {
       outputs[addresses[i]] = buffer.elements().size();
     } else {
       ::check(cuMemcpyHtoD(memory, buffer.bytes().data(), buffer.bytes().size()));
@@ -44,6 +47,7 @@ void launch(const Package& package, const Space& space, const Case& call, uint64
                                passed.args().data(), passed.args().size(), &options));
   // This is where initcheck sees an element that was left unwritten. No planted fault has a strided output.
   for (const auto& [address, size] : outputs) ::check(cuMemcpyDtoH(std::string(size, '\0').data(), address, size));
+  for (const CUdeviceptr memory : allocations) ::check(cuMemFree(memory));
 }
 
 void replay(std::span<char*> words) {
@@ -66,7 +70,8 @@ void replay(std::span<char*> words) {
     }
     Space space(kernel, kernel.variants.at(std::stoul(words[1])), {}, cpu::device().limits(), Purpose::kRun);
     follow_settings(space, settings);
-    launch(package, space, space.realize(Generator(space, {}, 0).next().value()), seed);
+    Generator generator(space, {}, 0);
+    launch(package, space, space.realize(generator.next().value()), seed, !generator.obstacle().empty());
   }
   std::cout << "finished\n";
 }

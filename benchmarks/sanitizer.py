@@ -6,6 +6,7 @@ the folder that is named as the first argument, if one is.
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
@@ -22,8 +23,6 @@ BUILD = Path(__file__).parents[1] / "build"
 FAULTS, MISSED = BUILD / "packages/faults.cwk", BUILD / "packages/missed.cwk"
 # The padding is off by default. It keeps an overrun from landing in the next allocation.
 TOOLS = {"memcheck": ["--padding", "1024"], "racecheck": [], "initcheck": [], "synccheck": []}
-# What `check` would have to be told, to meet these.
-REVEALING = {"rare_value": ["n=1", "x=1000"], "narrow_index": ["n=32769"]}
 # A tool's own kind of finding, and not just its note that the launch failed.
 FINDINGS = {
     "memcheck": r"Invalid __|Misaligned|Out-of-range|Malloc/Free",
@@ -43,14 +42,16 @@ class Fault:
     settings: list[str]
 
 
-def faults_in(package: Path, *words: str) -> list[Fault]:
-    printed = subprocess.run(["crosswarp", "check", package, *words], capture_output=True, text=True).stdout
+def faults_in(package: Path) -> list[Fault]:
+    report = subprocess.run(["crosswarp", "check", package, "--json"], stdout=PIPE).stdout
     faults = []
-    for kernel, text in re.findall(r"^\w+\.(\w+)(?:, variant 0 [^:]*)?: (.*(?:\n  .*)*)", printed, re.MULTILINE):
-        repeat = shlex.split(text.partition("repeat: ")[2].replace("--seed ", "--seed="))
-        verdict = "found" if repeat else "not run" if text.startswith("not run") else "missed"
-        settings = [word for word in repeat[4:] if "=" in word]
-        faults.append(Fault(package, kernel, verdict, settings if repeat else REVEALING.get(kernel, [])))
+    for variant in json.loads(report)["variants"]:
+        if variant["variant"] != 0:
+            continue
+        repeat = next((run["repeat"] for run in variant["runs"] if "repeat" in run), "")
+        settings = [word for word in shlex.split(repeat.replace("--seed ", "--seed="))[4:] if "=" in word]
+        verdict = {"failed": "found", "passed": "missed"}.get(variant["status"], "not run")
+        faults.append(Fault(package, variant["kernel"], verdict, settings))
     return faults
 
 
@@ -80,7 +81,7 @@ def describe(printed: dict[str, str]) -> str:
 
 def main() -> None:
     started = time.monotonic()
-    planted = faults_in(FAULTS, "--cases", "30")
+    planted = faults_in(FAULTS)
     faults = planted + faults_in(MISSED)
     print(f"crosswarp check took {time.monotonic() - started:.0f} s", file=sys.stderr)
     # A sanitizer that cannot work on this machine would seem to miss everything.

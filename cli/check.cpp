@@ -20,7 +20,9 @@ using checking::Report;
 using checking::Result;
 using Status = Result::Status;
 
-const char* word_for(Status status) { return std::array{"excused", "passed", "not run", "failed"}.at(static_cast<size_t>(status)); }
+const char* word_for(Status status) {
+  return std::array{"excused", "passed", "not run", "failed"}.at(static_cast<size_t>(status));
+}
 
 std::string quoted_for_shell(const std::string& word) {
   constexpr std::string_view kSafe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
@@ -28,7 +30,8 @@ std::string quoted_for_shell(const std::string& word) {
   return "'" + joined(word, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
 }
 
-std::string command_for(const Report& report, const Result& result, const std::string& file, const checking::Request& request) {
+std::string command_for(const Report& report, const Result& result, const std::string& file,
+                        const checking::Request& request) {
   std::vector<std::string> words{"crosswarp", "check", file.starts_with('-') ? "./" + file : file, report.kernel};
   for (const auto& [name, value] : result.settings) words.push_back(name + "=" + value);
   words.insert(words.end(), {"--variant", std::to_string(report.variant), "--cases", "1"});
@@ -48,18 +51,22 @@ void print_entry(std::string_view text) {
 }
 
 std::string describe_failure(const Result& result) {
-  return formatted("{}\ncall: {}{}{}", result.text, result.call, result.gpu.empty() ? "" : "\nPTX: " + joined(result.targets),
+  return formatted("{}\ncall: {}{}{}", result.text, result.call,
+                   result.gpu.empty() ? "" : "\nPTX: " + joined(result.targets),
                    result.advice.empty() ? "" : "\nnote: " + result.advice);
 }
 
 // With the targets, unless the reason holds for the whole variant.
 std::string describe_omission(const Report& report, const Result& result) {
-  return report.results.size() == 1 || result.targets.empty() ? result.text : formatted("for {}, {}", joined(result.targets), result.text);
+  return report.results.size() == 1 || result.targets.empty()
+             ? result.text
+             : formatted("for {}, {}", joined(result.targets), result.text);
 }
 
 std::vector<Result> with_status(const Report& report, Status status) {
   std::vector<Result> found;
-  std::ranges::copy_if(report.results, std::back_inserter(found), [&](const Result& it) { return it.status == status; });
+  std::ranges::copy_if(report.results, std::back_inserter(found),
+                       [&](const Result& it) { return it.status == status; });
   return found;
 }
 
@@ -76,7 +83,8 @@ void print(const Report& report, const std::string& file, const checking::Reques
   for (const Result& result : with_status(report, Status::kFailed))
     lines.push_back(formatted("{}\nrepeat: {}", describe_failure(result), command_for(report, result, file, request)));
   for (const Status status : {Status::kNotRun, Status::kExcused}) {
-    for (const Result& result : with_status(report, status)) lines.push_back(formatted("{}: {}", word_for(status), describe_omission(report, result)));
+    for (const Result& result : with_status(report, status))
+      lines.push_back(formatted("{}: {}", word_for(status), describe_omission(report, result)));
   }
   if (report.status() != Status::kPassed && !passed.empty()) lines.push_back("ok: " + ran);
   print_entry(formatted("{}: {}", report.title, joined(lines, "\n")));
@@ -84,26 +92,31 @@ void print(const Report& report, const std::string& file, const checking::Reques
 
 void send(const Report& report) {
   for (const Result& result : report.results) {
-    checking::Message message{word_for(result.status),
-                              report.kernel,
-                              std::to_string(report.variant),
-                              report.title,
-                              std::to_string(result.cases),
-                              result.status == Status::kFailed ? describe_failure(result) : describe_omission(report, result),
-                              result.argument,
-                              std::to_string(result.seed),
-                              result.gpu};
+    checking::Message message{
+        word_for(result.status),
+        report.kernel,
+        std::to_string(report.variant),
+        report.title,
+        std::to_string(result.cases),
+        result.status == Status::kFailed ? describe_failure(result) : describe_omission(report, result),
+        result.argument,
+        std::to_string(result.seed),
+        result.gpu};
     for (const auto& [name, value] : result.settings) message.insert(message.end(), {name, value});
     checking::send_message(STDOUT_FILENO, message);
   }
 }
 
 nlohmann::ordered_json json_of(const Report& report, const std::string& file, const checking::Request& request) {
-  nlohmann::ordered_json json{{"kernel", report.kernel}, {"variant", report.variant}, {"title", report.title}, {"status", word_for(report.status())}};
+  nlohmann::ordered_json json{{"kernel", report.kernel},
+                              {"variant", report.variant},
+                              {"title", report.title},
+                              {"status", word_for(report.status())}};
   for (const Result& result : report.results) {
     nlohmann::ordered_json& run = json["runs"].emplace_back();
-    run = {{"targets", result.targets}, {"status", word_for(result.status)}, {"cases", result.cases},
-           {"bad_value_cases", result.filled_cases}, {"huge_cases", result.huge_cases}, {"findings", nlohmann::ordered_json::array()}};
+    run = {{"targets", result.targets},       {"status", word_for(result.status)},
+           {"cases", result.cases},           {"bad_value_cases", result.filled_cases},
+           {"huge_cases", result.huge_cases}, {"findings", nlohmann::ordered_json::array()}};
     for (const auto& [kind, argument, message, places] : result.findings)
       run["findings"].push_back({{"kind", kind}, {"argument", argument}, {"message", message}, {"places", places}});
     if (result.status == Status::kFailed) {
@@ -132,18 +145,24 @@ bool check(const fs::path& file, checking::Request request, CheckOutput output) 
     if (output == CheckOutput::kLines) print(it, file, request);
     if (output == CheckOutput::kMessages) send(it);
   };
-  const auto progress = [&](size_t done, size_t all) { show(done < all ? formatted("checked {} of {}", done, all) : ""); };
+  const auto progress = [&](size_t done, size_t all) {
+    show(done < all ? formatted("checked {} of {}", done, all) : "");
+  };
   checking::check(Package::read(file), request, {report, progress});
 
   using enum Result::Status;
   if (output == CheckOutput::kJson) {
-    const nlohmann::ordered_json json{{"passed", counts[kPassed]}, {"failed", counts[kFailed]}, {"not_run", counts[kNotRun]},
-                                      {"excused", counts[kExcused]}, {"variants", variants}};
+    const nlohmann::ordered_json json{{"passed", counts[kPassed]},
+                                      {"failed", counts[kFailed]},
+                                      {"not_run", counts[kNotRun]},
+                                      {"excused", counts[kExcused]},
+                                      {"variants", variants}};
     std::cout << json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) << '\n';
   } else if (output == CheckOutput::kLines) {
     std::cout << formatted("{} passed, {} failed, {} not run{}\n", counts[kPassed], counts[kFailed], counts[kNotRun],
                            counts[kExcused] != 0 ? formatted(", {} excused", counts[kExcused]) : "");
-    if (counts[kNotRun] != 0) std::cerr << "error: what was not run has not passed. To allow that, give --excuse its kernel or its target\n";
+    if (counts[kNotRun] != 0)
+      std::cerr << "error: what was not run has not passed. To allow that, give --excuse its kernel or its target\n";
   }
   return counts[kFailed] + counts[kNotRun] == 0;
 }

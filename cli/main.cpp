@@ -159,7 +159,8 @@ void run_check(Arguments& arguments) {
   const std::filesystem::path file = arguments.package();
   request.settings = read_settings(request.kernel, arguments.assignments);
   using enum cli::CheckOutput;
-  if (!cli::check(file, request, arguments.for_python ? kMessages : arguments.json ? kJson : kLines)) throw CLI::RuntimeError(kRefused);
+  if (!cli::check(file, request, arguments.for_python ? kMessages : arguments.json ? kJson : kLines))
+    throw CLI::RuntimeError(kRefused);
 }
 
 void add_check_command(CLI::App& app, Arguments& arguments) {
@@ -172,8 +173,11 @@ void add_check_command(CLI::App& app, Arguments& arguments) {
     check->add_option(name, number, summary)->type_name("N")->check(CLI::Range(least, most).description(""));
   };
   add_number("--variant", request.variant, "Only this variant of KERNEL, as `inspect` numbers them", 0, kMost);
-  check->add_option("--target", request.target, "Only the code that this GPU runs; by default, that of all")->type_name("TARGET");
-  check->add_option("--excuse", request.excuses, "A kernel or a target that may be left unrun, or `all`")->type_name("NAME")->allow_extra_args(false);
+  check->add_option("--target", request.target, "Only the code that this GPU runs; by default, that of all")
+      ->type_name("TARGET");
+  check->add_option("--excuse", request.excuses, "A kernel or a target that may be left unrun, or `all`")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   check->add_flag("--json", arguments.json, "Print JSON");
   add_number("--cases", request.cases, "Ordinary calls of each PTX; by default, 50", 1, kMost);
   add_number("--seed", request.seed, "Chooses the calls and their values; by default, 0", int64_t{0}, INT64_MAX);

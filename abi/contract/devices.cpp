@@ -70,7 +70,9 @@ std::optional<uint32_t> ptx_for(const Manifest& manifest, const Variant& variant
   std::optional<uint32_t> best;
   for (const uint32_t index : variant.images) {
     const Image& image = manifest.images[index];
-    if (image.kind == ImageKind::Ptx && runs_on(target_of(image), capability) && (!best || is_preferred(image, manifest.images[*best]))) best = index;
+    if (image.kind == ImageKind::Ptx && runs_on(target_of(image), capability) &&
+        (!best || is_preferred(image, manifest.images[*best])))
+      best = index;
   }
   return best;
 }

@@ -20,7 +20,7 @@ std::set<int> capabilities_for(const Manifest& manifest);
 
 // The variant's PTX, in the order in which the CPU device tries it: what an sm_80 GPU would take, and then that for
 // later GPUs. The latter is left out if another variant has the same contract and row for an earlier target.
-std::vector<uint32_t> cpu_images(const Manifest& manifest, const Kernel& kernel, const Variant& variant); 
+std::vector<uint32_t> cpu_images(const Manifest& manifest, const Kernel& kernel, const Variant& variant);
 
 // The PTX of the code that a GPU would run, if the variant has any.
 std::optional<uint32_t> ptx_for(const Manifest& manifest, const Variant& variant, int capability);

@@ -1,8 +1,8 @@
 // Maps a line of a package's PTX to the file and line of the user's source, for messages.
 //
 // The build has already reduced each chain of inlined calls to the frames that are the user's own
-// (frontends/passes/tidy.h), as a .loc for each on one line, outermost first. A module with one .file and no .loc was written as PTX, and is its own source.
-// A SourceLines never changes, so any thread may use it.
+// (frontends/passes/tidy.h), as a .loc for each on one line, outermost first. A module with one .file and no .loc was
+// written as PTX, and is its own source. A SourceLines never changes, so any thread may use it.
 #pragma once
 
 #include <cstdint>

@@ -7,14 +7,16 @@
 namespace crosswarp::ptx {
 
 bool sets_first_operand(const Instruction& instruction) {
-  return !instruction.operands.empty() && instruction.operands[0].kind != Operand::Kind::kAddress && effect_of(instruction.opcode) != Effect::kNone;
+  return !instruction.operands.empty() && instruction.operands[0].kind != Operand::Kind::kAddress &&
+         effect_of(instruction.opcode) != Effect::kNone;
 }
 
 LoadedValues::LoadedValues(const Body& body, bool is_entry) {
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     for (const Statement& statement : body) {
       const auto* instruction = statement.as<Instruction>();
-      const uint8_t flags = instruction != nullptr && sets_first_operand(*instruction) ? result_of(*instruction, is_entry) : 0;
+      const uint8_t flags =
+          instruction != nullptr && sets_first_operand(*instruction) ? result_of(*instruction, is_entry) : 0;
       if (flags == 0) continue;
       for_each_name(instruction->operands[0], [&](const Operand& name) {
         uint8_t& known = flags_[name.name];
@@ -28,8 +30,9 @@ uint8_t LoadedValues::result_of(const Instruction& instruction, bool is_entry) c
   const Effect effect = effect_of(instruction.opcode);
   uint8_t flags = instruction.guard ? flags_of(*instruction.guard) & kDepends : 0;
   if (effect == Effect::kCompute || effect == Effect::kCompare) {
-    const uint8_t kept = kDepends | (instruction.is_one_of({"mov", "cvta", "add", "selp", "and"}) ? kPointer : 0) |
-                         (instruction.is_one_of({"mov", "cvt", "selp", "abs", "and", "prmt", "bfe", "shfl"}) ? kElement : 0);
+    const uint8_t kept =
+        kDepends | (instruction.is_one_of({"mov", "cvta", "add", "selp", "and"}) ? kPointer : 0) |
+        (instruction.is_one_of({"mov", "cvt", "selp", "abs", "and", "prmt", "bfe", "shfl"}) ? kElement : 0);
     for (size_t i = 1; i < instruction.operands.size(); ++i)
       flags |= flags_of(instruction.operands[i]) & (instruction.opcode == "mad" && i == 3 ? kDepends | kPointer : kept);
     return flags;

@@ -59,7 +59,9 @@ struct Instruction {
   int line = 0;  // Of the opcode.
 
   bool has(std::string_view modifier) const { return std::ranges::count(modifiers, modifier) != 0; }
-  bool is_one_of(std::initializer_list<std::string_view> opcodes) const { return std::ranges::count(opcodes, opcode) != 0; }
+  bool is_one_of(std::initializer_list<std::string_view> opcodes) const {
+    return std::ranges::count(opcodes, opcode) != 0;
+  }
 };
 
 // A register, a variable or a parameter. Its size and alignment are not checked against any device's limits.

@@ -141,7 +141,9 @@ class Narrower {
         add_node(Op::And, add_node(Op::LessEqual, constant(fits.min), low), add_node(Op::LessEqual, last, most));
     holds = add_node(Op::And, holds, add_node(Op::LessEqual, low, last));
     if (range.exception) {
-      holds = add_node(Op::And, holds, add_node(Op::And, add_node(Op::LessEqual, constant(fits.min), range.exception->node), add_node(Op::LessEqual, range.exception->node, most)));
+      holds = add_node(Op::And, holds,
+                       add_node(Op::And, add_node(Op::LessEqual, constant(fits.min), range.exception->node),
+                                add_node(Op::LessEqual, range.exception->node, most)));
     }
     if (range.order == calls::Order::kDistinct) {
       holds = add_node(Op::And, holds, add_node(Op::LessEqual, add_node(Op::Add, low, size), range.high->node));

@@ -28,7 +28,9 @@ Expression parse_single(const std::string& text, const Location& where, const st
 // The comma before an exception, which is in no call of a function.
 size_t find_exception(std::string_view text) {
   int depth = 0;
-  const auto found = std::ranges::find_if(text, [&](char c) { return (depth += c == '(' ? 1 : c == ')' ? -1 : 0) == 0 && c == ','; });
+  const auto found = std::ranges::find_if(text, [&](char c) {
+    return (depth += c == '(' ? 1 : c == ')' ? -1 : 0) == 0 && c == ',';
+  });
   return found == text.end() ? std::string::npos : found - text.begin();
 }
 
@@ -60,7 +62,8 @@ Domain parse_domain(const std::string& name, const Value& value) {
     rest.resize(colon);
   }
   if (const size_t comma = find_exception(rest); comma != std::string::npos) {
-    domain.exception = parse_single(rest.substr(std::min(rest.find_first_not_of(' ', comma + 1), rest.size())), where, name);
+    domain.exception =
+        parse_single(rest.substr(std::min(rest.find_first_not_of(' ', comma + 1), rest.size())), where, name);
     rest.resize(comma);
   }
   const size_t dots = rest.find("..");

@@ -105,7 +105,8 @@ std::vector<Hint> describe_domains(Scope& scope) {
       scope.lower(bare_name(domain.name, domain.low.where));
       check_domain(domain, DType::I64, false);
     }
-    for (const Expression& bound : {domain.low, domain.high.value_or(domain.low), domain.exception.value_or(domain.low)}) {
+    for (const Expression& bound :
+         {domain.low, domain.high.value_or(domain.low), domain.exception.value_or(domain.low)}) {
       if (bound.kind != Expression::Kind::kFloat) scope.lower(bound);
     }
     hints.push_back({.key = std::string(kDomainHint) + domain.name, .value = domain.text});

@@ -113,7 +113,8 @@ class LineReducer {
     if (!callers.empty() && !is_users(position)) return callers;
     if (!callers.empty() && !is_users(callers.back())) callers.clear();
     if (callers.size() == kMaxFrames) callers.pop_back();
-    if (callers.empty() || callers.back().file != position.file || callers.back().line != position.line) callers.push_back(position);
+    if (callers.empty() || callers.back().file != position.file || callers.back().line != position.line)
+      callers.push_back(position);
     return callers;
   }
 
@@ -128,7 +129,8 @@ class LineReducer {
       const auto named = by_name_.find(name_in(frame.substr(0, colon)));
       uint64_t line = 0;
       std::from_chars(&frame[colon] + 1, std::to_address(frame.end()), line);
-      if (named != by_name_.end() && named->second && line != 0) callers = extended(std::move(callers), {*named->second, line});
+      if (named != by_name_.end() && named->second && line != 0)
+        callers = extended(std::move(callers), {*named->second, line});
     }
     return callers;
   }
@@ -136,7 +138,9 @@ class LineReducer {
   // `inlined_at` names an earlier .loc, which may itself have been inlined.
   const Chain& resolve(const ptx::Loc& loc) {
     const auto caller = loc.inlined_at ? resolved_.find(*loc.inlined_at) : resolved_.end();
-    Chain callers = caller != resolved_.end() ? caller->second : loc.inlined_at ? Chain{*loc.inlined_at} : callers_in(loc.comment);
+    Chain callers = caller != resolved_.end() ? caller->second
+                    : loc.inlined_at          ? Chain{*loc.inlined_at}
+                                              : callers_in(loc.comment);
     return resolved_[loc.position] = extended(std::move(callers), loc.position);
   }
 

@@ -19,10 +19,10 @@ namespace crosswarp {
 // The name that a package gives to a file that a compiler named. Nothing for a library's file.
 using UsersPath = std::function<std::optional<std::string>(const std::string& path)>;
 
-// Each .loc becomes one for each of its inlined frames that is the user's, all on its line and the innermost last. Without
-// such a frame it becomes the outermost, whose
-// file is named without its folder. The .file directives move to the end, and debugging sections and labels are
-// dropped. A .loc, .file or .section that cannot be read is refused. The tree refers to `written`.
+// Each .loc becomes one for each of its inlined frames that is the user's, all on its line and the innermost last.
+// Without such a frame it becomes the outermost, whose file is named without its folder. The .file directives move to
+// the end, and debugging sections and labels are dropped. A .loc, .file or .section that cannot be read is refused. The
+// tree refers to `written`.
 ptx::Module parse_and_tidy(std::string_view written, const UsersPath& users_path);
 
 // For an absolute path. A file is the user's if it is in the source's folder or the project's, and not installed there.

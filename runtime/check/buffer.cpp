@@ -81,7 +81,8 @@ char* Buffer::element(const Given& view, size_t position) const {
   return start_ + first_ + (offset_at(position, view.shape, view.strides) * item_size_);
 }
 
-Buffer::Buffer(const Kernel& kernel, const Variant& variant, size_t index, const Given& given, uint64_t seed, bool is_huge)
+Buffer::Buffer(const Kernel& kernel, const Variant& variant, size_t index, const Given& given, uint64_t seed,
+               bool is_huge)
     : given_(given), item_size_(static_cast<int64_t>(size_of(variant.arguments[index].dtype))) {
   const Argument& wanted = variant.arguments[index];
   const auto [low, high] = given.reach();
@@ -94,7 +95,8 @@ Buffer::Buffer(const Kernel& kernel, const Variant& variant, size_t index, const
   } else {
     storage_.assign(bytes, '\xFF');
   }
-  start_ = reinterpret_cast<char*>(align_up(reinterpret_cast<size_t>(reserved_ ? reserved_.get() : storage_.data()), kMargin) + kMargin);
+  start_ = reinterpret_cast<char*>(
+      align_up(reinterpret_cast<size_t>(reserved_ ? reserved_.get() : storage_.data()), kMargin) + kMargin);
   if (reserved_ || kernel.parameters[index].mode == Mode::Out) return;
 
   const DType part = part_of(wanted.dtype);

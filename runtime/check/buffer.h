@@ -15,7 +15,8 @@ class Buffer {
   // Its elements depend on `seed` and `index` and their place in row-major order, so a smaller tensor keeps the first
   // values of a larger one. All other bytes, and all of an `out`, are 0xFF: as a float, a NaN.
   // In a huge call, a large one is only a range of addresses, which reads as zeros.
-  Buffer(const Kernel& kernel, const Variant& variant, size_t index, const calls::Given& given, uint64_t seed, bool is_huge = false);
+  Buffer(const Kernel& kernel, const Variant& variant, size_t index, const calls::Given& given, uint64_t seed,
+         bool is_huge = false);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
@@ -25,6 +26,7 @@ class Buffer {
   size_t first() const { return first_; }
   uint64_t address() const { return reinterpret_cast<uint64_t>(start_ + first_); }
 
+  bool is_reserved() const { return reserved_ != nullptr; }
   // Whether its values are among those that the settings allow.
   bool is_as_asked() const;
 

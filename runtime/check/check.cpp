@@ -82,8 +82,10 @@ std::string title_of(const Manifest& manifest, const Kernel& kernel, size_t inde
 
 void check_excuses(const Manifest& manifest, const Request& request) {
   for (const std::string& excuse : request.excuses) {
-    if (excuse != kExcuseAll && !parse_target(excuse) && std::ranges::count(manifest.kernels, excuse, &Kernel::name) == 0)
-      fail(Code::kUsage, "'{}' cannot be excused: it is no kernel of {}, no target such as sm_100, and not '{}'", excuse, manifest.name, kExcuseAll);
+    if (excuse != kExcuseAll && !parse_target(excuse) &&
+        std::ranges::count(manifest.kernels, excuse, &Kernel::name) == 0)
+      fail(Code::kUsage, "'{}' cannot be excused: it is no kernel of {}, no target such as sm_100, and not '{}'",
+           excuse, manifest.name, kExcuseAll);
   }
 }
 
@@ -93,7 +95,8 @@ bool is_excused(const Request& request, const Report& report, const Result& resu
   const auto is_target_named = [&](const std::string& target) {
     return is_named(target) || is_named(name_of(Target{parse_target(target).value().capability}));
   };
-  return is_named(kExcuseAll) || is_named(report.kernel) || (!result.targets.empty() && std::ranges::all_of(result.targets, is_target_named));
+  return is_named(kExcuseAll) || is_named(report.kernel) ||
+         (!result.targets.empty() && std::ranges::all_of(result.targets, is_target_named));
 }
 
 // Failures with the same findings are one, and so are equal reasons for not running.
@@ -144,18 +147,21 @@ class Check {
     size_t done = 0;
     listener_.progress(done, jobs_.size());
     // A reference answers one question at a time.
-    run_jobs(jobs_.size(), request_.compares ? 1 : usable_cores(), [&](size_t job) { return message_of(work(jobs_[job])); },
-             [&](size_t job, const Message& message, const std::string& death) {
-               jobs_[job].result = message.empty() ? Result{.text = "the process that checked it ended: " + death} : result_in(message);
-               deliver_finished();
-               listener_.progress(++done, jobs_.size());
-             });
+    run_jobs(
+        jobs_.size(), request_.compares ? 1 : usable_cores(), [&](size_t job) { return message_of(work(jobs_[job])); },
+        [&](size_t job, const Message& message, const std::string& death) {
+          jobs_[job].result =
+              message.empty() ? Result{.text = "the process that checked it ended: " + death} : result_in(message);
+          deliver_finished();
+          listener_.progress(++done, jobs_.size());
+        });
   }
 
  private:
   Result work(const Job& job) try {
     if (!job.obstacle.empty()) return {.text = job.obstacle};
-    return run_trials(package_, *job.kernel, reports_[job.report].variant, job.code.capability, codes_.data_use(job.code), request_);
+    return run_trials(package_, *job.kernel, reports_[job.report].variant, job.code.capability,
+                      codes_.data_use(job.code), request_);
   } catch (const std::exception& error) {
     return {.text = error.what()};
   }
@@ -176,7 +182,10 @@ class Check {
       // A contract may turn away some of the GPUs that share a PTX. The worst of the others speaks for it.
       const auto rank = [&](const Job& other) {
         const Status status = other.result->status;
-        return other.code.identity != job.code.identity ? 0 : status == Status::kFailed ? 3 : status == Status::kPassed ? 2 : 1;
+        return other.code.identity != job.code.identity ? 0
+               : status == Status::kFailed              ? 3
+               : status == Status::kPassed              ? 2
+                                                        : 1;
       };
       if (&*std::ranges::max_element(jobs, {}, rank) != &job) continue;
       Result result = *job.result;
@@ -207,7 +216,8 @@ void check(const Package& package, const Request& request, const Listener& liste
   check_settings(package.manifest(), kernels, request);
   check_excuses(package.manifest(), request);
   const std::optional<Target> target = parse_target(request.target);
-  if (!target && !request.target.empty()) fail(Code::kUsage, "the target is '{}', but must be one such as sm_90", request.target);
+  if (!target && !request.target.empty())
+    fail(Code::kUsage, "the target is '{}', but must be one such as sm_90", request.target);
   cpu::library();  // Once, for every child.
   Check all(package, request, listener);
   for (const Kernel* kernel : kernels) all.add(*kernel, target ? std::optional(target->capability) : std::nullopt);

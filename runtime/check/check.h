@@ -36,7 +36,7 @@ struct Report {
 
   std::string kernel;
   size_t variant = 0;
-  std::string title;  // "demo.rmsnorm, variant 1 (T=f16)"
+  std::string title;            // "demo.rmsnorm, variant 1 (T=f16)"
   std::vector<Result> results;  // At least one. Those that say the same are merged.
 };
 

@@ -21,7 +21,8 @@ constexpr int64_t kLargestBound = 1 << 16;
 size_t hash_of(const ptx::Statement& statement) {
   size_t hash = 0;
   const std::span whole(&statement, 1);
-  ptx::for_each_statement(whole, [&](const ptx::Statement& each) { hash = mix(hash, std::hash<std::string_view>()(each.text)); });
+  ptx::for_each_statement(
+      whole, [&](const ptx::Statement& each) { hash = mix(hash, std::hash<std::string_view>()(each.text)); });
   return hash;
 }
 
@@ -32,7 +33,8 @@ void add_comparand(const ptx::Instruction& comparison, const ptx::Operand& numbe
   const uint64_t bits = ptx::bits_as(number, *type);
   if (type->is_float()) {
     if (type->bits < 32 || comparands.floats.size() >= kMaxComparands) return;
-    const double value = type->bits == 32 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
+    const double value =
+        type->bits == 32 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
     if (std::isfinite(value)) comparands.floats.insert(value);
     return;
   }
@@ -53,13 +55,17 @@ void add_use(const ptx::Function& function, DataUse& use) {
     const auto* instruction = statement.as<ptx::Instruction>();
     if (instruction == nullptr) continue;
     const ptx::Effect effect = ptx::effect_of(instruction->opcode);
-    const bool only_computes = (effect == ptx::Effect::kCompute && !instruction->is_one_of({"bar", "barrier"})) || effect == ptx::Effect::kCompare;
+    const bool only_computes = (effect == ptx::Effect::kCompute && !instruction->is_one_of({"bar", "barrier"})) ||
+                               effect == ptx::Effect::kCompare;
     // Tensor memory's own address comes through shared memory.
     const auto is_steered = [&](const ptx::Operand& it) {
-      return (it.kind == ptx::Operand::Kind::kAddress || instruction->opcode == "brx") && instruction->opcode != "tcgen05" && loaded.depends(it);
+      return (it.kind == ptx::Operand::Kind::kAddress || instruction->opcode == "brx") &&
+             instruction->opcode != "tcgen05" && loaded.depends(it);
     };
-    use.steers |= !only_computes && ((instruction->guard && loaded.depends(*instruction->guard)) || std::ranges::any_of(instruction->operands, is_steered));
-    if (!instruction->is_one_of({"setp", "set"}) || instruction->operands.size() < 3 || instruction->modifiers.empty()) continue;
+    use.steers |= !only_computes && ((instruction->guard && loaded.depends(*instruction->guard)) ||
+                                     std::ranges::any_of(instruction->operands, is_steered));
+    if (!instruction->is_one_of({"setp", "set"}) || instruction->operands.size() < 3 || instruction->modifiers.empty())
+      continue;
     for (const size_t side : {1, 2}) {
       if (instruction->operands[side].is_number() && loaded.is_element(instruction->operands[3 - side]))
         add_comparand(*instruction, instruction->operands[side], use.comparands);
@@ -93,7 +99,8 @@ std::vector<GpuCode> Codes::of(const Kernel& kernel, const Variant& variant, std
   for (const auto& [name, callee] : callees) {
     for (const Variant& its : callee->variants) all.push_back(&its);
   }
-  const bool reads_capability = std::ranges::any_of(all, [](const Variant* it) { return std::ranges::count(it->program, Op::DeviceCapability, &Node::op) != 0; });
+  const bool reads_capability = std::ranges::any_of(
+      all, [](const Variant* it) { return std::ranges::count(it->program, Op::DeviceCapability, &Node::op) != 0; });
 
   std::vector<GpuCode> codes;
   for (const int gpu : capability ? std::set{*capability} : capabilities_for(manifest)) {
@@ -113,7 +120,8 @@ std::vector<GpuCode> Codes::of(const Kernel& kernel, const Variant& variant, std
     }
     code.identity = joined(hashes);
     const std::string target = name_of(newest.capability != 0 ? newest : Target{gpu});
-    auto same = reads_capability && !code.entries.empty() ? codes.end() : std::ranges::find(codes, code.identity, &GpuCode::identity);
+    auto same = reads_capability && !code.entries.empty() ? codes.end()
+                                                          : std::ranges::find(codes, code.identity, &GpuCode::identity);
     if (same == codes.end()) same = codes.insert(same, std::move(code));
     if (gpu != kLaterGpus && std::ranges::count(same->targets, target) == 0) same->targets.push_back(target);
     if (same->targets.empty()) same->targets.push_back(target);
@@ -127,7 +135,8 @@ DataUse Codes::data_use(const GpuCode& code) {
   for (const auto& [variant, image] : code.entries) {
     for (const ptx::Statement& statement : module_of(*variant, image).statements) {
       const auto* function = statement.as<ptx::Function>();
-      if (function != nullptr && !function->body.empty() && (!function->is_entry || function->name == variant->entry) && seen.insert(function).second)
+      if (function != nullptr && !function->body.empty() && (!function->is_entry || function->name == variant->entry) &&
+          seen.insert(function).second)
         add_use(*function, use);
     }
   }

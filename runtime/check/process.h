@@ -30,8 +30,8 @@ class Child {
 // "Segmentation fault", "status 3"
 std::string describe_status(int status);
 
-// Calls `work` for each index below `count`, each in a child, and `at_once` of those at a time. Gives `done` each result
-// as it comes, or an empty one and the reason if the child died.
+// Calls `work` for each index below `count`, each in a child, and `at_once` of those at a time. Gives `done` each
+// result as it comes, or an empty one and the reason if the child died.
 void run_jobs(size_t count, size_t at_once, const std::function<Message(size_t)>& work,
               const std::function<void(size_t, const Message&, const std::string& death)>& done);
 

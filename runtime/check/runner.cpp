@@ -55,10 +55,12 @@ const cw_kernel* open_kernel(const std::string& bytes, const std::string& name) 
 }
 
 void keep_finding(void* findings, const cw_llvm_cpu_finding* found) {
-  Finding& finding = static_cast<std::vector<Finding>*>(findings)->emplace_back(found->kind, found->argument, found->message);
+  Finding& finding =
+      static_cast<std::vector<Finding>*>(findings)->emplace_back(found->kind, found->argument, found->message);
   for (const auto& chain : std::views::split(std::string_view(found->places), '\n')) {
     finding.places.emplace_back();
-    for (const auto& place : std::views::split(chain, '\t')) finding.places.back().emplace_back(place.begin(), place.end());
+    for (const auto& place : std::views::split(chain, '\t'))
+      finding.places.back().emplace_back(place.begin(), place.end());
   }
 }
 
@@ -81,7 +83,9 @@ class Worker {
     bool trusts_values = !is_operator(space_.variant);
     for (size_t i = 0; i < addresses.size(); ++i) {
       if (!call.arguments[i].present || call.arguments[i].same_as) continue;
-      const Buffer& buffer = buffers.try_emplace(i, space_.kernel, space_.variant, i, call.arguments[i], seed, trial == Trial::kHuge).first->second;
+      const Buffer& buffer =
+          buffers.try_emplace(i, space_.kernel, space_.variant, i, call.arguments[i], seed, trial == Trial::kHuge)
+              .first->second;
       addresses[i] = buffer.address();
       trusts_values = trusts_values && buffer.is_as_asked();
     }
@@ -148,7 +152,8 @@ void serve(int socket, const std::string& package, const Space& space, const Req
     for (Message asked; !(asked = receive_message(socket)).empty();) {
       std::istringstream values(asked.at(0));
       const Point point(std::istream_iterator<int64_t>(values), {});
-      send_message(socket, message_of(worker.run(space.realize(point), std::stoull(asked.at(1)), static_cast<Trial>(asked.at(2).at(0)))));
+      send_message(socket, message_of(worker.run(space.realize(point), std::stoull(asked.at(1)),
+                                                 static_cast<Trial>(asked.at(2).at(0)))));
     }
   } catch (const std::exception& error) {
     send_message(socket, message_of(Ending{.kind = Kind::kCannotRun, .message = error.what()}));

@@ -8,8 +8,10 @@
 namespace crosswarp::checking {
 
 // With the request's settings. It refers to `device`.
-calls::Space space_of(const Manifest& manifest, const Kernel& kernel, size_t variant, const Request& request, const DeviceLimits& device);
+calls::Space space_of(const Manifest& manifest, const Kernel& kernel, size_t variant, const Request& request,
+                      const DeviceLimits& device);
 
-Result run_trials(const Package& package, const Kernel& kernel, size_t variant, int capability, const DataUse& use, const Request& request);
+Result run_trials(const Package& package, const Kernel& kernel, size_t variant, int capability, const DataUse& use,
+                  const Request& request);
 
 }  // namespace crosswarp::checking

@@ -34,11 +34,13 @@ bool Finding::is_like(const Finding& other) const {
 }
 
 Message message_of(const Ending& ending) {
-  return {std::to_string(static_cast<int>(ending.kind)), ending.argument, ending.message, packed_findings(ending.findings)};
+  return {std::to_string(static_cast<int>(ending.kind)), ending.argument, ending.message,
+          packed_findings(ending.findings)};
 }
 
 Ending ending_in(const Message& message) {
-  return {static_cast<Ending::Kind>(std::stoi(message.at(0))), message.at(1), message.at(2), findings_in(message.at(3))};
+  return {static_cast<Ending::Kind>(std::stoi(message.at(0))), message.at(1), message.at(2),
+          findings_in(message.at(3))};
 }
 
 Message message_of(const Result& result) {

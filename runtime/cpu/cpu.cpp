@@ -30,7 +30,8 @@ int64_t max_threads_of(const ptx::Entry& entry) {
 std::optional<Target> chosen_target() {
   const std::string name = environment_variable(kTargetVariable);
   const std::optional<Target> target = parse_target(name);
-  if (!target && !name.empty()) fail(crosswarp::Code::kUsage, "{} is '{}', but must be a target such as sm_90", kTargetVariable, name);
+  if (!target && !name.empty())
+    fail(crosswarp::Code::kUsage, "{} is '{}', but must be a target such as sm_90", kTargetVariable, name);
   return target;
 }
 
@@ -55,7 +56,8 @@ class InOrder final : public Sequence {
 
 class Cpu final : public Device {
  public:
-  explicit Cpu(std::optional<Target> target) : Device({kDLCPU, 0}, limits_as(target ? target->capability : kCpuCapability)), target_(target) {}
+  explicit Cpu(std::optional<Target> target)
+      : Device({kDLCPU, 0}, limits_as(target ? target->capability : kCpuCapability)), target_(target) {}
 
   std::unique_ptr<Sequence> record(std::vector<Step> steps) override {
     return std::make_unique<InOrder>(std::move(steps));

@@ -9,7 +9,8 @@
 
 namespace crosswarp::cpu {
 
-// Names a GPU for the device to stand for, which then runs just the PTX that the GPU would. It is read when the device is first used.
+// Names a GPU for the device to stand for, which then runs just the PTX that the GPU would. It is read when the device
+// is first used.
 inline constexpr const char* kTargetVariable = "CROSSWARP_CPU_TARGET";
 
 Device& device();

@@ -88,7 +88,8 @@ class CpuFunction final : public Function {
   const FunctionLimits& limits() const override { return limits_; }
 
   Capacity capacity(const Geometry& geometry, void* /*stream*/) const override {
-    return {.in_cluster = kMaxCluster, .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
+    return {.in_cluster = kMaxCluster,
+            .resident = std::min(kMaxResidentBlocks, kMaxResidentThreads / volume(geometry.block))};
   }
 
   // Two blocks for each core keep it busy. They must all be resident if the launch is cooperative.
@@ -171,9 +172,8 @@ class CpuFunction final : public Function {
 
   Grid grid_of(const Launch& launch, Interrupts interrupts) const {
     const auto& [blocks, threads, cluster, shared] = launch.geometry;
-    return {narrow(blocks),    narrow(threads), narrow(cluster), static_cast<uint32_t>(shared),
-            loaded_.variables, launch.buffer.data(), variant_.cooperative,
-            interrupts};
+    return {narrow(blocks),    narrow(threads),      narrow(cluster),      static_cast<uint32_t>(shared),
+            loaded_.variables, launch.buffer.data(), variant_.cooperative, interrupts};
   }
 
   const cw_llvm_cpu_function& loaded_;

@@ -20,7 +20,10 @@ def repeat_of(result):
 
 def test_a_pass_counts_its_cases(probes):
     result = crosswarp("check", probes, "fine", "--cases", 7)
-    assert (result.returncode, result.stdout) == (0, "demo.fine: ok, 7 cases (PTX for sm_70)\n1 passed, 0 failed, 0 not run\n")
+    assert (result.returncode, result.stdout) == (
+        0,
+        "demo.fine: ok, 7 cases (PTX for sm_70)\n1 passed, 0 failed, 0 not run\n",
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,7 +43,21 @@ def test_a_failure_is_shrunk_to_the_least_call_that_reaches_its_variant(probes, 
     assert repeat_of(crosswarp("check", probes, name)) == f"crosswarp check {probes} {name} {smallest} --cases 1"
 
 
-@pytest.mark.parametrize("name", ["rs_gather", "nb_in_place", "assumes_alignment", "ignores_pitch", "rs_skips_zeros", "wraps_inside", "wraps_stride", "wraps_lookup", "nan_bucket", "ignored_index"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "rs_gather",
+        "nb_in_place",
+        "assumes_alignment",
+        "ignores_pitch",
+        "rs_skips_zeros",
+        "wraps_inside",
+        "wraps_stride",
+        "wraps_lookup",
+        "nan_bucket",
+        "ignored_index",
+    ],
+)
 def test_the_printed_command_repeats_the_failure(name, tmp_path):
     file = shutil.copy(PACKAGES / "faults.cwk", tmp_path / "it's $(a) café.cwk")
     first = crosswarp("check", file, name, "--variant", 0, "--seed", 5)
@@ -63,7 +80,10 @@ def test_a_call_that_would_leave_an_output_unwritten_is_not_made(tmp_path):
 def test_a_variant_that_an_earlier_one_hides_is_run_all_the_same(probes):
     result = crosswarp("check", probes, "hidden")
     assert result.returncode == 0
-    assert "variant 1 (TILE=2): ok, 50 cases (PTX for sm_70)\n  note: an earlier variant accepts each of these" in result.stdout
+    assert (
+        "variant 1 (TILE=2): ok, 50 cases (PTX for sm_70)\n  note: an earlier variant accepts each of these"
+        in result.stdout
+    )
 
 
 def test_a_variant_that_is_not_run_has_its_reason_and_is_no_pass(probes):
@@ -92,7 +112,10 @@ def test_json_has_each_ptx_and_each_finding_with_its_inlined_calls():
         return report["variants"][0]["runs"]
 
     passed, failed = runs_of("hopper_branch")
-    assert [(run["targets"], run["status"]) for run in (passed, failed)] == [(["sm_80"], "passed"), (["sm_90"], "failed")]
+    assert [(run["targets"], run["status"]) for run in (passed, failed)] == [
+        (["sm_80"], "passed"),
+        (["sm_90"], "failed"),
+    ]
     assert failed["repeat"].endswith(" --target sm_90")
     race, count = runs_of("counts_one_copy")[0]["findings"]
     assert (race["kind"], count["kind"]) == ("race", "barrier")
@@ -209,3 +232,17 @@ def test_wrong_usage_exits_with_2(probes, words):
 def test_a_bad_range_in_a_contract_fails_the_build(tmp_path, table, message):
     files = {"k.ptx": "", **project(kernel("k.ptx", "k(ids: i32[n])", more=f"check = {table}"))}
     assert message in build_error(tmp_path, files)
+
+
+def test_every_finding_is_listed_with_the_call_that_it_was_inlined_at(tmp_path):
+    source = """#include "fetch.cuh"
+__global__ void k(const float* x, const float* bias, float* y) {
+  float sum = fetch(x, threadIdx.x);
+  sum += fetch(x, threadIdx.x + 1);
+  y[threadIdx.x] = sum + bias[threadIdx.x + 1];
+}"""
+    contract = kernel("k.cu", "k(x: f32[8], bias: f32[8], y: out f32[8])", launch="block = 8\ngrid = 1")
+    files = {"k.cu": source, "fetch.cuh": "__device__ inline float fetch(const float* p, int i) { return p[i]; }\n"}
+    lines = crosswarp("check", build(tmp_path, {**files, **project(contract)})).stdout.splitlines()
+    assert "reads x[8] at fetch.cuh:1 (inlined at k.cu:4), but" in lines[1]
+    assert "reads bias[8] at k.cu:5, but" in lines[2]

@@ -14,6 +14,8 @@ def test_no_example_raises_an_alarm(folder, tmp_path):
     assert built.returncode == 0, built.stderr
     result = crosswarp("check", tmp_path / "example.cwk")
     if folder == "cutile":
-        assert result.stdout.count("this has only a cubin") == int(re.search(r"0 failed, (\d+) not run", result.stdout)[1])
+        assert result.stdout.count("this has only a cubin") == int(
+            re.search(r"0 failed, (\d+) not run", result.stdout)[1]
+        )
     else:
         assert result.returncode == 0, result.stdout

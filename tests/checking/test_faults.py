@@ -71,6 +71,8 @@ def test_the_fault_is_found_and_its_twin_passes(reports, name):
 
 
 def test_of_the_faults_that_are_hard_to_see_only_lockstep_is_missed():
-    verdicts = dict(re.findall(r"^missed\.(\w+): (\w+)", crosswarp("check", PACKAGES / "missed.cwk").stdout, re.MULTILINE))
+    verdicts = dict(
+        re.findall(r"^missed\.(\w+): (\w+)", crosswarp("check", PACKAGES / "missed.cwk").stdout, re.MULTILINE)
+    )
     found = dict.fromkeys(["rare_value", "narrow_index", "stale_shared", "cluster_overrun"], "FAILED")
     assert verdicts == {**found, "volatile_lockstep": "ok"}

@@ -13,11 +13,11 @@ struct Arrangement {
   // As `padding`, it leaves 2^32 elements between those along the first axis, which no 32-bit stride can hold.
   static constexpr int64_t kFar = 4;
 
-  int64_t padding = 0;    // After each row and each outer axis, in steps of the alignment.
-  int64_t gap = 0;        // Between neighbours along the fastest axis.
-  int64_t rotation = 0;   // Of the order of the axes.
-  int64_t reversed = 0;   // An axis whose stride is negative, counting from 1.
-  int64_t broadcast = 0;  // An axis whose stride is 0, counting from 1.
+  int64_t padding = 0;     // After each row and each outer axis, in steps of the alignment.
+  int64_t gap = 0;         // Between neighbours along the fastest axis.
+  int64_t rotation = 0;    // Of the order of the axes.
+  int64_t reversed = 0;    // An axis whose stride is negative, counting from 1.
+  int64_t broadcast = 0;   // An axis whose stride is 0, counting from 1.
   int64_t far_stride = 0;  // The least stride of the outermost axis.
 };
 

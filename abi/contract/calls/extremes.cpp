@@ -59,10 +59,12 @@ class Grower {
 
 // The sizes of axes that this call has.
 std::vector<size_t> free_sizes(const Space& space, const Point& point) {
-  const auto unused = std::span(space.batch_axes).subspan(std::min<size_t>(point[space.batch_rank], space.batch_axes.size()));
+  const auto unused =
+      std::span(space.batch_axes).subspan(std::min<size_t>(point[space.batch_rank], space.batch_axes.size()));
   std::vector<size_t> sizes;
   for (size_t i = 0; i < space.knobs.size(); ++i) {
-    if (space.knobs[i].role == Knob::Role::kSize && !space.knobs[i].is_fixed() && std::ranges::count(unused, i) == 0) sizes.push_back(i);
+    if (space.knobs[i].role == Knob::Role::kSize && !space.knobs[i].is_fixed() && std::ranges::count(unused, i) == 0)
+      sizes.push_back(i);
   }
   return sizes;
 }
@@ -70,7 +72,8 @@ std::vector<size_t> free_sizes(const Space& space, const Point& point) {
 bool can_fill(DType dtype, const Space::Fill& fill) {
   if (is_float(part_of(dtype))) return encode_float(static_cast<double>(fill.value), part_of(dtype)).has_value();
   if (!is_integer(dtype) && dtype != DType::Bool) return false;
-  return !fill.is_scattered && fill.value == std::trunc(fill.value) && fill.value >= range_of(dtype).min && fill.value <= range_of(dtype).max;
+  return !fill.is_scattered && fill.value == std::trunc(fill.value) && fill.value >= range_of(dtype).min &&
+         fill.value <= range_of(dtype).max;
 }
 
 }  // namespace
@@ -115,7 +118,8 @@ std::vector<Point> huge_calls(const Space& space, const Generator& generator, co
 void add_fills(Space& space, const Comparands& comparands) {
   space.fills = {{NAN}, {-INFINITY}, {INFINITY}, {0}, {1}, {NAN, true}, {-INFINITY, true}, {INFINITY, true}, {0, true}};
   const auto add = [&](long double value) {
-    if (std::ranges::count(space.fills, value, &Space::Fill::value) == 0 && !std::isnan(value)) space.fills.push_back({value});
+    if (std::ranges::count(space.fills, value, &Space::Fill::value) == 0 && !std::isnan(value))
+      space.fills.push_back({value});
   };
   std::ranges::for_each(comparands.integers, add);
   std::ranges::for_each(comparands.floats, add);
@@ -128,7 +132,9 @@ std::vector<Point> filled_calls(const Space& space, const Point& ordinary) {
     Point point = ordinary;
     for (size_t i = 0; i < space.slots.size(); ++i) {
       const size_t knob = space.slots[i].fill;
-      if (knob == 0 || only.value_or(i) != i || !call.arguments[i].present || !can_fill(space.variant.arguments[i].dtype, space.fills[index])) continue;
+      if (knob == 0 || only.value_or(i) != i || !call.arguments[i].present ||
+          !can_fill(space.variant.arguments[i].dtype, space.fills[index]))
+        continue;
       point[knob] = static_cast<int64_t>(index) + 1;
       if (!space.realize(point).flaw.empty()) point[knob] = 0;
     }
@@ -137,7 +143,8 @@ std::vector<Point> filled_calls(const Space& space, const Point& ordinary) {
   for (size_t index = 0; index < space.fills.size(); ++index) fill(index, std::nullopt);
   // One tensor's value may hide another's.
   for (size_t index = 0; index < space.fills.size(); ++index) {
-    for (size_t tensor = 0; !space.fills[index].is_scattered && tensor < space.slots.size(); ++tensor) fill(index, tensor);
+    for (size_t tensor = 0; !space.fills[index].is_scattered && tensor < space.slots.size(); ++tensor)
+      fill(index, tensor);
   }
   return calls;
 }

@@ -39,8 +39,12 @@ Generator::Generator(const Space& space, std::vector<const Variant*> rivals, uin
   constexpr Dim3 kOneBlock{1, 1, 1};
   // The command that repeats a huge call's failure fixes every size, and counts on the rest being left as it is.
   const auto is_set = [](const Knob& knob) { return knob.role != Role::kSize || knob.is_fixed(); };
-  const auto is_plain_within = [&](const Goal& goal) { return distance_to(goal, space_, plainest(), space_.realize(plainest())) == 0; };
-  if (space.purpose == Purpose::kRun && std::ranges::all_of(space.knobs, is_set) && !is_plain_within({.scale = kMaxScale}) && find_huge()) return;
+  const auto is_plain_within = [&](const Goal& goal) {
+    return distance_to(goal, space_, plainest(), space_.realize(plainest())) == 0;
+  };
+  if (space.purpose == Purpose::kRun && std::ranges::all_of(space.knobs, is_set) &&
+      !is_plain_within({.scale = kMaxScale}) && find_huge())
+    return;
   if (!find_first({.rivals = std::move(rivals), .blocks = kOneBlock})) {
     is_shadowed_ = has_rivals && find_first({.blocks = kOneBlock});
     if (!is_shadowed_ && !find_first({})) {
@@ -188,7 +192,8 @@ bool Generator::repair(Point& point, const Goal& goal, std::optional<size_t> pin
   for (size_t i = 0; i < point.size(); ++i) {
     const Knob& knob = space_.knobs[i];
     // A size has many more values worth trying than a choice has.
-    if (!knob.is_fixed() && i != pinned && knob.role != Role::kAimed) movable.insert(movable.end(), knob.role == Role::kChoice ? 1 : 6, i);
+    if (!knob.is_fixed() && i != pinned && knob.role != Role::kAimed)
+      movable.insert(movable.end(), knob.role == Role::kChoice ? 1 : 6, i);
   }
   Case call = space_.realize(point);
   double best = distance_to(goal, space_, point, call);

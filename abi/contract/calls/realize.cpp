@@ -63,8 +63,8 @@ void lay_out(const Space& space, size_t index, const Point& point, Case& call) {
   }
   given.offset = slot.fixed_offset.value_or(point[slot.offset] * alignment_step(wanted));
   if (!slot.fixed_strides) {
-    const Arrangement chosen{point[slot.padding], point[slot.gap], point[slot.rotation], point[slot.reversed],
-                             point[slot.broadcast], point[slot.far_stride]};
+    const Arrangement chosen{point[slot.padding],  point[slot.gap],       point[slot.rotation],
+                             point[slot.reversed], point[slot.broadcast], point[slot.far_stride]};
     given.strides = strides_for(given.shape, wanted, given.size() > 1 ? chosen : Arrangement());
   } else if (slot.fixed_strides->size() == given.shape.size()) {
     given.strides = *slot.fixed_strides;
@@ -72,7 +72,9 @@ void lay_out(const Space& space, size_t index, const Point& point, Case& call) {
     call.flaw =
         formatted("{} has {} axes, but is given {} strides", name, given.shape.size(), slot.fixed_strides->size());
   }
-  const auto is_too_far = [](int64_t size, int64_t stride) { return static_cast<double>(size) * std::abs(static_cast<double>(stride)) > 0x1p56; };
+  const auto is_too_far = [](int64_t size, int64_t stride) {
+    return static_cast<double>(size) * std::abs(static_cast<double>(stride)) > 0x1p56;
+  };
   if (space.purpose == Purpose::kRun && !std::ranges::equal(given.shape, given.strides, std::not_fn(is_too_far))) {
     call.flaw = formatted("{} would have strides [{}]", name, joined(given.strides));
     given.strides.assign(given.shape.size(), 0);
@@ -136,7 +138,8 @@ Interval interval_of(const Space::Range& range, const Case& call) {
   const auto value_of = [&](const Space::Bound& bound) -> long double {
     return bound.real ? static_cast<long double>(*bound.real) : call.outcomes[bound.node].value;
   };
-  return {value_of(range.low), value_of(range.high.value_or(range.low)), range.order, range.exception ? std::optional(value_of(*range.exception)) : std::nullopt};
+  return {value_of(range.low), value_of(range.high.value_or(range.low)), range.order,
+          range.exception ? std::optional(value_of(*range.exception)) : std::nullopt};
 }
 
 // Gives each float scalar that has a range its value, and says whether any changed.
@@ -176,7 +179,8 @@ Case Space::realize(const Point& point) const {
     if (point[slots[i].fill] == 0) continue;
     const auto [value, is_scattered] = fills.at(point[slots[i].fill] - 1);
     std::optional<Interval>& values = call.arguments[i].values;
-    if (values && (is_scattered || values->order != Order::kAny || !(values->holds(value) || values->exception == value)))
+    if (values &&
+        (is_scattered || values->order != Order::kAny || !(values->holds(value) || values->exception == value)))
       call.flaw = formatted("{} may not hold that value", kernel.parameters[i].name);
     values = is_scattered ? Interval{-1, 1, Order::kAny, value} : Interval{value, value};
   }

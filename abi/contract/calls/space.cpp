@@ -219,7 +219,9 @@ std::vector<Setting> Space::settings_for(const Point& point) const {
       if (const int64_t fill = point[slots[i].fill]; fill != 0) {
         const auto [value, is_scattered] = fills.at(fill - 1);
         const bool is_whole = is_integer(variant.arguments[i].dtype) || variant.arguments[i].dtype == DType::Bool;
-        settings.emplace_back(name, (is_scattered ? "-1..1," : "") + describe_scalar(is_whole ? cw_arg_int(static_cast<int64_t>(value)) : cw_arg_float(static_cast<double>(value))));
+        settings.emplace_back(name, (is_scattered ? "-1..1," : "") +
+                                        describe_scalar(is_whole ? cw_arg_int(static_cast<int64_t>(value))
+                                                                 : cw_arg_float(static_cast<double>(value))));
       } else if (slots[i].range && !slots[i].range->text.empty()) {
         settings.emplace_back(name, slots[i].range->text);
       }

@@ -77,7 +77,11 @@ def check(
         error.kernel, error.argument = f"{native.name}.{failed[0].kernel}", failed[0].argument or None
         raise error
     if unrun:
-        raise Error("\n".join([*unrun, "What was not run has not passed. To allow that, give excuse= its kernel or its target."]))
+        raise Error(
+            "\n".join(
+                [*unrun, "What was not run has not passed. To allow that, give excuse= its kernel or its target."]
+            )
+        )
     if complaint:
         raise Error(complaint)
     return {report.title: int(report.cases) for report in reports if report.status == "passed"}

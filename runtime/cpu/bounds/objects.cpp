@@ -22,7 +22,8 @@ Extent extent_of(std::span<const std::byte> memory) { return {number(memory.data
 // That of the block in whose shared memory the address lies, or else the thread's own.
 uint64_t window_at(const Block& block, uint64_t address) {
   const uint64_t rank = (address + kPageSize - number(block.cluster_shared)) / kSharedWindow;
-  return rank < block.grid.blocks_in_cluster() ? number(block.cluster_shared) + (rank * kSharedWindow) : number(block.shared);
+  return rank < block.grid.blocks_in_cluster() ? number(block.cluster_shared) + (rank * kSharedWindow)
+                                               : number(block.shared);
 }
 
 }  // namespace
@@ -76,10 +77,12 @@ std::optional<Object> Objects::find_by_origin(const Access& access) const {
     }
     case Kind::kShared:
       if (origin == kDynamicShared)
-        return Object{{window_at(block, access.address) + code_.static_shared, block.grid.dynamic_shared}, "dynamic shared memory"};
+        return Object{{window_at(block, access.address) + code_.static_shared, block.grid.dynamic_shared},
+                      "dynamic shared memory"};
       for (const check::SharedVariable& variable : std::span(code_.shared_variables, code_.shared_variable_count)) {
         if (variable.offset == place)
-          return Object{{window_at(block, access.address) + place, variable.bytes}, "the shared variable ", variable.name.data()};
+          return Object{
+              {window_at(block, access.address) + place, variable.bytes}, "the shared variable ", variable.name.data()};
       }
       break;
     case Kind::kStack: {
@@ -153,12 +156,13 @@ void Objects::refuse(const Access& access, const Object& object, uint64_t outsid
   const bool is_tensor = region.kind == check::Region::Kind::kTensor;
   std::string why = region.describe_extent();
   if (object.around(outside).holds(outside)) why = is_tensor ? region.name + " is an `in` tensor" : "that is read-only";
-  throw Error(crosswarp::Code::kKernel, formatted("block {}, thread {} {} {} ({} byte{} at offset {}) at {}, but {}",
-                          to_string(access.thread.block->ctaid), to_string(access.thread.tid),
-                          check::verb_of(access.site.kind), region.name_near(outside), access.bytes,
-                          access.bytes == 1 ? "" : "s", static_cast<int64_t>(access.address - region.buffer.address),
-                          program_.source_line(access.site.line), why),
-                region.argument());
+  throw Error(crosswarp::Code::kKernel,
+              formatted("block {}, thread {} {} {} ({} byte{} at offset {}) at {}, but {}",
+                        to_string(access.thread.block->ctaid), to_string(access.thread.tid),
+                        check::verb_of(access.site.kind), region.name_near(outside), access.bytes,
+                        access.bytes == 1 ? "" : "s", static_cast<int64_t>(access.address - region.buffer.address),
+                        program_.source_line(access.site.line), why),
+              region.argument());
 }
 
 }  // namespace crosswarp::cpu::bounds

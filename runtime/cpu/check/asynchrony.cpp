@@ -73,10 +73,10 @@ bool BlockChecker::check_count(uint64_t barrier, const Phases& phases) {
   if (phases.expected == phases.copied || checker.has_refused) return false;
   const auto at = [&](int32_t line) { return line != 0 ? " at " + checker.place(line) : ""; };
   const std::string expecting = at(phases.expecting_line);
-  checker.report(Finding::Kind::kBarrier,
-                 formatted("the mbarrier at {} of block {} has a wrong transaction count: it is told to expect {} bytes{}, but copies bring {}{}",
-                           name_of_barrier(barrier),
-                           to_string(block_.ctaid), phases.expected, expecting, phases.copied, at(phases.copying_line)));
+  checker.report(Finding::Kind::kBarrier, formatted("the mbarrier at {} of block {} has a wrong transaction count: it "
+                                                    "is told to expect {} bytes{}, but copies bring {}{}",
+                                                    name_of_barrier(barrier), to_string(block_.ctaid), phases.expected,
+                                                    expecting, phases.copied, at(phases.copying_line)));
   return true;
 }
 
@@ -109,10 +109,13 @@ void BlockChecker::await_products(const ThreadState& thread, uint32_t groups_lef
 // thread's will do here, since libraries place it on either side of the barrier.
 void BlockChecker::check_proxy(const Access& access, Region& region, uint64_t cell, Epoch write) {
   const Site& site = checker.sites[write.site()];
-  if (region.kind != Region::Kind::kShared || is_queue(write.agent()) || site.is_copy || !order.is_own(write) || write.time() < proxy_fence_) return;
+  if (region.kind != Region::Kind::kShared || is_queue(write.agent()) || site.is_copy || !order.is_own(write) ||
+      write.time() < proxy_fence_)
+    return;
   refuse(Finding::Kind::kRace, access, &region, [&] {
     return std::pair(region.name_at(cell) + " asynchronously",
-                     formatted("no fence.proxy.async follows the store by {} at {}", checker.who(write.agent()), checker.place(site.line)));
+                     formatted("no fence.proxy.async follows the store by {} at {}", checker.who(write.agent()),
+                               checker.place(site.line)));
   });
 }
 
@@ -148,11 +151,14 @@ void BlockChecker::check_visitors() {
   for (const auto& [visitor, visit] : visitors_) {
     const Site& site = checker.sites[visit.site()];
     const auto comes_after = [&](const ThreadState& thread) { return order.precedes(visit, thread.index); };
-    if (std::ranges::any_of(threads, comes_after) || !checker.findings.is_new(Finding::Kind::kCluster, site.line)) continue;
-    checker.report(Finding::Kind::kCluster,
-                   formatted("{} {} the shared memory of block {} at {}, but that block may have exited, and its shared memory gone",
-                             checker.who(visitor >> kAgentBits, visit.agent()), verb_of(site.kind),
-                             to_string(block_.ctaid), checker.place(site.line)));
+    if (std::ranges::any_of(threads, comes_after) || !checker.findings.is_new(Finding::Kind::kCluster, site.line))
+      continue;
+    checker.report(
+        Finding::Kind::kCluster,
+        formatted(
+            "{} {} the shared memory of block {} at {}, but that block may have exited, and its shared memory gone",
+            checker.who(visitor >> kAgentBits, visit.agent()), verb_of(site.kind), to_string(block_.ctaid),
+            checker.place(site.line)));
   }
 }
 
@@ -190,11 +196,16 @@ void BlockChecker::report_waiter(const ThreadState& waiter) {
   if (is_explained) throw Stop();
   const Checker::SiteState& site = checker.sites[waiter.polling_site];
   const std::string why = waiter.awaited != 0
-          ? formatted("the mbarrier at {} lacks an arrival, or is waited for with the wrong parity", name_of_barrier(waiter.awaited))
-          : formatted("it polls {}, which no running thread changes. Only in a cooperative launch may a block wait for a later one",
-                      site.region->name_near(waiter.polled.first));
-  checker.findings.stop(Finding::Kind::kBarrier, formatted("{} waits for ever at {}: {}", checker.who(index_, waiter.index), checker.place(site.line), why),
-                        site.region->argument());
+                              ? formatted("the mbarrier at {} lacks an arrival, or is waited for with the wrong parity",
+                                          name_of_barrier(waiter.awaited))
+                              : formatted(
+                                    "it polls {}, which no running thread changes. Only in a cooperative launch may a "
+                                    "block wait for a later one",
+                                    site.region->name_near(waiter.polled.first));
+  checker.findings.stop(
+      Finding::Kind::kBarrier,
+      formatted("{} waits for ever at {}: {}", checker.who(index_, waiter.index), checker.place(site.line), why),
+      site.region->argument());
 }
 
 }  // namespace crosswarp::cpu::check

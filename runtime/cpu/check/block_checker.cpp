@@ -115,21 +115,24 @@ std::byte* BlockChecker::check_anywhere(Access access, uint64_t alignment) {
   Region* region = find(access);
   if (region == nullptr) {
     refuse(site.from_table && access.address >> kTagShift == 0 ? Kind::kPointer : Kind::kBounds, access, nullptr, [&] {
-      return std::pair(access.address < kPageSize ? formatted("byte {} from a null pointer", access.address) : "an address",
-                       "that is in no argument, variable or live allocation");
+      return std::pair(
+          access.address < kPageSize ? formatted("byte {} from a null pointer", access.address) : "an address",
+          "that is in no argument, variable or live allocation");
     });
     return nullptr;
   }
   if (access.address >> kTagShift == 0) access.address += region->tag;
   if ((access.address & (alignment - 1)) != 0) {
     refuse(Kind::kAlignment, access, region, [&] {
-      return std::pair(formatted("{} bytes from {} on", access.bytes, region->name_near(access.address)), misaligned(alignment));
+      return std::pair(formatted("{} bytes from {} on", access.bytes, region->name_near(access.address)),
+                       misaligned(alignment));
     });
     return nullptr;
   }
   site.region = region;
   // In a sample, the blocks that would have written it have not run.
-  if (checker.manner.sample && region->tag != 0 && region->writable && site.kind != Site::Kind::kWrite && site.kind != Site::Kind::kReduce)
+  if (checker.manner.sample && region->tag != 0 && region->writable && site.kind != Site::Kind::kWrite &&
+      site.kind != Site::Kind::kReduce)
     checker.manner.trusts_values = false;
   const bool is_allowed = region->holds(access.address, access.bytes)
                               ? check_within(access, *region, access.address - region->begin)
@@ -144,9 +147,13 @@ std::byte* BlockChecker::check_anywhere(Access access, uint64_t alignment) {
 // its other bytes as they are. Only the elements that it changes count as touched.
 std::byte* BlockChecker::check_word(const Access& access, uint32_t changed) {
   const Checker::SiteState& site = checker.sites[access.site];
-  Region* region = site.region->holds(access.address, 1) ? site.region : site.space == Space::kLocal ? nullptr : find(access);
-  const bool may_be_narrow = region != nullptr && !region->is_watched && access.address % access.bytes == 0 &&
-                             (region->tag != 0 && region->kind == Region::Kind::kTensor ? region->buffer.item_size < 4 : !region->holds(access.address, access.bytes));
+  Region* region = site.region->holds(access.address, 1) ? site.region
+                   : site.space == Space::kLocal         ? nullptr
+                                                         : find(access);
+  const bool may_be_narrow =
+      region != nullptr && !region->is_watched && access.address % access.bytes == 0 &&
+      (region->tag != 0 && region->kind == Region::Kind::kTensor ? region->buffer.item_size < 4
+                                                                 : !region->holds(access.address, access.bytes));
   if (!may_be_narrow) return check(access, access.bytes);
   const uint64_t word = access.address + (access.address >> kTagShift == 0 ? region->tag : 0);
   const int64_t item = region->buffer.item_size;
@@ -164,7 +171,8 @@ std::byte* BlockChecker::check_word(const Access& access, uint32_t changed) {
   checker.step();
   checker.sites[access.site].region = region;
   for (int64_t within = 0; within < 4; within += item) {
-    if (touched[within] && !check_within({access.by, access.site, word + within, static_cast<uint64_t>(item)}, *region, *touched[within] * item))
+    if (touched[within] && !check_within({access.by, access.site, word + within, static_cast<uint64_t>(item)}, *region,
+                                         *touched[within] * item))
       return nullptr;
   }
   synchronise({access.by, access.site, word, access.bytes}, *region);
@@ -178,7 +186,8 @@ uint64_t BlockChecker::check_offset(const Access& access, uint64_t exact) {
   const auto offset = static_cast<int64_t>(exact - region->begin);
   if (offset < 0 || !region->elements.number_at(offset / region->buffer.item_size)) return access.address;
   refuse(Kind::kWrap, access, region, [&] {
-    return std::pair(region->name_near(access.address), "its offset has wrapped: in 64 bits it would be " + region->name_near(exact));
+    return std::pair(region->name_near(access.address),
+                     "its offset has wrapped: in 64 bits it would be " + region->name_near(exact));
   });
   return exact;
 }
@@ -205,14 +214,17 @@ Region* BlockChecker::find(const Access& access) {
 // Local memory is private, so it has bounds and alignment but no races. It is held to the nearest variable.
 bool BlockChecker::check_local(const Access& access, uint64_t alignment) {
   using Local = ThreadState::Local;
-  const auto offset_in = [&](const Local& local) { return static_cast<int64_t>(access.address - number(local.memory.data())); };
+  const auto offset_in = [&](const Local& local) {
+    return static_cast<int64_t>(access.address - number(local.memory.data()));
+  };
   const auto overrun = [&](const Local& local) {
     const int64_t offset = offset_in(local);
     return std::max({-offset, offset + static_cast<int64_t>(access.bytes) - std::ssize(local.memory), int64_t{0}});
   };
   const auto& locals = access.by.locals;
   const auto nearest = std::ranges::min_element(locals, {}, overrun);
-  if (nearest == locals.end()) return refuse(Kind::kBounds, access, nullptr, [] { return std::pair("local memory", "it has none"); });
+  if (nearest == locals.end())
+    return refuse(Kind::kBounds, access, nullptr, [] { return std::pair("local memory", "it has none"); });
   const int64_t offset = offset_in(*nearest);
   const bool inside = overrun(*nearest) == 0;
   if (!inside || (access.address & (alignment - 1)) != 0) {
@@ -225,7 +237,9 @@ bool BlockChecker::check_local(const Access& access, uint64_t alignment) {
   const std::span is_unwritten = std::span(access.by.is_unwritten).subspan(nearest->first + offset, access.bytes);
   const Site::Kind kind = checker.sites[access.site].kind;
   for (size_t i = 0; kind != Site::Kind::kWrite && i < access.bytes; ++i) {
-    if (is_unwritten[i] != 0) suspect(access, nearest->memory.subspan(offset + i, 1), [&] { return formatted("byte {} of its local memory", offset + i); });
+    if (is_unwritten[i] != 0)
+      suspect(access, nearest->memory.subspan(offset + i, 1),
+              [&] { return formatted("byte {} of its local memory", offset + i); });
   }
   if (kind != Site::Kind::kRead) std::ranges::fill(is_unwritten, 0);
   return true;
@@ -240,7 +254,9 @@ bool BlockChecker::check_elements(const Access& access, Region& region) {
       part.address += done;
       const auto offset = static_cast<int64_t>(part.address - region.begin);
       const std::optional<int64_t> element = offset < 0 ? std::nullopt : region.elements.number_at(offset / item);
-      if (!element) return refuse(Kind::kBounds, access, &region, [&] { return std::pair(region.name_near(part.address), region.describe_extent()); });
+      if (!element)
+        return refuse(Kind::kBounds, access, &region,
+                      [&] { return std::pair(region.name_near(part.address), region.describe_extent()); });
       const int64_t in_run = region.elements.run() - (*element % region.elements.run());
       part.bytes = std::min<uint64_t>(access.bytes - done, (in_run * item) - (offset % item));
       if (part.value != nullptr) part.value += done;
@@ -254,7 +270,8 @@ bool BlockChecker::check_elements(const Access& access, Region& region) {
 // For an access that is known to be in bounds: checks permissions, and then races.
 bool BlockChecker::check_within(const Access& access, Region& region, uint64_t offset) {
   const Site& site = checker.sites[access.site];
-  if (region.kind != Region::Kind::kInternal) Trace::mix(checker.trace.addresses, offset + region.tag + (uint64_t{access.site} << 40));
+  if (region.kind != Region::Kind::kInternal)
+    Trace::mix(checker.trace.addresses, offset + region.tag + (uint64_t{access.site} << 40));
   if (site.kind == Site::Kind::kRead) {
     if (region.tracked && !checker.manner.sample) track_read(access, region, offset);
     return true;
@@ -278,7 +295,8 @@ bool BlockChecker::check_within(const Access& access, Region& region, uint64_t o
 bool BlockChecker::check_write(const Access& access, Region& region, uint64_t offset) {
   if (!region.writable) {
     return refuse(Kind::kPermission, access, &region, [&] {
-      return std::pair(region.name_at(offset), region.kind == Region::Kind::kTensor ? region.name + " is an `in` tensor" : "that is read-only");
+      return std::pair(region.name_at(offset),
+                       region.kind == Region::Kind::kTensor ? region.name + " is an `in` tensor" : "that is read-only");
     });
   }
   const int64_t item = region.buffer.item_size;
@@ -286,7 +304,8 @@ bool BlockChecker::check_write(const Access& access, Region& region, uint64_t of
        ++element) {
     if (region.is_in_tile(element, block_.ctaid)) continue;
     return refuse(Kind::kPermission, access, &region, [&] {
-      return std::pair(region.name_at(element * item), "the block's partition is " + region.describe_tile(block_.ctaid));
+      return std::pair(region.name_at(element * item),
+                       "the block's partition is " + region.describe_tile(block_.ctaid));
     });
   }
   return true;
@@ -320,7 +339,8 @@ bool BlockChecker::is_worth_wording(Kind kind, const Access& access, Region* reg
     checker.has_refused = true;
     if (region != nullptr && site.kind != Site::Kind::kRead) region->is_abused = true;
   }
-  const bool is_wanted = !checker.manner.sample || ((kind == Kind::kBounds || kind == Kind::kWrap) && (checker.manner.trusts_values || !site.from_data));
+  const bool is_wanted = !checker.manner.sample || ((kind == Kind::kBounds || kind == Kind::kWrap) &&
+                                                    (checker.manner.trusts_values || !site.from_data));
   return is_wanted && checker.findings.is_new(kind, site.line);
 }
 
@@ -328,9 +348,11 @@ std::string BlockChecker::deed_of(const Access& access, std::string_view what) c
   return formatted("{} {} {}", checker.who(index_, access.by.index), verb_of(checker.sites[access.site].kind), what);
 }
 
-void BlockChecker::report(Kind kind, const Access& access, const Region* region, std::string_view what, std::string_view why) {
-  checker.report(kind, formatted("{} at {}, but {}", deed_of(access, what), checker.place(checker.sites[access.site].line), why),
-                 region != nullptr ? region->argument() : "");
+void BlockChecker::report(Kind kind, const Access& access, const Region* region, std::string_view what,
+                          std::string_view why) {
+  checker.report(
+      kind, formatted("{} at {}, but {}", deed_of(access, what), checker.place(checker.sites[access.site].line), why),
+      region != nullptr ? region->argument() : "");
 }
 
 }  // namespace crosswarp::cpu::check

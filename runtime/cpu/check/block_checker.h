@@ -58,11 +58,11 @@ struct ThreadState {
   Thread* thread;
   std::vector<Local> locals;
   std::vector<uint8_t> is_unwritten;
-  std::vector<Copy> copies;                        // In flight.
-  uint64_t groups;                                 // How many cp.async groups it has committed.
+  std::vector<Copy> copies;  // In flight.
+  uint64_t groups;           // How many cp.async groups it has committed.
   std::vector<DeferredRace> deferred;
-  uint32_t deferred_guards;  // The union of their guards.
-  uint32_t stored_guards;    // Those of the stores that it has run.
+  uint32_t deferred_guards;       // The union of their guards.
+  uint32_t stored_guards;         // Those of the stores that it has run.
   std::vector<Time> bulk_groups;  // When it committed each.
   size_t product_groups;          // How many wgmma groups it has committed.
   uint64_t awaited;               // The mbarrier that it last found incomplete, until it passes one.
@@ -113,7 +113,8 @@ class BlockChecker {
     checker.step();
     const Checker::SiteState& site = checker.sites[access.site];
     Region& region = *site.region;
-    if (!region.holds(access.address, access.bytes) || (access.address & (alignment - 1)) != 0 || region.is_watched) [[unlikely]] {
+    if (!region.holds(access.address, access.bytes) || (access.address & (alignment - 1)) != 0 || region.is_watched)
+        [[unlikely]] {
       return check_anywhere(access, alignment);
     }
     if (!check_within(access, region, access.address - region.begin)) return nullptr;
@@ -182,7 +183,8 @@ class BlockChecker {
   template <class Word>
   bool refuse(Finding::Kind kind, const Access& access, Region* region, Word word);
   bool is_worth_wording(Finding::Kind kind, const Access& access, Region* region);
-  void report(Finding::Kind kind, const Access& access, const Region* region, std::string_view what, std::string_view why);
+  void report(Finding::Kind kind, const Access& access, const Region* region, std::string_view what,
+              std::string_view why);
   std::string deed_of(const Access& access, std::string_view what) const;
   // For a read of `memory` that was never written, which becomes what this run wants it to be.
   template <class Name>
@@ -225,7 +227,7 @@ class BlockChecker {
   bool has_copies_ = false;
   bool has_deferred_ = false;
   bool has_ended_ = false;
-  std::array<Time, kWarpSize> exchanges_{};  // When each warp last shuffled.
+  std::array<Time, kWarpSize> exchanges_{};                          // When each warp last shuffled.
   std::unordered_map<const Epoch*, std::vector<Rewrite>> rewrites_;  // By the cell's place in the shadow.
 
   std::map<uint64_t, Phases> barriers_;

@@ -112,7 +112,8 @@ Region* Checker::find_foreign(uint64_t address) {
   const uint64_t page = address / kPageSize * kPageSize;
   if (const auto known = foreign_.find(page); known != foreign_.end()) return known->second;
   for (const std::span<std::byte> near : {heap::before(address), heap::after(address)}) {
-    if (!near.empty() && address + heap::kMargin - reinterpret_cast<uint64_t>(near.data()) < near.size() + (2 * heap::kMargin))
+    if (!near.empty() &&
+        address + heap::kMargin - reinterpret_cast<uint64_t>(near.data()) < near.size() + (2 * heap::kMargin))
       return nullptr;
   }
   const auto freed = freed_.upper_bound(address);
@@ -124,7 +125,8 @@ Region* Checker::find_foreign(uint64_t address) {
 
 void Checker::forget_allocation(uint64_t address) {
   const std::span<std::byte> allocation = heap::before(address);
-  if (reinterpret_cast<uint64_t>(allocation.data()) == address) freed_[address - heap::kMargin] = address + allocation.size() + heap::kMargin;
+  if (reinterpret_cast<uint64_t>(allocation.data()) == address)
+    freed_[address - heap::kMargin] = address + allocation.size() + heap::kMargin;
   const auto found = by_address_.find(address);
   if (found == by_address_.end() || found->second->kind != Region::Kind::kHeap) return;
   // Sites may still point to it.
@@ -158,9 +160,8 @@ void Checker::check_filled(const Region& region) {
       formatted("{} is never written, but {} is an `out` tensor: {} of its {} elements {} left unwritten",
                 region.name_at(first), region.name, missing, count, missing == 1 ? "is" : "are");
   if (neighbour != Epoch()) {
-    message +=
-        formatted(". The nearest that is written is written by {} at {}",
-                  who(order.block_at(neighbour.time()), neighbour.agent()), place(sites[neighbour.site()].line));
+    message += formatted(". The nearest that is written is written by {} at {}",
+                         who(order.block_at(neighbour.time()), neighbour.agent()), place(sites[neighbour.site()].line));
   }
   report(Finding::Kind::kUnwritten, std::move(message), region.name);
 }
@@ -170,7 +171,8 @@ std::string Checker::who(uint32_t thread) const { return "thread " + to_string(u
 std::string Checker::who(uint64_t block, uint32_t agent) const {
   const std::string name = "block " + to_string(ctaids_[block]);
   if (!is_queue(agent)) return formatted("{}, {}", name, who(agent));
-  return formatted("{} of {}", agent >= kFirstWarpgroup && agent < kFirstSignaller ? "a matrix product" : "a bulk copy", name);
+  return formatted("{} of {}", agent >= kFirstWarpgroup && agent < kFirstSignaller ? "a matrix product" : "a bulk copy",
+                   name);
 }
 
 std::string plain_name(std::string_view symbol) {

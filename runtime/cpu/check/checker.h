@@ -29,7 +29,7 @@ struct Subject {
 struct Manner {
   // Only this cluster runs, and only bounds and wrapped offsets are reported. Large buffers are not touched.
   std::optional<uint64_t> sample;
-  bool trusts_values = true;  // Else an address that depends on data proves nothing.
+  bool trusts_values = true;        // Else an address that depends on data proves nothing.
   uint64_t max_steps = UINT64_MAX;  // Of accesses and branches.
   // In a repeated run, these sites find `fill` in memory that was never written, where others find kPoison.
   bool is_repeated = false;
@@ -73,7 +73,8 @@ class Checker {
   Checker(const Subject& subject, Manner manner);
   ~Checker();
 
-  // The engine calls it for each block, and for all of a cluster's before any runs. The result lasts as long as that does.
+  // The engine calls it for each block, and for all of a cluster's before any runs. The result lasts as long as that
+  // does.
   BlockChecker& begin(const Block& block);
   // What to call a line of the PTX in a finding.
   std::string place(int32_t line) { return findings.place(line); }
@@ -94,7 +95,9 @@ class Checker {
   // The region that an address in global or constant memory belongs to, though it may lie outside. Null if none.
   Region* find(uint64_t address);
   // The buffer whose tag an address has, or null.
-  Region* tagged(uint64_t address) { return buffer_of(address) < buffer_count_ ? &regions_[buffer_of(address)] : nullptr; }
+  Region* tagged(uint64_t address) {
+    return buffer_of(address) < buffer_count_ ? &regions_[buffer_of(address)] : nullptr;
+  }
   // Called before `free`, so that a later access to the allocation is a finding.
   void forget_allocation(uint64_t address);
 

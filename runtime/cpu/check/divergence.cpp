@@ -35,9 +35,11 @@ void DivergenceChecker::check_bypasses(uint32_t thread, uint32_t site) const {
   for (const auto& [absence, taken, lanes] : bypasses_) {
     const bool came = lanes == 0 || ((absence.thread ^ thread) < kWarpSize && (lanes >> (thread % kWarpSize) & 1) != 0);
     if (taken != site || !came) continue;
-    checker_.findings.stop(Finding::Kind::kBarrier, formatted("{} never reaches the {} at {}, where {} waits for it: it goes on to {} without it",
-                     checker_.who(block_, absence.thread), lanes == 0 ? "barrier" : "warp operation",
-                     checker_.place(absence.line), checker_.who(thread), checker_.place(checker_.sites[site].line)));
+    checker_.findings.stop(
+        Finding::Kind::kBarrier,
+        formatted("{} never reaches the {} at {}, where {} waits for it: it goes on to {} without it",
+                  checker_.who(block_, absence.thread), lanes == 0 ? "barrier" : "warp operation",
+                  checker_.place(absence.line), checker_.who(thread), checker_.place(checker_.sites[site].line)));
   }
 }
 
@@ -54,9 +56,11 @@ void DivergenceChecker::meet(uint32_t index, const Warp& warp, const Lane& last)
     last_writes_[first + lane] = 0;
     const uint32_t missed = exited == 0 ? 0 : warp.lanes[lane].operation.missed & exited;
     if (missed == 0) return;
-    checker_.findings.stop(Finding::Kind::kBarrier, formatted("{} takes a value from {} in the warp operation at {}, but that thread never reaches it",
-                     checker_.who(block_, first + lane), checker_.who(first + std::countr_zero(missed)),
-                     checker_.place(warp.lanes[lane].line)));
+    checker_.findings.stop(
+        Finding::Kind::kBarrier,
+        formatted("{} takes a value from {} in the warp operation at {}, but that thread never reaches it",
+                  checker_.who(block_, first + lane), checker_.who(first + std::countr_zero(missed)),
+                  checker_.place(warp.lanes[lane].line)));
   });
 }
 
@@ -66,9 +70,11 @@ void DivergenceChecker::check_same_barrier(const Lane& first, const Lane& other)
     return site.kind == Site::Kind::kUnalignedBarrier && (site.line == first.line || site.line == other.line);
   };
   if (std::ranges::any_of(checker_.sites, is_unaligned)) return;
-  checker_.findings.stop(Finding::Kind::kBarrier, formatted("{} never reaches the barrier at {}, where {} waits for it: it waits at another, at {}",
-                   checker_.who(block_, other.linear()), checker_.place(first.line), checker_.who(first.linear()),
-                   checker_.place(other.line)));
+  checker_.findings.stop(
+      Finding::Kind::kBarrier,
+      formatted("{} never reaches the barrier at {}, where {} waits for it: it waits at another, at {}",
+                checker_.who(block_, other.linear()), checker_.place(first.line), checker_.who(first.linear()),
+                checker_.place(other.line)));
 }
 
 void DivergenceChecker::pass(std::span<const Warp> warps) {

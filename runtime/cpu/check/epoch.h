@@ -16,9 +16,9 @@ inline constexpr unsigned kThreadBits = 10;
 // An access is made by an agent of its block: a thread, or a queue of asynchronous work that completes in order. No
 // barrier covers a queue. A thread comes after its accesses only by waiting for it, or for a thread that has.
 inline constexpr unsigned kAgentBits = 12;
-inline constexpr uint32_t kFirstBulkReader = 1 << kThreadBits;  // For each thread, what its bulk groups read,
-inline constexpr uint32_t kFirstBulkWriter = 2 << kThreadBits;  // and what they write.
-inline constexpr uint32_t kFirstWarpgroup = 3 << kThreadBits;   // For each warpgroup, its wgmma.
+inline constexpr uint32_t kFirstBulkReader = 1 << kThreadBits;    // For each thread, what its bulk groups read,
+inline constexpr uint32_t kFirstBulkWriter = 2 << kThreadBits;    // and what they write.
+inline constexpr uint32_t kFirstWarpgroup = 3 << kThreadBits;     // For each warpgroup, its wgmma.
 inline constexpr uint32_t kFirstSignaller = kFirstWarpgroup + 8;  // For each mbarrier, the copies that complete on it.
 
 constexpr bool is_queue(uint32_t agent) { return agent >= kFirstBulkReader; }

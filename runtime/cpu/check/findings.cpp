@@ -25,7 +25,8 @@ std::string Findings::place(int32_t line) {
 void Findings::add(Finding::Kind kind, std::string message, std::string argument) {
   Finding finding{kind, std::move(argument), std::move(message), std::exchange(places_, {})};
   const auto is_same = [&](const Finding& other) {
-    return other.kind == kind && other.argument == finding.argument && std::ranges::is_permutation(other.places, finding.places);
+    return other.kind == kind && other.argument == finding.argument &&
+           std::ranges::is_permutation(other.places, finding.places);
   };
   if (all.size() < kMaxFindings && std::ranges::none_of(all, is_same)) all.push_back(std::move(finding));
 }
@@ -37,7 +38,8 @@ void Findings::stop(Finding::Kind kind, std::string message, std::string argumen
 
 bool Findings::names(int32_t line) const {
   const std::vector<std::string> chain = program_.lines().chain_at(line);
-  return std::ranges::any_of(all, [&](const Finding& finding) { return std::ranges::count(finding.places, chain) != 0; });
+  return std::ranges::any_of(all,
+                             [&](const Finding& finding) { return std::ranges::count(finding.places, chain) != 0; });
 }
 
 }  // namespace crosswarp::cpu::check

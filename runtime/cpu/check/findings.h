@@ -13,7 +13,18 @@ namespace crosswarp::cpu::check {
 
 struct Finding {
   // kPointer is an access through a loaded pointer that leads nowhere. kFailure is whatever would end a plain launch.
-  enum class Kind : uint8_t { kBounds, kWrap, kPointer, kAlignment, kPermission, kUnwritten, kRace, kBarrier, kCluster, kFailure };
+  enum class Kind : uint8_t {
+    kBounds,
+    kWrap,
+    kPointer,
+    kAlignment,
+    kPermission,
+    kUnwritten,
+    kRace,
+    kBarrier,
+    kCluster,
+    kFailure
+  };
 
   Kind kind;
   std::string argument;  // The parameter at fault, if there is one.
@@ -31,7 +42,9 @@ class Findings {
   explicit Findings(const ptx::Program& program) : program_(program) {}
 
   // Whether these lines of the PTX have not been asked about before. It saves wording a finding again.
-  bool is_new(Finding::Kind kind, int32_t line, int32_t other_line = 0) { return asked_.emplace(kind, line, other_line).second; }
+  bool is_new(Finding::Kind kind, int32_t line, int32_t other_line = 0) {
+    return asked_.emplace(kind, line, other_line).second;
+  }
   // What to call a line of the PTX. It becomes a place of the next finding.
   std::string place(int32_t line);
   // It keeps only as many as anyone would read.

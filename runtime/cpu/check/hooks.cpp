@@ -19,7 +19,9 @@ Access unwrapped(BlockChecker& block, Access access, uint64_t exact) {
   return access;
 }
 
-std::byte* or_blank(BlockChecker& block, std::byte* memory) { return memory != nullptr ? memory : block.checker.blank(); }
+std::byte* or_blank(BlockChecker& block, std::byte* memory) {
+  return memory != nullptr ? memory : block.checker.blank();
+}
 
 }  // namespace
 
@@ -43,7 +45,8 @@ void branch(ThreadState* thread, uint64_t choice) {
   });
 }
 
-[[gnu::flatten]] std::byte* touch(ThreadState* thread, uint32_t site, uint64_t address, uint64_t exact, const std::byte* value) {
+[[gnu::flatten]] std::byte* touch(ThreadState* thread, uint32_t site, uint64_t address, uint64_t exact,
+                                  const std::byte* value) {
   return guarded(thread, [&](BlockChecker& block) {
     const uint64_t bytes = block.checker.sites[site].bytes;
     return or_blank(block, block.check(unwrapped(block, {*thread, site, address, bytes, value}, exact), bytes));
@@ -52,7 +55,8 @@ void branch(ThreadState* thread, uint64_t choice) {
 
 std::byte* touch_word(ThreadState* thread, uint32_t site, uint64_t address, uint64_t exact, uint32_t changed) {
   return guarded(thread, [&](BlockChecker& block) {
-    return or_blank(block, block.check_word(unwrapped(block, {*thread, site, address, sizeof changed}, exact), changed));
+    return or_blank(block,
+                    block.check_word(unwrapped(block, {*thread, site, address, sizeof changed}, exact), changed));
   });
 }
 
@@ -69,8 +73,9 @@ std::byte* touch_matrix(ThreadState* thread, uint32_t site, uint64_t address, ui
     for_each_piece(form, thread->index % kWarpSize, stride, [&](size_t in_fragment, size_t in_matrix, size_t bytes) {
       // A GPU moves whole rows, so the first piece, which starts the matrix, needs the instruction's full alignment.
       const uint64_t alignment = in_matrix == 0 ? block.checker.sites[site].bytes : bytes;
-      is_allowed &= block.check({*thread, site, address + in_matrix, bytes, form.stores ? registers + in_fragment : nullptr},
-                  alignment) != nullptr;
+      is_allowed &=
+          block.check({*thread, site, address + in_matrix, bytes, form.stores ? registers + in_fragment : nullptr},
+                      alignment) != nullptr;
     });
     return is_allowed ? reinterpret_cast<std::byte*>(without_tag(address)) : nullptr;
   });
@@ -81,7 +86,8 @@ void start_copy(ThreadState* thread, uint32_t site, uint64_t to, uint64_t from, 
     const uint64_t bytes = block.checker.sites[site].bytes;
     std::array<std::byte, 16> value{};
     if (const uint64_t read = std::min<uint64_t>(available, bytes); read > 0)
-      std::memcpy(value.data(), or_blank(block, block.check(unwrapped(block, {*thread, site, from, read}, exact), bytes)), read);
+      std::memcpy(value.data(),
+                  or_blank(block, block.check(unwrapped(block, {*thread, site, from, read}, exact), bytes)), read);
     std::memcpy(or_blank(block, block.check({*thread, site + 1, to, bytes, value.data()}, bytes)), value.data(), bytes);
   });
 }

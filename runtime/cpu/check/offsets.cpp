@@ -19,22 +19,28 @@ std::vector<Type> types_of(const ptx::Instruction& instruction) {
 
 // Whether its exact result follows from the exact values of its operands. Any other result is exact as it stands.
 bool carries_offsets(const ptx::Instruction& instruction) {
-  if (!instruction.is_one_of({"mov", "cvta", "cvt", "add", "sub", "neg", "mul", "mad", "shl", "or", "and", "selp"})) return false;
+  if (!instruction.is_one_of({"mov", "cvta", "cvt", "add", "sub", "neg", "mul", "mad", "shl", "or", "and", "selp"}))
+    return false;
   const auto is_plain = [](std::string_view modifier) {
     const std::optional<Type> type = ptx::parse_type(modifier);
-    return type ? type->is_integer() && type->lanes == 1 && type->bits >= 16 && type->bits <= 64 : modifier == "lo" || modifier == "wide" || modifier == "to" || modifier == "global";
+    return type ? type->is_integer() && type->lanes == 1 && type->bits >= 16 && type->bits <= 64
+                : modifier == "lo" || modifier == "wide" || modifier == "to" || modifier == "global";
   };
   const auto is_scalar = [](const Operand& operand) {
     return operand.kind == Operand::Kind::kInteger || (operand.kind == Operand::Kind::kName && operand.name != "_");
   };
-  const size_t operands = instruction.is_one_of({"mad", "selp"}) ? 4 : instruction.is_one_of({"mov", "cvta", "cvt", "neg"}) ? 2 : 3;
-  return instruction.operands.size() == operands && types_of(instruction).size() == (instruction.opcode == "cvt" ? 2 : 1) &&
+  const size_t operands = instruction.is_one_of({"mad", "selp"})                 ? 4
+                          : instruction.is_one_of({"mov", "cvta", "cvt", "neg"}) ? 2
+                                                                                 : 3;
+  return instruction.operands.size() == operands &&
+         types_of(instruction).size() == (instruction.opcode == "cvt" ? 2 : 1) &&
          std::ranges::all_of(instruction.modifiers, is_plain) && std::ranges::all_of(instruction.operands, is_scalar);
 }
 
 }  // namespace
 
-Offsets::Offsets(FunctionTranslator& function, const ptx::Body& body) : function_(function), loaded_(body, function.is_entry()) {
+Offsets::Offsets(FunctionTranslator& function, const ptx::Body& body)
+    : function_(function), loaded_(body, function.is_entry()) {
   std::vector<const ptx::Instruction*> instructions;
   for (const ptx::Statement& statement : body) {
     if (const auto* instruction = statement.as<ptx::Instruction>()) instructions.push_back(instruction);
@@ -47,9 +53,12 @@ void Offsets::find_followed(const std::vector<const ptx::Instruction*>& instruct
   const auto follow = [&](const Operand& name) { followed_.insert(name.name); };
   for (size_t known = SIZE_MAX; std::exchange(known, followed_.size()) != followed_.size();) {
     for (const ptx::Instruction* instruction : std::views::reverse(instructions)) {
-      const auto is_other_space = [](std::string_view it) { return it.starts_with("shared") || ptx::parse_space(it).has_value(); };
+      const auto is_other_space = [](std::string_view it) {
+        return it.starts_with("shared") || ptx::parse_space(it).has_value();
+      };
       const bool is_global = instruction->has("global") || std::ranges::none_of(instruction->modifiers, is_other_space);
-      const bool feeds = !instruction->operands.empty() && followed_.contains(instruction->operands[0].name) && carries_offsets(*instruction);
+      const bool feeds = !instruction->operands.empty() && followed_.contains(instruction->operands[0].name) &&
+                         carries_offsets(*instruction);
       for (const Operand& operand : instruction->operands) {
         if (feeds || (is_global && operand.kind == Operand::Kind::kAddress)) for_each_name(operand, follow);
       }
@@ -66,7 +75,8 @@ void Offsets::describe(const Operand& written, Site& site) const {
 Value* Offsets::slot_of(const Operand& operand) {
   if (operand.kind != Operand::Kind::kName || !followed_.contains(operand.name)) return nullptr;
   const auto own = function_.find_register(operand.name);
-  if (!own || own->declared->vector != 1 || own->declared->type.width() < 16 || own->declared->type.width() > 64 || function_.is_parameter(*own->declared))
+  if (!own || own->declared->vector != 1 || own->declared->type.width() < 16 || own->declared->type.width() > 64 ||
+      function_.is_parameter(*own->declared))
     return nullptr;
   Value*& slot = slots_[own->slots];
   if (slot == nullptr) slot = function_.zeroed_slot(function_.ir.getInt64Ty());
@@ -86,13 +96,16 @@ Value* Offsets::widen(Op& op, size_t index, Type type) {
   llvm::IRBuilder<>& ir = op.ir;
   Value* exact = read(op, index, type);
   if (type.bits == 64) return exact;
-  Value* is_too_large = ir.CreateICmpSGT(exact, ir.getInt64((uint64_t{1} << (type.bits - (type.is_signed() ? 1 : 0))) - 1));
-  return ir.CreateSelect(is_too_large, exact, ir.CreateIntCast(op.read(index, type), ir.getInt64Ty(), type.is_signed()));
+  Value* is_too_large =
+      ir.CreateICmpSGT(exact, ir.getInt64((uint64_t{1} << (type.bits - (type.is_signed() ? 1 : 0))) - 1));
+  return ir.CreateSelect(is_too_large, exact,
+                         ir.CreateIntCast(op.read(index, type), ir.getInt64Ty(), type.is_signed()));
 }
 
 Value* Offsets::before(Op& op) {
   const ptx::Instruction& instruction = op.instruction();
-  if (instruction.operands.empty() || slot_of(op.operand(0)) == nullptr || !carries_offsets(instruction)) return nullptr;
+  if (instruction.operands.empty() || slot_of(op.operand(0)) == nullptr || !carries_offsets(instruction))
+    return nullptr;
   const auto is_vector = [&](const Operand& operand) {
     const auto own = function_.find_register(operand.name);
     return own && own->declared->vector != 1;
@@ -111,8 +124,10 @@ Value* Offsets::before(Op& op) {
   }
   if (opcode == "mul" || opcode == "mad") {
     const bool is_wide = instruction.has("wide");
-    Value* product = is_wide ? ir.CreateMul(widen(op, 1, type), widen(op, 2, type)) : ir.CreateMul(read(op, 1, type), read(op, 2, type));
-    return opcode == "mul" ? product : ir.CreateAdd(product, read(op, 3, {type.kind, is_wide ? 2 * type.bits : type.bits}));
+    Value* product = is_wide ? ir.CreateMul(widen(op, 1, type), widen(op, 2, type))
+                             : ir.CreateMul(read(op, 1, type), read(op, 2, type));
+    return opcode == "mul" ? product
+                           : ir.CreateAdd(product, read(op, 3, {type.kind, is_wide ? 2 * type.bits : type.bits}));
   }
   Value* a = read(op, 1, type);
   if (opcode == "mov" || opcode == "cvta") return a;

@@ -1,7 +1,8 @@
 // Follows how a function computes its addresses, for a checked launch.
 //
 // Beside each register that an address is summed from, it emits the value that the register would have if every sum
-// and product had 64 bits. Where the two addresses differ, an offset has wrapped. One compilation uses it, on one thread.
+// and product had 64 bits. Where the two addresses differ, an offset has wrapped. One compilation uses it, on one
+// thread.
 #pragma once
 
 #include <map>

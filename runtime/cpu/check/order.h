@@ -113,7 +113,7 @@ class BlockOrder {
   bool has_clocks_ = false;  // Else all of `threads_` are empty.
   std::vector<Clocks> threads_;
   std::array<PendingBarrier, kBarriers> barriers_;
-  Releases releases_;  // To this block alone.
+  Releases releases_;                     // To this block alone.
   std::array<VectorClock, 3> last_join_;  // Of `learn`: its two operands and their result.
 };
 

@@ -18,7 +18,8 @@ std::string_view name_in(const Operand& address) {
 }  // namespace
 
 Probes::Probes(FunctionTranslator& function, const ptx::Body& body)
-    : offsets(function, body), function_(function),
+    : offsets(function, body),
+      function_(function),
       prologue_(function.ir.GetInsertBlock()),
       state_(call_host(function.ir, thread_state, {function.thread(), function.ir.getInt1(function.is_entry())})) {}
 
@@ -47,7 +48,8 @@ Value* Probes::touch(Op& op, size_t index, Site site, Value* stored, Value* chan
   Value* exact = offsets.exact_address(op, written, site.space, actual);
   if (site.is_atomic() && site.bytes == sizeof(uint32_t) && stored == nullptr)
     return tell(touch_word, {number, actual, exact, changed != nullptr ? changed : op.ir.getInt32(0)});
-  if (stored == nullptr) return tell(check::touch, {number, actual, exact, llvm::ConstantPointerNull::get(op.ir.getPtrTy())});
+  if (stored == nullptr)
+    return tell(check::touch, {number, actual, exact, llvm::ConstantPointerNull::get(op.ir.getPtrTy())});
   if (stored_ == nullptr) stored_ = function_.allocate(kWidestStore, kWidestStore);
   op.ir.CreateStore(stored, stored_);
   return tell(check::touch, {number, actual, exact, stored_});
@@ -64,7 +66,8 @@ void Probes::add_local_in_prologue(Value* pointer, uint64_t bytes, bool is_unwri
 void Probes::expose(const ptx::Variable& variable) {
   if ((variable.space != Space::kLocal && variable.space != Space::kParam) || !exposed_.insert(&variable).second)
     return;
-  add_local_in_prologue(function_.pointer_to(variable), variable.elements != 0 ? variable.bytes() : kUnsizedBytes, variable.space == Space::kLocal);
+  add_local_in_prologue(function_.pointer_to(variable), variable.elements != 0 ? variable.bytes() : kUnsizedBytes,
+                        variable.space == Space::kLocal);
 }
 
 void Probes::expose_allocation(Value* pointer, Value* bytes) {

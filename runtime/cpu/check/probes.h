@@ -25,7 +25,8 @@ class Probes {
   template <class Hook>
   Value* probe(Op& op, Hook* hook, size_t index, Site site, llvm::ArrayRef<Value*> more) {
     offsets.describe(op.operand(index), site);
-    llvm::SmallVector<Value*, 8> all{state_, op.ir.getInt32(note(op, site)), address(op, op.operand(index), site.space)};
+    llvm::SmallVector<Value*, 8> all{state_, op.ir.getInt32(note(op, site)),
+                                     address(op, op.operand(index), site.space)};
     all.append(more.begin(), more.end());
     return op.call(hook, all);
   }

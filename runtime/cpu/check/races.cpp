@@ -30,7 +30,9 @@ bool BlockChecker::has_seen_write(const Access& access, Region& region, uint64_t
   const bool reads = checker.sites[access.site].kind == Site::Kind::kRead;
   const Epoch& write = region.shadow.write_at(cell);
   if (const auto rewrites = rewrites_.find(&write); reads && rewrites != rewrites_.end()) {
-    const auto is_seen = [&](const Rewrite& it) { return it.first == write && order.precedes(it.again, access.by.index); };
+    const auto is_seen = [&](const Rewrite& it) {
+      return it.first == write && order.precedes(it.again, access.by.index);
+    };
     if (std::ranges::any_of(std::views::reverse(rewrites->second), is_seen)) return true;
   }
   // If the cell's write is atomic, a plain write among its readers came before it (see
@@ -90,11 +92,13 @@ void BlockChecker::judge_read(const Race& race) {
 void BlockChecker::judge_write(const Race& race) {
   const Site& site = checker.sites[race.other.site()];
   const uint32_t reader = race.other.agent();
-  if (site.kind != Site::Kind::kRead || !order.is_own(race.other) || is_queue(reader) || is_queue(race.agent)) return report_race(race);
+  if (site.kind != Site::Kind::kRead || !order.is_own(race.other) || is_queue(reader) || is_queue(race.agent))
+    return report_race(race);
   // A shuffle orders no memory, but a read whose value it carries is over.
   const bool by_own_warp = (reader ^ race.agent) < kWarpSize;
   if (by_own_warp && site.feeds_warp && race.other.time() < exchanges_[reader / kWarpSize]) return;
-  if (site.guards == 0 || (site.feeds_warp && !by_own_warp) || (threads[reader].stored_guards & site.guards) != 0) return report_race(race);
+  if (site.guards == 0 || (site.feeds_warp && !by_own_warp) || (threads[reader].stored_guards & site.guards) != 0)
+    return report_race(race);
   defer(race, reader, race.other.site(), false);
 }
 
@@ -149,7 +153,8 @@ inline void BlockChecker::write_cell(const Access& access, Region& region, uint6
 
   Readers* readers = shadow.has_readers() ? &shadow.readers_at(cell) : nullptr;
   const bool with_write = races(access, region, write) && !has_seen_write(access, region, cell);
-  const bool with_reads = readers != nullptr && (races(access, region, readers->earliest) || races(access, region, readers->latest));
+  const bool with_reads =
+      readers != nullptr && (races(access, region, readers->earliest) || races(access, region, readers->latest));
   if (with_write || with_reads) [[unlikely]] {
     const auto* held = reinterpret_cast<const std::byte*>(access.address - region.tag);
     // Storing the value that is already there is benign, but like a read it must be ordered before the next change.
@@ -197,10 +202,14 @@ void BlockChecker::check_unwritten(const Access& access, Region& region, uint64_
   const bool is_missed = region.kind == Region::Kind::kShared && divergence_.has_absentee();
   if (region.must_be_filled() || is_missed) {
     refuse(Finding::Kind::kUnwritten, access, &region, [&] {
-      return std::pair(region.name_at(cell), "that has not been written: " + (is_missed ? divergence_.describe_absentee() : region.name + " is an `out` tensor that is not `zeroed`"));
+      return std::pair(
+          region.name_at(cell),
+          "that has not been written: " +
+              (is_missed ? divergence_.describe_absentee() : region.name + " is an `out` tensor that is not `zeroed`"));
     });
   } else if (region.is_fresh() && !checker.sites[access.site].is_of_mbarrier) {
-    suspect(access, {reinterpret_cast<std::byte*>(region.buffer.address + cell), region.shadow.cell_bytes()}, [&] { return region.name_at(cell); });
+    suspect(access, {reinterpret_cast<std::byte*>(region.buffer.address + cell), region.shadow.cell_bytes()},
+            [&] { return region.name_at(cell); });
   }
 }
 

@@ -18,7 +18,8 @@ size_t leading_axes(const Buffer& buffer) { return buffer.rank + 1 - buffer.tile
 }  // namespace
 
 Region::Region(const Buffer& buffer, uint64_t tag)
-    : kind(buffer.use == Buffer::Use::kScratch || buffer.use == Buffer::Use::kFreshScratch ? Kind::kScratch : Kind::kTensor),
+    : kind(buffer.use == Buffer::Use::kScratch || buffer.use == Buffer::Use::kFreshScratch ? Kind::kScratch
+                                                                                           : Kind::kTensor),
       name(buffer.name != nullptr ? buffer.name : ""),
       buffer(buffer),
       elements(buffer),
@@ -39,7 +40,8 @@ Region::Region(Kind kind, std::string name, const void* address, uint64_t bytes)
 
 uint64_t Region::span_bytes() const {
   uint64_t items = elements.count() == 0 ? 0 : 1;
-  for (size_t axis = 0; items != 0 && axis < buffer.rank; ++axis) items += (buffer.shape[axis] - 1) * std::abs(buffer.strides[axis]);
+  for (size_t axis = 0; items != 0 && axis < buffer.rank; ++axis)
+    items += (buffer.shape[axis] - 1) * std::abs(buffer.strides[axis]);
   return items * buffer.item_size;
 }
 

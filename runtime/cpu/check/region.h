@@ -55,11 +55,11 @@ struct Region {
   uint64_t begin;        // The lowest address, with the tag.
   uint64_t dense_bytes;  // Its size, or 0 if it has gaps.
   bool writable;
-  bool tracked;    // For races.
+  bool tracked;              // For races.
   bool is_reserved = false;  // It has only addresses: see kMaxSampledBytes.
   bool is_watched = false;   // It is reserved, or is shared memory in a cluster, so no access takes the fast path.
   bool is_abused = false;    // A write to it was refused.
-  Time since = 1;  // Older accesses in the shadow are ignored: they were to an earlier block's shared memory.
+  Time since = 1;            // Older accesses in the shadow are ignored: they were to an earlier block's shared memory.
   Shadow shadow;
   std::vector<bool> is_journaled;  // For each piece: see Journal.
 };

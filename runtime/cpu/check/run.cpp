@@ -36,14 +36,17 @@ bool run(Checker& checker) {
 // While it lives, memory is as it was before the first run.
 class Experiment {
  public:
-  Experiment(const Subject& subject, Checker& first) : subject_(subject), first_(first), journal_(*first.journal) { journal_.swap(); }
+  Experiment(const Subject& subject, Checker& first) : subject_(subject), first_(first), journal_(*first.journal) {
+    journal_.swap();
+  }
   Experiment(const Experiment&) = delete;
   Experiment& operator=(const Experiment&) = delete;
   ~Experiment() { journal_.swap(); }
 
   // What changes when these sites read `fill`, or "".
   std::string effect_of(const std::vector<uint32_t>& sites, int fill) const {
-    Checker again(subject_, {.max_steps = first_.trace.steps, .is_repeated = true, .filled_sites = sites, .fill = fill});
+    Checker again(subject_,
+                  {.max_steps = first_.trace.steps, .is_repeated = true, .filled_sites = sites, .fill = fill});
     const std::unique_ptr<Journal, void (*)(Journal*)> undo(&*again.journal, [](Journal* journal) { journal->swap(); });
     const bool has_ended = run(again);
     if (again.has_refused != first_.has_refused) return "an address";
@@ -61,21 +64,24 @@ class Experiment {
 
 void check_suspects(const Subject& subject, Checker& checker) {
   // A read that races with its write has been reported as that.
-  std::erase_if(checker.suspects, [&](const Checker::Suspect& it) { return checker.findings.names(checker.sites[it.site].line); });
+  std::erase_if(checker.suspects,
+                [&](const Checker::Suspect& it) { return checker.findings.names(checker.sites[it.site].line); });
   if (checker.suspects.empty() || !checker.journal || !checker.journal->is_whole) return;
   std::vector<uint32_t> all;
   all.reserve(checker.suspects.size());
   for (const Checker::Suspect& suspect : checker.suspects) all.push_back(suspect.site);
   const Experiment experiment(subject, checker);
   std::string effect;
-  const auto* fill = std::ranges::find_if(kOtherFills, [&](int it) { return !(effect = experiment.effect_of(all, it)).empty(); });
+  const auto* fill =
+      std::ranges::find_if(kOtherFills, [&](int it) { return !(effect = experiment.effect_of(all, it)).empty(); });
   // A kernel that reads a clock differs from itself.
   if (effect.empty() || !experiment.effect_of({}, kPoison).empty()) return;
 
   const auto line_of = [&](uint32_t site) { return subject.program.source_line(checker.sites[site].line); };
   const auto blame = [&](const Checker::Suspect& suspect, std::string_view reached) {
-    checker.report(Finding::Kind::kUnwritten, formatted("{} at {}, but that has not been written, and its value reaches {}", suspect.deed,
-                                                        checker.place(checker.sites[suspect.site].line), reached));
+    checker.report(Finding::Kind::kUnwritten,
+                   formatted("{} at {}, but that has not been written, and its value reaches {}", suspect.deed,
+                             checker.place(checker.sites[suspect.site].line), reached));
   };
   std::map<std::string, std::vector<uint32_t>> by_line;
   for (const uint32_t site : all) by_line[line_of(site)].push_back(site);
@@ -136,7 +142,9 @@ std::vector<Finding> run_samples(const Subject& subject, bool trusts_values) {
     Checker checker(subject, {.sample = sample, .trusts_values = trusts_values, .max_steps = kStepsInSample});
     run(checker);
     steps += checker.trace.steps;
-    std::erase_if(checker.findings.all, [](const Finding& it) { return it.kind != Finding::Kind::kBounds && it.kind != Finding::Kind::kWrap; });
+    std::erase_if(checker.findings.all, [](const Finding& it) {
+      return it.kind != Finding::Kind::kBounds && it.kind != Finding::Kind::kWrap;
+    });
     if (!checker.findings.all.empty()) return std::move(checker.findings.all);
   }
   return {};

@@ -22,12 +22,12 @@ struct Site {
   ptx::Space space;
   uint8_t bytes;
   Scope scope = Scope::kNone;
-  bool releases = false;    // It has release semantics, so it acts as a fence first.
-  bool feeds_warp = false;  // What it reads may pass to other lanes.
+  bool releases = false;        // It has release semantics, so it acts as a fence first.
+  bool feeds_warp = false;      // What it reads may pass to other lanes.
   bool is_of_mbarrier = false;  // What it orders is not that of an ordinary atomic.
-  bool is_copy = false;     // The write of a cp.async.
-  bool from_data = false;   // Its address may depend on a value that was loaded,
-  bool from_table = false;  // or be a loaded pointer.
+  bool is_copy = false;         // The write of a cp.async.
+  bool from_data = false;       // Its address may depend on a value that was loaded,
+  bool from_table = false;      // or be a loaded pointer.
   int32_t line = 0;
   // Predicates, hashed to one bit each. For a write, its own, if it has one. For a read whose value reaches only
   // predicated writes, theirs; for any other read, 0.

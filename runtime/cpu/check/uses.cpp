@@ -18,8 +18,8 @@ bool is_write(const ptx::Instruction& instruction) { return instruction.is_one_o
 // Whether all that it does is to set its first operand.
 bool is_pure(const ptx::Instruction& instruction) {
   const ptx::Effect effect = ptx::effect_of(instruction.opcode);
-  const bool may_do_more =
-      effect == ptx::Effect::kUnknown || effect == ptx::Effect::kWrite || effect == ptx::Effect::kCall || instruction.opcode == "wgmma";
+  const bool may_do_more = effect == ptx::Effect::kUnknown || effect == ptx::Effect::kWrite ||
+                           effect == ptx::Effect::kCall || instruction.opcode == "wgmma";
   return !instruction.operands.empty() && !may_do_more && !instruction.has("cc") &&
          !instruction.is_one_of({"bra", "brx", "bar", "barrier", "alloca", "stackrestore"});
 }

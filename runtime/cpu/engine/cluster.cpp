@@ -18,7 +18,8 @@ void Cluster::prepare(Launch& launch) {
   shared_.open(count, size_t{launch.code.static_shared} + launch.grid.dynamic_shared);
   while (schedulers_.size() < count) schedulers_.emplace_back();
   blocks_.resize(count);
-  for (uint32_t rank = 0; rank < count; ++rank) (blocks_[rank] = &schedulers_[rank])->prepare(launch, *this, shared_, rank);
+  for (uint32_t rank = 0; rank < count; ++rank)
+    (blocks_[rank] = &schedulers_[rank])->prepare(launch, *this, shared_, rank);
   launch_ = &launch;
 }
 

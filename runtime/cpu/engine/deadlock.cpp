@@ -48,8 +48,9 @@ std::string why_barrier_waits(const Launch& launch, const Lane& lane, std::span<
   if (!gathering && barrier.threads != 0) {
     return formatted("only {} of its {} threads have arrived", barrier.arrived_warps * kWarpSize, barrier.threads);
   }
-  return blame(launch, *find_lane(gathering ? std::span<const Warp>(lane.warp, 1) : warps,
-                                  [&](const Lane& other) { return is_clustering(other) || other.arrival.barrier != lane.arrival.barrier; }));
+  return blame(launch, *find_lane(gathering ? std::span<const Warp>(lane.warp, 1) : warps, [&](const Lane& other) {
+                 return is_clustering(other) || other.arrival.barrier != lane.arrival.barrier;
+               }));
 }
 
 }  // namespace

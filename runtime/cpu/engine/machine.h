@@ -26,7 +26,8 @@ struct Site;
 
 inline constexpr uint32_t kWarpSize = 32;
 
-// As on a GPU, a shared address is an offset into a window of this size, and above that the block's rank in its cluster.
+// As on a GPU, a shared address is an offset into a window of this size, and above that the block's rank in its
+// cluster.
 inline constexpr uint32_t kSharedWindow = 1 << 24;
 
 inline constexpr uint32_t kMaxCluster = 16;
@@ -78,8 +79,8 @@ struct Block {
   Index3 ctaid;
   uint32_t rank;  // In its cluster.
   Grid grid;
-  std::byte* shared;  // The window. Past the block's own bytes, rounded up to a page, it faults.
-  std::byte* cluster_shared;    // The window of rank 0, which the others follow,
+  std::byte* shared;              // The window. Past the block's own bytes, rounded up to a page, it faults.
+  std::byte* cluster_shared;      // The window of rank 0, which the others follow,
   uint64_t cluster_shared_bytes;  // and the size of them all.
   // Where a cooperative grid keeps its barrier; else null. %envreg1 and %envreg2 hold its halves.
   uint64_t* grid_workspace;

@@ -93,7 +93,8 @@ void Scheduler::observe(Tell tell) {
 }
 
 uint32_t Scheduler::begin(const Index3& cluster) {
-  for (size_t axis = 0; axis < 3; ++axis) block_.ctaid[axis] = (cluster[axis] * block_.grid.cluster[axis]) + place_[axis];
+  for (size_t axis = 0; axis < 3; ++axis)
+    block_.ctaid[axis] = (cluster[axis] * block_.grid.cluster[axis]) + place_[axis];
   if (block_.grid.interrupts.has_come()) [[unlikely]]
     launch_->fail(formatted("it was stopped by SIGINT before block {}", to_string(block_.ctaid)));
   observe([&] { block_.checker = &launch_->checker->begin(block_); });
@@ -266,7 +267,8 @@ void Scheduler::release_if_complete(Barrier& barrier) {
 }
 
 void Scheduler::join_cluster(Lane& lane) {
-  if (!cluster_->has_passed(lane)) fail(lane, lane.line, "arrived twice at its cluster's barrier without waiting there");
+  if (!cluster_->has_passed(lane))
+    fail(lane, lane.line, "arrived twice at its cluster's barrier without waiting there");
   observe([&] { block_.checker->arrived_in_cluster(lane.linear()); });
   cluster_->arrive(lane);
 }

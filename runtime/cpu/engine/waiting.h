@@ -29,7 +29,7 @@ struct WarpOperation {
   uint32_t mask;
   uint64_t value;
   uint64_t extra;
-  uint32_t missed;  // A shuffle sets the bit of the lane that it wanted a value from, if that was absent.
+  uint32_t missed;      // A shuffle sets the bit of the lane that it wanted a value from, if that was absent.
   bool only_exchanges;  // It passes registers, as a shuffle or a vote does, and orders no memory.
 };
 

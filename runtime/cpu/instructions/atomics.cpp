@@ -32,7 +32,9 @@ Value* float_result(Op& op, std::string_view name, Type type, Value* pointer, Va
   for (unsigned start = 0; start < type.width(); start += type.bits) {
     Value* x = flushed(decode(ir, field(ir, a, start, type.bits), type));
     Value* y = flushed(decode(ir, field(ir, b, start, type.bits), type));
-    Value* sum = name == "add" ? flushed(ir.CreateFAdd(x, y)) : ir.CreateBinaryIntrinsic(name == "min" ? Intrinsic::minimumnum : Intrinsic::maximumnum, x, y);
+    Value* sum = name == "add"
+                     ? flushed(ir.CreateFAdd(x, y))
+                     : ir.CreateBinaryIntrinsic(name == "min" ? Intrinsic::minimumnum : Intrinsic::maximumnum, x, y);
     lanes.push_back(with_canonical_nan(ir, sum, encode(ir, sum, type, Rounding::kNearest)));
   }
   return join_lanes(ir, lanes);
@@ -89,7 +91,8 @@ void atomic(Op& op) {
   const size_t count = take_vector(op);
   const Type type = op.take_type();
   const bool is_known = type.is_float() ? name == "add" || (count > 1 && (name == "min" || name == "max"))
-                                        : type.is_integer() && type.lanes == 1 && count == 1 && (type.bits <= 64 || name == "cas" || name == "exch");
+                                        : type.is_integer() && type.lanes == 1 && count == 1 &&
+                                              (type.bits <= 64 || name == "cas" || name == "exch");
   if (name.empty() || !is_known || type.width() < 16 || count * type.bytes() > 16) op.refuse();
   op.expect_operands(first + (name == "cas" ? 3 : 2) + (op.take("L2::cache_hint") ? 1 : 0));
 
@@ -99,10 +102,12 @@ void atomic(Op& op) {
   std::vector<Value*> values = op.read_each(first + 1, type, count);
   for (Value*& value : values) value = op.ir.CreateBitCast(value, op.ir.getIntNTy(type.width()));
   Value* replacement = name == "cas" ? op.read(first + 2, type) : nullptr;
-  Value* changed = count > 1 || type.bits > 64 ? op.ir.getInt64(UINT64_MAX) : changed_bits(op.ir, name, values[0], replacement);
+  Value* changed =
+      count > 1 || type.bits > 64 ? op.ir.getInt64(UINT64_MAX) : changed_bits(op.ir, name, values[0], replacement);
   Value* pointer = op.function.probes != nullptr ? op.function.probes->touch(op, first, site, nullptr, changed)
-                   : site.bytes > 8              ? bounds::guarded_access(op, first, site)
-                                                 : bounds::atomic_access(op, first, site, changed, name == "add" && type.is_integer());
+                   : site.bytes > 8
+                       ? bounds::guarded_access(op, first, site)
+                       : bounds::atomic_access(op, first, site, changed, name == "add" && type.is_integer());
   // Only each element of a vector is atomic.
   for (size_t i = 0; i < count; ++i) {
     if (type.is_float()) {
@@ -122,7 +127,8 @@ void proxy_fence(Op& op) {
   if (proxy.empty()) op.refuse();
   const bool covers_shared = op.take_space() != Space::kGlobal;
   op.expect_operands(proxy.starts_with("tensormap") && op.operand_count() != 0 ? 2 : 0);
-  if (op.function.probes != nullptr && proxy.starts_with("async") && covers_shared) op.function.probes->tell(check::fence_proxies);
+  if (op.function.probes != nullptr && proxy.starts_with("async") && covers_shared)
+    op.function.probes->tell(check::fence_proxies);
 }
 
 void fence(Op& op) {

@@ -56,7 +56,8 @@ void branch(Op& op) {
   llvm::BasicBlock* target = label(op, op.operand(0).name);
   const bool goes_back = !target->empty() || target == op.ir.GetInsertBlock();
   if (goes_back) stop_if_interrupted(op);
-  if (op.function.probes != nullptr && (goes_back || op.instruction().guard)) op.function.probes->tell(check::branch, {op.ir.getInt64(op.line())});
+  if (op.function.probes != nullptr && (goes_back || op.instruction().guard))
+    op.function.probes->tell(check::branch, {op.ir.getInt64(op.line())});
   jump(op, target);
 }
 
@@ -159,7 +160,9 @@ class CallSite {
     const auto fits = [&](const Operand& operand, const ptx::Variable& wanted) {
       const ptx::Variable* given = op_.function.find_variable(operand.name);
       const auto own = op_.function.find_register(operand.name);
-      if (given == nullptr) return wanted.elements == 1 && wanted.vector == (own ? own->declared->vector : std::max<size_t>(operand.items.size(), 1));
+      if (given == nullptr)
+        return wanted.elements == 1 &&
+               wanted.vector == (own ? own->declared->vector : std::max<size_t>(operand.items.size(), 1));
       return given->bytes() == wanted.bytes() || wanted.elements == 0;
     };
     return std::ranges::equal(results_, callee.results, fits) &&

@@ -119,7 +119,8 @@ void test_space(Op& op) {
   if (space == Space::kGeneric || space == Space::kParam) op.refuse();
   Value* address = op.read(1, ptx::kU64);
   if (space != Space::kShared || of_cluster) return op.write(0, is_in_space(op, address, space), ptx::kPred);
-  Value* own = op.ir.CreatePtrToInt(op.function.block_field(offsetof(Block, shared), op.ir.getPtrTy()), op.ir.getInt64Ty());
+  Value* own =
+      op.ir.CreatePtrToInt(op.function.block_field(offsetof(Block, shared), op.ir.getPtrTy()), op.ir.getInt64Ty());
   op.write(0, op.ir.CreateICmpULT(op.ir.CreateSub(address, own), op.ir.getInt64(kSharedWindow)), ptx::kPred);
 }
 
@@ -136,7 +137,8 @@ void map_address(Op& op) {
   if (type != ptx::kU64 && (type != ptx::kU32 || is_generic)) op.refuse();
   op.expect_operands(op.opcode() == "mapa" ? 3 : 2);
   Value* address = op.read(1, type);
-  Value* shared = ir.CreateTrunc(is_generic ? ir.CreateSub(address, op.function.base_of(Space::kShared)) : address, ir.getInt32Ty());
+  Value* shared = ir.CreateTrunc(is_generic ? ir.CreateSub(address, op.function.base_of(Space::kShared)) : address,
+                                 ir.getInt32Ty());
   Value* rank = ir.CreateUDiv(shared, ir.getInt32(kSharedWindow));
   if (op.opcode() != "mapa") return op.write(0, rank, ptx::kU32);
   // Through the host, so that the result is plainly a sum, and keeps the address's origin.
@@ -174,7 +176,8 @@ Value* is_in_space(Op& op, Value* generic, Space space) {
   }
   Value* base = op.function.base_of(space);
   Value* size = ir.getInt64(space == Space::kShared ? kSharedWindow : op.function.kernel.program.const_bytes());
-  if (space == Space::kShared && op.function.kernel.has_clusters) size = op.function.block_field(offsetof(Block, cluster_shared_bytes), ir.getInt64Ty());
+  if (space == Space::kShared && op.function.kernel.has_clusters)
+    size = op.function.block_field(offsetof(Block, cluster_shared_bytes), ir.getInt64Ty());
   if (space == Space::kLocal)
     size = ir.CreateSub(op.function.thread_field(offsetof(Thread, stack_top), ir.getInt64Ty()), base);
   return ir.CreateICmpULT(ir.CreateSub(generic, base), size);

@@ -30,7 +30,8 @@ class Port {
   // The accesses are the `queue`'s (check/epoch.h), if one is given.
   Port(Thread* thread, const Place& place, uint32_t queue = 0);
 
-  // The memory at an offset from the place, or null if a checked launch refuses it. `value` is what a plain write stores.
+  // The memory at an offset from the place, or null if a checked launch refuses it. `value` is what a plain write
+  // stores.
   std::byte* reach(uint64_t offset, uint64_t bytes, uint64_t alignment, const std::byte* value = nullptr);
   // What is refused reads as zeros.
   void read(uint64_t offset, std::span<std::byte> to, uint64_t alignment);

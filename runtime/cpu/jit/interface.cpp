@@ -134,4 +134,4 @@ void after_fork(bool in_child) {
 }  // namespace
 
 const cw_llvm_cpu_library cw_llvm_cpu{load,        load_checked,    find_variable, run_plain,
-                                      run_checked, cpu::heap::lock, after_fork, &inquiry};
+                                      run_checked, cpu::heap::lock, after_fork,    &inquiry};

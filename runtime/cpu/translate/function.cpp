@@ -18,9 +18,9 @@ const InstructionTable& instructions() {
   static const InstructionTable table = [] {
     using namespace arithmetic;
     InstructionTable all;
-    for (const auto add :
-         {add_integers, add_bits, add_floats, add_comparisons, add_conversions, add_video, add_barriers,
-          add_warp_operations, add_mbarriers, add_copies, add_tensor_maps, add_matrices, add_warpgroups, add_tensor_memory, add_memory, add_atomics, add_control}) {
+    for (const auto add : {add_integers, add_bits, add_floats, add_comparisons, add_conversions, add_video,
+                           add_barriers, add_warp_operations, add_mbarriers, add_copies, add_tensor_maps, add_matrices,
+                           add_warpgroups, add_tensor_memory, add_memory, add_atomics, add_control}) {
       add(all);
     }
     return all;

@@ -25,7 +25,10 @@ class KernelTranslator {
  public:
   // Code that is not `checked` is marked for bounds::insert_checks.
   KernelTranslator(const ptx::Program& program, llvm::Module& module, bool checked)
-      : program(program), module(module), checked(checked), has_clusters(program.mentions("cluster") || program.mentions("mapa")) {}
+      : program(program),
+        module(module),
+        checked(checked),
+        has_clusters(program.mentions("cluster") || program.mentions("mapa")) {}
 
   // Fills `module`, and gives all of the Code but `run`, which needs compiling. Failures are Errors that name the line.
   Code translate(const ptx::Function& entry, std::span<const bounds::AddressField> addresses);
@@ -35,7 +38,7 @@ class KernelTranslator {
   const ptx::Program& program;
   llvm::Module& module;
   const bool checked;
-  const bool has_clusters;  // It may name the shared memory of other blocks.
+  const bool has_clusters;         // It may name the shared memory of other blocks.
   std::vector<check::Site> sites;  // Only checked code has any.
 
   struct Callee {

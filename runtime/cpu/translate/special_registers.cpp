@@ -26,7 +26,8 @@ Value* read_index(Op& op, std::string_view name, std::string_view selector) {
 }
 
 Value* blocks_in_cluster(Op& op) {
-  return op.ir.CreateUDiv(op.function.block_field(offsetof(Block, cluster_shared_bytes), op.ir.getInt64Ty()), op.ir.getInt64(kSharedWindow));
+  return op.ir.CreateUDiv(op.function.block_field(offsetof(Block, cluster_shared_bytes), op.ir.getInt64Ty()),
+                          op.ir.getInt64(kSharedWindow));
 }
 
 Value* read_warp_place(Op& op, std::string_view name) {

@@ -71,7 +71,8 @@ __global__ void refills_early(const float* x, float* y) {
   for (int round = 0; round < 2; ++round) {
     if (threadIdx.x == 0) {
       stages[round].expect(kBytes);
-      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stages[0].tile, x + round * kTile, kBytes, &stages[round].full);
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stages[0].tile, x + round * kTile, kBytes,
+                         &stages[round].full);
     }
     stages[round].wait(0);
     y[round * kTile + threadIdx.x] = stages[0].tile[threadIdx.x];  // refills_early: shared-race
@@ -128,7 +129,8 @@ __global__ void small_box(const __grid_constant__ CUtensorMap x, float* y) {
   if (threadIdx.x == 0) {
     const int32_t corner[] = {0, 0};
     stage.expect(8 * 32 * sizeof(float));
-    ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, tile, &x, corner, &stage.full);  // small_box: shared-bounds
+    ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, tile, &x, corner,
+                              &stage.full);  // small_box: shared-bounds
   }
   stage.wait(0);
   y[threadIdx.x] = tile[threadIdx.x / 32][threadIdx.x % 32];
@@ -159,7 +161,9 @@ __global__ void no_proxy_fence(float* y) {
 }
 
 // Of rows of 16 halves, with no swizzle.
-__device__ uint64_t describe(const __half* matrix) { return (__cvta_generic_to_shared(matrix) & 0x3FFFF) >> 4 | 8ULL << 16 | 16ULL << 32; }
+__device__ uint64_t describe(const __half* matrix) {
+  return (__cvta_generic_to_shared(matrix) & 0x3FFFF) >> 4 | 8ULL << 16 | 16ULL << 32;
+}
 
 template <bool BUG>
 __global__ void reuses_factor(float* y) {
@@ -214,7 +218,8 @@ __global__ void multicasts_early(const float* x, float* y) {
   if (!BUG) cluster.sync();
   if (threadIdx.x == 0) stage.expect(kBytes);
   if (cluster.thread_rank() == kTile) {
-    ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stage.tile, x, kBytes, &stage.full, uint16_t{3});  // multicasts_early: shared-race
+    ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stage.tile, x, kBytes, &stage.full,
+                       uint16_t{3});  // multicasts_early: shared-race
   }
   stage.wait(0);
   y[cluster.thread_rank()] = stage.tile[threadIdx.x];

@@ -8,7 +8,16 @@ TARGET = "sm_90a"
 BYTES = 1024
 SIGNAL = "mbarrier::complete_tx::bytes"
 # The codes of tensormap.replace, with the size of each.
-TYPES = {"u8": (0, 1), "u32": (2, 4), "s32": (3, 4), "u64": (4, 8), "f16": (6, 2), "f32": (7, 4), "f64": (9, 8), "bf16": (10, 2)}
+TYPES = {
+    "u8": (0, 1),
+    "u32": (2, 4),
+    "s32": (3, 4),
+    "u64": (4, 8),
+    "f16": (6, 2),
+    "f32": (7, 4),
+    "f64": (9, 8),
+    "bf16": (10, 2),
+}
 START = f"""
     .reg .b32 base, own, full;
     .reg .b64 far, map;
@@ -72,10 +81,23 @@ def bulk():
 
 def describe(type_name, sizes, strides, box, swizzle=0, fill=0):
     """The first warp makes a tensor map of global memory. Axes go innermost first."""
-    fields = [f"rank.shared::cta.b1024.b32 [at], {len(sizes) - 1}", "global_address.shared::cta.b1024.b64 [at], %memory"]
-    for field, values, word in [("box_dim", box, 32), ("global_dim", sizes, 32), ("global_stride", strides, 64), ("element_stride", [1] * len(box), 32)]:
+    fields = [
+        f"rank.shared::cta.b1024.b32 [at], {len(sizes) - 1}",
+        "global_address.shared::cta.b1024.b64 [at], %memory",
+    ]
+    for field, values, word in [
+        ("box_dim", box, 32),
+        ("global_dim", sizes, 32),
+        ("global_stride", strides, 64),
+        ("element_stride", [1] * len(box), 32),
+    ]:
         fields += [f"{field}.shared::cta.b1024.b{word} [at], {axis}, {value}" for axis, value in enumerate(values)]
-    for field, value in [("elemtype", TYPES[type_name][0]), ("interleave_layout", 0), ("swizzle_mode", swizzle), ("fill_mode", fill)]:
+    for field, value in [
+        ("elemtype", TYPES[type_name][0]),
+        ("interleave_layout", 0),
+        ("swizzle_mode", swizzle),
+        ("fill_mode", fill),
+    ]:
         fields.append(f"{field}.shared::cta.b1024.b32 [at], {value}")
     return f"""
         .reg .b32 at, word;
@@ -113,13 +135,26 @@ def tensors():
     for type_name in ("f16", "bf16", "f32", "f64"):
         yield from tiles(f"filled with NaNs of {type_name}", type_name, [8, 2], [64], [16, 4], [0, -1], fill=1)
     for rank in (3, 4, 5):
-        yield from tiles("at a corner", "u32", [8] + [2] * (rank - 1), [32 << i for i in range(rank - 1)], [8] + [2] * (rank - 1), [4, 1] + [0] * (rank - 2))
-    for operation, type_names in [("add", list(TYPES)[1:6] + ["bf16"]), ("max", ["s32", "u32", "f16"]), ("xor", ["u32"])]:
+        yield from tiles(
+            "at a corner",
+            "u32",
+            [8] + [2] * (rank - 1),
+            [32 << i for i in range(rank - 1)],
+            [8] + [2] * (rank - 1),
+            [4, 1] + [0] * (rank - 2),
+        )
+    for operation, type_names in [
+        ("add", list(TYPES)[1:6] + ["bf16"]),
+        ("max", ["s32", "u32", "f16"]),
+        ("xor", ["u32"]),
+    ]:
         name = f"cp.reduce.async.bulk.tensor.2d.global.shared::cta.{operation}.bulk_group"
         for type_name in type_names:
             row = 128 // TYPES[type_name][1]
             prepare = describe(type_name, [row, 7], [128], [row, 8], swizzle=3)
-            yield copying(f"{name} of {type_name}", f"@first {name} [map, {{0, 0}}], [base]; {FINISH}", type_name, prepare)
+            yield copying(
+                f"{name} of {type_name}", f"@first {name} [map, {{0, 0}}], [base]; {FINISH}", type_name, prepare
+            )
 
 
 def cases():

@@ -35,9 +35,15 @@ def in_cluster(name, steps, outputs=1):
 
 
 def cases():
-    for name in [*spell("%clusterid|%nclusterid|%cluster_ctaid|%cluster_nctaid", "x|y"), "%cluster_ctarank", "%cluster_nctarank"]:
+    for name in [
+        *spell("%clusterid|%nclusterid|%cluster_ctaid|%cluster_nctaid", "x|y"),
+        "%cluster_ctarank",
+        "%cluster_nctarank",
+    ]:
         yield Case(f"mov.u32 from {name}", f"mov.u32 %out0, {name};", [WORD], ["b32"], 512, cluster=4)
-    yield Case("mov.pred from %is_explicit_cluster", "mov.pred %out0, %is_explicit_cluster;", [WORD], ["pred"], 512, cluster=4)
+    yield Case(
+        "mov.pred from %is_explicit_cluster", "mov.pred %out0, %is_explicit_cluster;", [WORD], ["pred"], 512, cluster=4
+    )
     for name, operands in [
         ("ld.shared::cluster.b32", "%out0, [theirs+4]"),
         ("ld.b32", "%out0, [generic+8]"),
@@ -51,12 +57,18 @@ def cases():
         yield in_cluster(name, f"{name} done, generic; selp.u32 %out0, 1, 0, done;")
     name = "mbarrier.arrive.release.cluster.shared::cluster.b64"
     wait = WAIT.replace("parity", "parity.acquire.cluster")
-    yield in_cluster(name, f"@first st.shared::cluster.b32 [theirs], %in2; @first {name} _, [their_full]; {wait} ld.shared.b32 %out0, [base];")
+    yield in_cluster(
+        name,
+        f"@first st.shared::cluster.b32 [theirs], %in2; @first {name} _, [their_full]; {wait} ld.shared.b32 %out0, [base];",
+    )
     name = f"st.async.shared::cluster.{SIGNAL}.v2.b32"
     yield in_cluster(name, f"{expect(512)} {name} [theirs+8], {{%in0, %in1}}, [their_full]; {WAIT}")
     for name in spell(f"red.async.relaxed.cluster.shared::cluster.{SIGNAL}", "add.u32|min.s32|inc.u32|xor.b32"):
         yield in_cluster(name, f"{expect(256)} {name} [theirs], %in1, [their_full]; {WAIT}")
-    for name in [f"cp.async.bulk.shared::cluster.shared::cta.{SIGNAL}", f"cp.reduce.async.bulk.shared::cluster.shared::cta.{SIGNAL}.add.u32"]:
+    for name in [
+        f"cp.async.bulk.shared::cluster.shared::cta.{SIGNAL}",
+        f"cp.reduce.async.bulk.shared::cluster.shared::cta.{SIGNAL}.add.u32",
+    ]:
         yield in_cluster(name, f"{expect(256)} @first {name} [theirs+512], [base], 256, [their_full]; {WAIT}")
     name = f"cp.async.bulk.shared::cluster.global.{SIGNAL}.multicast::cluster"
     sends = f".reg .b16 ranks; mov.b16 ranks, 15; setp.eq.and.u32 done, next, 2, first; @done {name} [base+16], [%memory], 512, [full], ranks;"

@@ -51,11 +51,16 @@ def arithmetic():
 
 def atomics():
     names = spell("add.noftz", "bf16|bf16x2") + spell("add", "v2|v4", "f32")
-    names += spell("add|min|max", "noftz", "v2|v4|v8", "f16|bf16") + spell("add|min|max", "noftz", "v2|v4", "f16x2|bf16x2")
+    names += spell("add|min|max", "noftz", "v2|v4|v8", "f16|bf16") + spell(
+        "add|min|max", "noftz", "v2|v4", "f16x2|bf16x2"
+    )
     for name in names:
         type_name, count = name.split(".")[-1], int((re.findall(r"\.v(\d)", name) or [1])[0])
         size = 2 if type_name in ("f16", "bf16") else 4
-        old, given = ((registers(side, first, count) if count > 1 else f"%{side}{first}") for side, first in [("out", 0), ("in", count)])
+        old, given = (
+            (registers(side, first, count) if count > 1 else f"%{side}{first}")
+            for side, first in [("out", 0), ("in", count)]
+        )
         stores = "".join(f"st.global.b{8 * size} [at+{size * i}], %in{i};" for i in range(count))
         loads = "".join(f"ld.global.b{8 * size} %out{count + i}, [at+{size * i}];" for i in range(count))
         body = f"{stores} atom.global.{name} {old}, [at], {given}; {loads}"

@@ -19,18 +19,26 @@ def descriptor(name, start, swizzle, transposed, first_row):
         or.b64 {name}, {name}, {fields:#x};"""
 
 
-def wgmma(spelling, note="", swizzle=0, in_registers=False, scales=(1, 1), transposes=(0, 0), adds=1, start=0, first_row=0):
+def wgmma(
+    spelling, note="", swizzle=0, in_registers=False, scales=(1, 1), transposes=(0, 0), adds=1, start=0, first_row=0
+):
     m, n, _ = shape_of(spelling)
     d, a, b = types_of(spelling)
     sums = register_count(m * n // 4, d)
     lines = [".reg .b32 base, word; .reg .b64 a, b; mov.u32 base, tile; mad.lo.u32 word, %thread, 4, base;"]
     lines += [f"st.shared.b32 [word+{512 * i}], %in{i};" for i in range(WORDS)]
     lines += [f"mov.b32 %out{i}, %in{WORDS + i};" for i in range(sums)]
-    lines += [descriptor("a", 0, swizzle, transposes[0], 0), descriptor("b", HALF + start, swizzle, transposes[1], first_row)]
+    lines += [
+        descriptor("a", 0, swizzle, transposes[0], 0),
+        descriptor("b", HALF + start, swizzle, transposes[1], first_row),
+    ]
     operands = [registers("out", 0, sums), registers("in", 0, 4) if in_registers else "a", "b", adds]
     operands += scales if d != "s32" else []
     operands += transposes[in_registers:] if BITS[a] == 16 else []
-    lines += ["fence.proxy.async; bar.sync 0; wgmma.fence.sync.aligned;", f"{spelling} {', '.join(map(str, operands))};"]
+    lines += [
+        "fence.proxy.async; bar.sync 0; wgmma.fence.sync.aligned;",
+        f"{spelling} {', '.join(map(str, operands))};",
+    ]
     lines += ["wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"]
     inputs = [exact(a)] * (WORDS // 2) + [exact(b)] * (WORDS // 2) + [exact(d)] * sums
     outputs = ["f16x2" if d == "f16" else d] * sums
@@ -39,9 +47,13 @@ def wgmma(spelling, note="", swizzle=0, in_registers=False, scales=(1, 1), trans
 
 def cases():
     start = "wgmma.mma_async.sync.aligned"
-    names = spell(start, "m64n8k16|m64n24k16", "f16.f16.f16|f32.f16.f16|f32.bf16.bf16") + [f"{start}.m64n16k8.f32.tf32.tf32"]
+    names = spell(start, "m64n8k16|m64n24k16", "f16.f16.f16|f32.f16.f16|f32.bf16.bf16") + [
+        f"{start}.m64n16k8.f32.tf32.tf32"
+    ]
     names += spell(start, "m64n16k32", "f16|f32", "e4m3|e5m2", "e4m3|e5m2")
-    names += spell(start, "m64n16k32", "|satfinite", "s32", "s8|u8", "s8|u8") + [f"{start}.m64n16k256.s32.b1.b1.and.popc"]
+    names += spell(start, "m64n16k32", "|satfinite", "s32", "s8|u8", "s8|u8") + [
+        f"{start}.m64n16k256.s32.b1.b1.and.popc"
+    ]
     for name in names:
         yield wgmma(name)
         yield wgmma(name, "from registers", in_registers=True)

@@ -13,10 +13,10 @@ from support.projects import build
 
 BODIES = {
     "fine": "st.global.u32 [%rd], 7;",
-    "warpgroup": "wgmma.fence.sync.aligned;",
+    "many_gpus": "multimem.st.global.u32 [%rd], 7;",
     "texture": "tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%rd, {%r}];",
-    "cluster_scope": "ld.relaxed.cluster.global.u32 %r, [%rd];",
-    "cluster_register": "mov.u32 %r, %cluster_ctarank;",
+    "cluster_scope": "st.relaxed.cluster.global.u32 [%rd], 7;",
+    "cluster_register": "mov.u32 %r, %cluster_nctarank; add.u32 %r, %r, 6; st.global.u32 [%rd], %r;",
     "register_index": ".local .u32 cells[4]; ld.local.u32 %r, cells[%r];",
     "bottomless": "call.uni descend, ();",
     "wild_call": "types: .callprototype _ (); call %rd, (), types;",
@@ -26,15 +26,18 @@ BODIES = {
     "initialiser_with_gaps": """.global .u32 rows[3][4] = {{1}, {2, 3}, {4, 7}}; .reg .u32 gap;
         ld.global.u32 gap, [rows+4]; ld.global.u32 %r, [rows+36]; add.u32 %r, %r, gap; st.global.u32 [%rd], %r;""",
     "float_in_wide_bits": ".global .b64 g = 0f00000007; ld.global.u32 %r, [g]; st.global.u32 [%rd], %r;",
+    "vector_parameter": """.reg .v2 .u32 both; mov.u32 both.x, 9; mov.u32 both.y, 2;
+        call (%r), subtract, (both); st.global.u32 [%rd], %r;""",
     "second_spelling": ".reg .b32 %q<9>; mov.u32 %q1, 7; st.global.u32 [%rd], %q01;",
 }
-HEAD = """.version 8.0
+HEAD = """.version 8.1
 .target sm_90a
 .address_size 64
 .file 1 "all.cu" .global .u32 depth;
-.func descend() { call.uni descend, (); red.global.add.u32 [depth], 1; }
+.func descend() { call.uni descend, (); red.global.add.u32 [depth], 1; } \
+.func (.reg .u32 difference) subtract(.reg .v2 .u32 pair) { sub.u32 difference, pair.x, pair.y; }
 """
-ENTRY = ".entry {}(.param .u64 y) {{ .reg .u64 %rd; .reg .u32 %r; ld.param.u64 %rd, [y]; {} }}\n"
+ENTRY = ".entry {}(.param .s64 y) {{ .reg .u64 %rd; .reg .u32 %r; ld.param.u64 %rd, [y]; {} }}\n"
 
 
 @pytest.fixture(scope="module")
@@ -49,17 +52,15 @@ def module(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("warpgroup", "line 7: wgmma.fence.sync.aligned is not supported"),
+        ("many_gpus", "line 7: multimem.st.global.u32 is not supported"),
         ("texture", "line 8: tex.1d.v4.u32.s32 is not supported"),
-        ("cluster_scope", "line 9: ld.relaxed.cluster.global.u32 is not supported: it has .cluster"),
-        ("cluster_register", "line 10: mov.u32 is not supported: %cluster_ctarank"),
         ("register_index", "line 11: ld.local.u32 is not supported: an array is indexed by a register"),
         ("second_spelling", ".*%q01"),
     ],
 )
 def test_unsupported_instruction_refuses_its_kernel_alone(module, name, message):
     y = np.zeros(1, np.int32)
-    with pytest.raises(cw.Error, match=f"demo.{name}: the CPU device cannot run its PTX 8.0 for sm_90a: {message}"):
+    with pytest.raises(cw.Error, match=f"demo.{name}: the CPU device cannot run its PTX 8.1 for sm_90a: {message}"):
         module[name](y=y)
     assert module.fine(y=y).tolist() == [7]
 
@@ -74,7 +75,18 @@ def test_runaway_call_is_a_kernel_error(module, name, message):
     assert module.fine(y=y).tolist() == [7]
 
 
-@pytest.mark.parametrize("name", ["after_position", "unwritten_local", "initialiser_with_gaps", "float_in_wide_bits"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "after_position",
+        "unwritten_local",
+        "initialiser_with_gaps",
+        "float_in_wide_bits",
+        "cluster_scope",
+        "cluster_register",
+        "vector_parameter",
+    ],
+)
 def test_no_store_is_dropped(module, name):
     assert module[name](y=np.zeros(1, np.int32)).tolist() == [7]
 

@@ -26,7 +26,9 @@ def as_gpu(target, *words, **more):
 @pytest.mark.parametrize("target, tests", [("sm_90", TESTS), ("sm_100", TESTS[:1])])
 def test_the_examples_give_right_values(target, tests):
     paths = [ROOT / "tests" / test for test in tests]
-    result = as_gpu(target, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not c_program", *paths, CROSSWARP_CHECK="1")
+    result = as_gpu(
+        target, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not c_program", *paths, CROSSWARP_CHECK="1"
+    )
     assert result.returncode == 0, result.stdout[-4000:]
 
 

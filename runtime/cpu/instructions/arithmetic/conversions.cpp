@@ -96,7 +96,8 @@ Value* float_to_float(Op& op, Type to, Type from) {
   return join_lanes(ir, lanes);
 }
 
-// With .rna, ties round away from zero. A NaN is truncated, and .satfinite lowers its bits as it does those of an infinity.
+// With .rna, ties round away from zero. A NaN is truncated, and .satfinite lowers its bits as it does those of an
+// infinity.
 Value* float_to_tf32(Op& op) {
   constexpr uint32_t kStep = 0x2000;
   Builder& ir = op.ir;
@@ -108,7 +109,8 @@ Value* float_to_tf32(Op& op) {
   Value* x = op.read(1, ptx::kF32);
   Value* bits = to_bits(ir, op.take("relu") ? clamp_to_positive(ir, x) : x);
   Value* bias = ir.getInt32(rounding == "rna" ? kStep / 2 : 0);
-  if (rounding == "rn") bias = ir.CreateAdd(ir.CreateAnd(ir.CreateUDiv(bits, ir.getInt32(kStep)), 1), ir.getInt32((kStep / 2) - 1));
+  if (rounding == "rn")
+    bias = ir.CreateAdd(ir.CreateAnd(ir.CreateUDiv(bits, ir.getInt32(kStep)), 1), ir.getInt32((kStep / 2) - 1));
   bits = ir.CreateAnd(ir.CreateSelect(is_finite(bits), ir.CreateAdd(bits, bias), bits), ~(kStep - 1));
   if (op.take("satfinite")) bits = ir.CreateSelect(is_finite(bits), bits, ir.CreateSub(bits, ir.getInt32(kStep)));
   return rounding == "rna" ? bits : ir.CreateSelect(is_nan(ir, x), ir.getInt32(INT32_MAX & ~(kStep - 1)), bits);
@@ -138,9 +140,11 @@ void convert_small_floats(Op& op, Element element, bool narrows) {
   std::vector<Value*> lanes;
   for (unsigned lane = 0; lane < 2; ++lane) {
     Value* x = !narrows ? op.call(float_of, {format, field(ir, op.read(1, ptx::kB16), 8 * lane, 8)}, Effects::kNone)
-               : wide.lanes == 1 ? op.read(2 - lane, wide) : read_lanes(op, 1, wide, false)[lane];
+               : wide.lanes == 1 ? op.read(2 - lane, wide)
+                                 : read_lanes(op, 1, wide, false)[lane];
     if (clamps) x = clamp_to_positive(ir, x);
-    lanes.push_back(narrows ? op.call(to_small_float, {format, x}, Effects::kNone) : with_canonical_nan(ir, x, encode(ir, x, wide, Rounding::kNearest)));
+    lanes.push_back(narrows ? op.call(to_small_float, {format, x}, Effects::kNone)
+                            : with_canonical_nan(ir, x, encode(ir, x, wide, Rounding::kNearest)));
   }
   op.write(0, join_lanes(ir, lanes), narrows ? ptx::kB16 : wide);
 }
@@ -166,11 +170,13 @@ void convert(Op& op) {
     return;
   }
   if (const std::string_view small = op.take_any({"e4m3x2", "e5m2x2"}); !small.empty())
-    return convert_small_floats(op, small == "e4m3x2" ? Element::kE4M3 : Element::kE5M2, op.instruction().modifiers.back() != small);
+    return convert_small_floats(op, small == "e4m3x2" ? Element::kE4M3 : Element::kE5M2,
+                                op.instruction().modifiers.back() != small);
   const Type to = op.peek_type().is_integer() || op.peek_type() == ptx::kPred ? take_integer(op) : op.take_type();
   const Type from = op.peek_type().is_float() ? op.take_type() : take_integer(op);
   const bool is_tf32 = to.kind == Type::Kind::kTf32;
-  if (from.lanes > 1 || (to.lanes > 1 && to.bits != 16) || ((to.lanes > 1 || is_tf32) && from != ptx::kF32)) op.refuse("there is no such conversion");
+  if (from.lanes > 1 || (to.lanes > 1 && to.bits != 16) || ((to.lanes > 1 || is_tf32) && from != ptx::kF32))
+    op.refuse("there is no such conversion");
   op.expect_operands(1 + to.lanes);
   if (is_tf32) {
     op.write(0, float_to_tf32(op), to);

@@ -28,7 +28,9 @@ class FloatOp {
         rounding(take_rounding(op)),
         flushes(op.take("ftz") && type.bits < 64),
         clamp_(op.take_any({"sat", "relu"})),
-        narrow_type_(type != ptx::kF32 ? type : op.take_choice<Type>({{"f16", ptx::kF16}, {"bf16", ptx::kBF16}}).value_or(type)) {
+        narrow_type_(type != ptx::kF32
+                         ? type
+                         : op.take_choice<Type>({{"f16", ptx::kF16}, {"bf16", ptx::kBF16}}).value_or(type)) {
     // ptxas accepts fma.rz.bf16, but the code that it makes gives wrong results.
     if (type.bits == 16 && rounding != Rounding::kNearest) op.refuse("16-bit arithmetic rounds only to nearest");
   }
@@ -43,7 +45,8 @@ class FloatOp {
   void each_lane(size_t count, llvm::function_ref<Value*(Inputs)> compute) const {
     op.expect_operands(1 + count);
     std::vector<std::vector<Value*>> operands;
-    for (size_t index = 1; index <= count; ++index) operands.push_back(read_lanes(op, index, index < count ? narrow_type_ : type, flushes));
+    for (size_t index = 1; index <= count; ++index)
+      operands.push_back(read_lanes(op, index, index < count ? narrow_type_ : type, flushes));
     std::vector<Value*> lanes;
     for (unsigned lane = 0; lane < type.lanes; ++lane) {
       llvm::SmallVector<Value*, 3> inputs;
@@ -236,13 +239,15 @@ void float_extreme(Op& op) {
   const bool keeps_nan = op.take("NaN");
   const bool of_magnitudes = op.take("abs");
   const bool combines_signs = op.take("xorsign");
-  const Intrinsic::ID choose = keeps_nan ? (is_min ? Intrinsic::minimum : Intrinsic::maximum) : (is_min ? Intrinsic::minimumnum : Intrinsic::maximumnum);
+  const Intrinsic::ID choose = keeps_nan ? (is_min ? Intrinsic::minimum : Intrinsic::maximum)
+                                         : (is_min ? Intrinsic::minimumnum : Intrinsic::maximumnum);
   FloatOp(op).each_lane(op.operand_count() > 3 ? 3 : 2, [&](Inputs x) {
     const auto input = [&](size_t index) { return of_magnitudes ? magnitude(ir, x[index]) : x[index]; };
     Value* chosen = input(0);
     for (size_t index = 1; index < x.size(); ++index) chosen = ir.CreateBinaryIntrinsic(choose, chosen, input(index));
     if (!combines_signs) return chosen;
-    return ir.CreateCopySign(chosen, ir.CreateBitCast(ir.CreateXor(to_bits(ir, x[0]), to_bits(ir, x[1])), chosen->getType()));
+    return ir.CreateCopySign(chosen,
+                             ir.CreateBitCast(ir.CreateXor(to_bits(ir, x[0]), to_bits(ir, x[1])), chosen->getType()));
   });
 }
 

@@ -28,7 +28,8 @@ void with_pairs(Op& op, llvm::function_ref<Value*(Value*, Value*, Type)> compute
   op.expect_operands(3);
   const Type type = op.peek_type().lanes > 1 ? op.take_type() : take_integer(op);
   llvm::Type* lanes = type.lanes > 1 ? llvm::FixedVectorType::get(op.ir.getInt16Ty(), 2) : op.type_of(type);
-  op.write(0, compute(op.ir.CreateBitCast(op.read(1, type), lanes), op.ir.CreateBitCast(op.read(2, type), lanes), type), type);
+  op.write(0, compute(op.ir.CreateBitCast(op.read(1, type), lanes), op.ir.CreateBitCast(op.read(2, type), lanes), type),
+           type);
 }
 
 void add_or_subtract(Op& op) {

@@ -39,7 +39,9 @@ Bits combine_floats(Reduction reduction, DType dtype, bool flushes, Bits old, Bi
   const double a = flushed(decode_float(reinterpret_cast<const char*>(&old), dtype));
   const double b = flushed(decode_float(reinterpret_cast<const char*>(&given), dtype));
   const bool is_less = a < b || (a == b && std::signbit(a));
-  const double result = reduction == Reduction::kAdd ? flushed(a + b) : std::isnan(b) || (!std::isnan(a) && is_less == (reduction == Reduction::kMin)) ? a : b;
+  const double result = reduction == Reduction::kAdd ? flushed(a + b)
+                        : std::isnan(b) || (!std::isnan(a) && is_less == (reduction == Reduction::kMin)) ? a
+                                                                                                         : b;
   if (std::isnan(result) && dtype != DType::F64) return std::numeric_limits<std::make_signed_t<Bits>>::max();
   const std::optional<uint64_t> bits = encode_float(result, dtype);
   return static_cast<Bits>(bits ? *bits : encode_float(result * HUGE_VAL, dtype).value());
@@ -76,14 +78,18 @@ void reduce_into(std::byte* to, std::span<const std::byte> from, Reduction reduc
   }
 }
 
-void move_bytes(Thread* thread, int32_t line, const BulkOperands* operands, bool signals, Reduction reduction, Format type) {
+void move_bytes(Thread* thread, int32_t line, const BulkOperands* operands, bool signals, Reduction reduction,
+                Format type) {
   if (operands->bytes % kChunk != 0) fail_thread(thread, line, "gave a bulk copy a size that is not a multiple of 16");
   for_each_destination(thread, line, *operands, signals, [&](Port& to, Port& from) {
     // No piece crosses a page, since the checker knows a table's memory by its pages.
     std::array<std::byte, kPageSize> buffer;
     for (uint64_t done = 0; done < operands->bytes;) {
-      const auto rest_of_page = [&](const Port& port) { return kPageSize - ((port.address() + done) % kPageSize / kChunk * kChunk); };
-      const std::span piece = std::span(buffer).first(std::min({operands->bytes - done, rest_of_page(to), rest_of_page(from)}));
+      const auto rest_of_page = [&](const Port& port) {
+        return kPageSize - ((port.address() + done) % kPageSize / kChunk * kChunk);
+      };
+      const std::span piece =
+          std::span(buffer).first(std::min({operands->bytes - done, rest_of_page(to), rest_of_page(from)}));
       from.read(done, piece, kChunk);
       deliver(to, done, piece, kChunk, reduction, type);
       done += piece.size();
@@ -108,27 +114,45 @@ Format take_format(Op& op, Reduction reduction) {
   if (reduction == Reduction::kNone) return Format::kU8;
   op.take("noftz");
   using enum TensorMapFields::Type;
-  const std::optional<Format> format = op.take_choice<Format>({{"f16", kF16}, {"bf16", kBF16}, {"f32", kF32Ftz}, {"f64", kF64}, {"b32", kU32},
-      {"u32", kU32}, {"s32", kS32}, {"b64", kU64}, {"u64", kU64}, {"s64", kS64}});
+  const std::optional<Format> format = op.take_choice<Format>({{"f16", kF16},
+                                                               {"bf16", kBF16},
+                                                               {"f32", kF32Ftz},
+                                                               {"f64", kF64},
+                                                               {"b32", kU32},
+                                                               {"u32", kU32},
+                                                               {"s32", kS32},
+                                                               {"b64", kU64},
+                                                               {"u64", kU64},
+                                                               {"s64", kS64}});
   if (!format) op.refuse("it needs a type");
   return *format;
 }
 
 template <class Enum>
-Value* byte_of(Op& op, Enum value) { return op.ir.getInt8(static_cast<uint8_t>(value)); }
+Value* byte_of(Op& op, Enum value) {
+  return op.ir.getInt8(static_cast<uint8_t>(value));
+}
 
 }  // namespace
 
 Reduction take_reduction(Op& op) {
   using enum Reduction;
-  const auto reduction = op.take_choice<Reduction>({{"add", kAdd}, {"min", kMin}, {"max", kMax}, {"inc", kInc}, {"dec", kDec}, {"and", kAnd}, {"or", kOr}, {"xor", kXor}});
+  const auto reduction = op.take_choice<Reduction>({{"add", kAdd},
+                                                    {"min", kMin},
+                                                    {"max", kMax},
+                                                    {"inc", kInc},
+                                                    {"dec", kDec},
+                                                    {"and", kAnd},
+                                                    {"or", kOr},
+                                                    {"xor", kXor}});
   if (!reduction) op.refuse("it names no operation");
   return *reduction;
 }
 
 uint64_t size_of(Format type) { return std::array{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2}.at(static_cast<size_t>(type)); }
 
-void deliver(Port& to, uint64_t offset, std::span<const std::byte> bytes, uint64_t alignment, Reduction reduction, Format type) {
+void deliver(Port& to, uint64_t offset, std::span<const std::byte> bytes, uint64_t alignment, Reduction reduction,
+             Format type) {
   if (reduction == Reduction::kNone) return to.write(offset, bytes, alignment);
   if (std::byte* memory = to.reach(offset, bytes.size(), alignment)) reduce_into(memory, bytes, reduction, type);
 }
@@ -136,7 +160,8 @@ void deliver(Port& to, uint64_t offset, std::span<const std::byte> bytes, uint64
 void for_each_destination(Thread* thread, int32_t line, const BulkOperands& operands, bool signals,
                           llvm::function_ref<uint32_t(Port& to, Port& from)> move) {
   const Block& block = *thread->block;
-  if (operands.ranks >> block.grid.blocks_in_cluster() != 0) fail_thread(thread, line, "sent a multicast to a block that is not in its cluster");
+  if (operands.ranks >> block.grid.blocks_in_cluster() != 0)
+    fail_thread(thread, line, "sent a multicast to a block that is not in its cluster");
   const auto signal = [&](const Place& destination, const Place& barrier) {
     const uint32_t queue = queue_of(thread, barrier.address);
     Port to(thread, destination, queue);
@@ -153,7 +178,9 @@ void for_each_destination(Thread* thread, int32_t line, const BulkOperands& oper
       signal(operands.to, operands.barrier);
     }
     for_each_bit(operands.ranks, [&](uint32_t rank) {
-      const auto in_block = [&](const Place& place) { return moved_to(thread, place, in_rank(block, place.address, rank)); };
+      const auto in_block = [&](const Place& place) {
+        return moved_to(thread, place, in_rank(block, place.address, rank));
+      };
       signal(in_block(operands.to), in_block(operands.barrier));
     });
   });
@@ -161,8 +188,12 @@ void for_each_destination(Thread* thread, int32_t line, const BulkOperands& oper
 
 bool store_completion(Op& op, Value* operands, size_t next) {
   const bool signals = op.take_either("mbarrier::complete_tx::bytes", "bulk_group");
-  if (signals) store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, barrier)), op.operand(next++), mbarrier_site(Space::kShared));
-  Value* ranks = signals && op.take("multicast::cluster") ? op.ir.CreateZExt(op.read(next++, ptx::kB16), op.ir.getInt32Ty()) : op.ir.getInt32(0);
+  if (signals)
+    store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, barrier)), op.operand(next++),
+                mbarrier_site(Space::kShared));
+  Value* ranks = signals && op.take("multicast::cluster")
+                     ? op.ir.CreateZExt(op.read(next++, ptx::kB16), op.ir.getInt32Ty())
+                     : op.ir.getInt32(0);
   op.ir.CreateStore(ranks, offset_pointer(op.ir, operands, offsetof(BulkOperands, ranks)));
   op.expect_operands(next + (op.take("L2::cache_hint") ? 1 : 0));
   return signals;
@@ -176,14 +207,16 @@ check::Site delivery_site(Space space, Reduction reduction) {
 void copy_bulk(Op& op, Reduction reduction) {
   const Space to = op.take_space();
   const Space from = op.take_space();
-  if (to != Space::kShared && (to != Space::kGlobal || from != Space::kShared)) op.refuse("it cannot copy between those spaces");
+  if (to != Space::kShared && (to != Space::kGlobal || from != Space::kShared))
+    op.refuse("it cannot copy between those spaces");
   Value* operands = op.function.scratchpad(sizeof(BulkOperands));
   const auto field = [&](size_t offset) { return offset_pointer(op.ir, operands, offset); };
   store_place(op, field(offsetof(BulkOperands, to)), op.operand(0), delivery_site(to, reduction));
   store_place(op, field(offsetof(BulkOperands, from)), op.operand(1), {check::Site::Kind::kRead, from, kChunk});
   op.ir.CreateStore(op.read(2, ptx::kU32), field(offsetof(BulkOperands, bytes)));
   const bool signals = store_completion(op, operands, 3);
-  call_waiting(op, move_bytes, {operands, op.ir.getInt1(signals), byte_of(op, reduction), byte_of(op, take_format(op, reduction))});
+  call_waiting(op, move_bytes,
+               {operands, op.ir.getInt1(signals), byte_of(op, reduction), byte_of(op, take_format(op, reduction))});
 }
 
 void store_async(Op& op) {
@@ -202,7 +235,8 @@ void store_async(Op& op) {
   store_place(op, field(offsetof(BulkOperands, barrier)), op.operand(2), mbarrier_site(space));
   op.ir.CreateStore(op.ir.getInt32(count * type.bytes()), field(offsetof(BulkOperands, bytes)));
   size_t offset = offsetof(BulkOperands, value);
-  for (Value* value : op.read_each(1, type, count)) op.ir.CreateAlignedStore(value, field(std::exchange(offset, offset + type.bytes())), llvm::Align(1));
+  for (Value* value : op.read_each(1, type, count))
+    op.ir.CreateAlignedStore(value, field(std::exchange(offset, offset + type.bytes())), llvm::Align(1));
   call_waiting(op, send_value, {operands, byte_of(op, reduction), byte_of(op, take_format(op, reduction))});
 }
 

@@ -30,7 +30,8 @@ Reduction take_reduction(Op& op);
 uint64_t size_of(TensorMapFields::Type type);
 
 // Writes `bytes`, or combines each element of them atomically with the one that is there.
-void deliver(Port& to, uint64_t offset, std::span<const std::byte> bytes, uint64_t alignment, Reduction reduction, TensorMapFields::Type type);
+void deliver(Port& to, uint64_t offset, std::span<const std::byte> bytes, uint64_t alignment, Reduction reduction,
+             TensorMapFields::Type type);
 
 // The shared address of a chunk, whose bits above 128 bytes choose among the 2^swizzle chunks of its span.
 constexpr uint64_t swizzled(uint64_t address, unsigned swizzle, unsigned first_row = 0) {

@@ -46,12 +46,17 @@ void copy_by_thread(Op& op) {
     const uint32_t site = probes->note(op, read);
     probes->note(op, write);
     Value* from = probes->address(op, op.operand(1), Space::kGlobal);
-    probes->tell(check::start_copy, {op.ir.getInt32(site), probes->address(op, op.operand(0), Space::kShared), from,
-                                     probes->offsets.exact_address(op, op.operand(1), Space::kGlobal, from), available});
+    probes->tell(check::start_copy,
+                 {op.ir.getInt32(site), probes->address(op, op.operand(0), Space::kShared), from,
+                  probes->offsets.exact_address(op, op.operand(1), Space::kGlobal, from), available});
     return;
   }
-  Value* from = bounds::guarded_access(op, 1, read, op.ir.CreateBinaryIntrinsic(llvm::Intrinsic::umin, available, whole));
-  op.call(size == 4 ? &copy_now<4> : size == 8 ? &copy_now<8> : &copy_now<16>, {bounds::guarded_access(op, 0, write), from, available});
+  Value* from =
+      bounds::guarded_access(op, 1, read, op.ir.CreateBinaryIntrinsic(llvm::Intrinsic::umin, available, whole));
+  op.call(size == 4   ? &copy_now<4>
+          : size == 8 ? &copy_now<8>
+                      : &copy_now<16>,
+          {bounds::guarded_access(op, 0, write), from, available});
 }
 
 // Only the checker takes a copy to be in flight until it is waited for.
@@ -63,14 +68,16 @@ void step_group(Op& op, std::string_view step, bool is_bulk) {
   if (probes == nullptr) return;
   if (step != "wait_group") probes->tell(is_bulk ? check::commit_bulk : check::commit_copies);
   if (step == "commit_group") return;
-  is_bulk ? probes->tell(check::await_bulk, {groups_left, op.ir.getInt1(only_reads)}) : probes->tell(check::await_copies, {groups_left});
+  is_bulk ? probes->tell(check::await_bulk, {groups_left, op.ir.getInt1(only_reads)})
+          : probes->tell(check::await_copies, {groups_left});
 }
 
 void copy_async(Op& op) {
   require(op, "async");
   if (op.take("mbarrier")) return arrive_after_copies(op);
   const bool is_bulk = op.take("bulk");
-  if (const std::string_view step = op.take_any({"commit_group", "wait_group", "wait_all"}); !step.empty()) return step_group(op, step, is_bulk);
+  if (const std::string_view step = op.take_any({"commit_group", "wait_group", "wait_all"}); !step.empty())
+    return step_group(op, step, is_bulk);
   if (!is_bulk) return copy_by_thread(op);
   if (op.take("prefetch")) {
     // It only warms a cache, whatever else it says.

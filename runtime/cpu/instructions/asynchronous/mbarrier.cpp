@@ -31,7 +31,8 @@ void initialise_barrier(Thread* thread, int32_t line, const Place* place, uint32
 
 void invalidate_barrier(Thread* thread, const Place* place) { set_barrier(thread, *place, 0); }
 
-uint64_t count_arrival(Thread* thread, int32_t line, const Place* place, uint32_t count, uint32_t bytes, bool drops, bool may_complete) {
+uint64_t count_arrival(Thread* thread, int32_t line, const Place* place, uint32_t count, uint32_t bytes, bool drops,
+                       bool may_complete) {
   return catching(thread, [&] {
     Mbarrier barrier(thread, line, *place);
     if (bytes != 0) barrier.expect(bytes);
@@ -65,7 +66,10 @@ void arrive_on(Op& op, Space space, bool drops) {
   op.expect_operands(has_number ? 3 : 2);
   Value* count = has_number && !expects ? op.read(2, ptx::kU32) : op.ir.getInt32(1);
   Value* bytes = expects ? op.read(2, ptx::kU32) : op.ir.getInt32(0);
-  op.write(0, call_waiting(op, count_arrival, {barrier_place(op, 1, space), count, bytes, op.ir.getInt1(drops), op.ir.getInt1(may_complete)}), ptx::kB64);
+  op.write(0,
+           call_waiting(op, count_arrival,
+                        {barrier_place(op, 1, space), count, bytes, op.ir.getInt1(drops), op.ir.getInt1(may_complete)}),
+           ptx::kB64);
 }
 
 // try_wait may be given a time for which to wait, which is only a hint.
@@ -81,8 +85,10 @@ void mbarrier(Op& op) {
   op.take_any({"release", "acquire", "relaxed"});
   op.take_any({"cta", "cluster"});
   const Space space = take_shared_or_generic(op);
-  if (const std::string_view kind = op.take_any({"arrive", "arrive_drop"}); !kind.empty()) return arrive_on(op, space, kind == "arrive_drop");
-  const std::string_view kind = op.take_any({"init", "inval", "pending_count", "test_wait", "try_wait", "expect_tx", "complete_tx"});
+  if (const std::string_view kind = op.take_any({"arrive", "arrive_drop"}); !kind.empty())
+    return arrive_on(op, space, kind == "arrive_drop");
+  const std::string_view kind =
+      op.take_any({"init", "inval", "pending_count", "test_wait", "try_wait", "expect_tx", "complete_tx"});
   if (kind.empty()) op.refuse();
   if (kind.ends_with("wait")) return test_wait(op, space, kind == "try_wait");
   op.expect_operands(kind == "inval" ? 1 : 2);
@@ -93,7 +99,8 @@ void mbarrier(Op& op) {
   } else if (kind == "pending_count") {
     op.write(0, op.ir.CreateAnd(op.read(1, ptx::kU32), kMaxCount), ptx::kU32);
   } else {
-    call_waiting(op, count_bytes, {barrier_place(op, 0, space), op.read(1, ptx::kU32), op.ir.getInt1(kind == "expect_tx")});
+    call_waiting(op, count_bytes,
+                 {barrier_place(op, 0, space), op.read(1, ptx::kU32), op.ir.getInt1(kind == "expect_tx")});
   }
 }
 
@@ -115,11 +122,14 @@ uint64_t Mbarrier::arrive(uint32_t count, bool drops, bool may_complete) {
     if (checked_ != nullptr) checked_->block->overran(place_.address);
     fail_thread(thread_, line_, "made more arrivals than its mbarrier expects");
   }
-  if (!may_complete && count == state_->pending) fail_thread(thread_, line_, "completed an mbarrier's phase with .noComplete");
+  if (!may_complete && count == state_->pending)
+    fail_thread(thread_, line_, "completed an mbarrier's phase with .noComplete");
   const auto before = std::bit_cast<uint64_t>(*state_);
   if (drops) state_->expected -= count;
   state_->pending -= count;
-  if (checked_ != nullptr) queue_ != 0 ? checked_->block->signalled(queue_, place_.address, 0, line_) : checked_->block->arrived_on(*checked_, place_.address);
+  if (checked_ != nullptr)
+    queue_ != 0 ? checked_->block->signalled(queue_, place_.address, 0, line_)
+                : checked_->block->arrived_on(*checked_, place_.address);
   finish_phase();
   return before;
 }
@@ -132,12 +142,14 @@ void Mbarrier::expect(uint32_t bytes) {
 
 void Mbarrier::complete(uint32_t bytes) {
   if (state_ == nullptr) return;
-  if (checked_ != nullptr) checked_->block->signalled(queue_ != 0 ? queue_ : checked_->index, place_.address, bytes, line_);
+  if (checked_ != nullptr)
+    checked_->block->signalled(queue_ != 0 ? queue_ : checked_->index, place_.address, bytes, line_);
   add_bytes(-int64_t{bytes});
 }
 
 void Mbarrier::add_bytes(int64_t bytes) {
-  if (std::abs(state_->bytes + bytes) > kMaxCount) fail_thread(thread_, line_, "took an mbarrier's transaction count past 1048575 bytes");
+  if (std::abs(state_->bytes + bytes) > kMaxCount)
+    fail_thread(thread_, line_, "took an mbarrier's transaction count past 1048575 bytes");
   state_->bytes += bytes;
   finish_phase();
 }
@@ -166,8 +178,11 @@ uint32_t queue_of(const Thread* thread, uint64_t address) {
 }
 
 Site mbarrier_site(Space space, Site::Kind kind) {
-  return {.kind = kind, .space = space, .bytes = sizeof(Mbarrier::State),
-          .scope = kind == Site::Kind::kWrite ? check::Scope::kNone : check::Scope::kDevice, .is_of_mbarrier = true};
+  return {.kind = kind,
+          .space = space,
+          .bytes = sizeof(Mbarrier::State),
+          .scope = kind == Site::Kind::kWrite ? check::Scope::kNone : check::Scope::kDevice,
+          .is_of_mbarrier = true};
 }
 
 // Without .noinc it adds a pending arrival and then makes it, which leaves the count as it was.
@@ -176,7 +191,9 @@ void arrive_after_copies(Op& op) {
   require(op, "b64");
   op.expect_operands(1);
   if (op.function.probes != nullptr) op.function.probes->tell(check::land_copies);
-  call_waiting(op, count_arrival, {barrier_place(op, 0, take_shared_or_generic(op)), op.ir.getInt32(op.take("noinc") ? 1 : 0), op.ir.getInt32(0), op.ir.getFalse(), op.ir.getTrue()});
+  call_waiting(op, count_arrival,
+               {barrier_place(op, 0, take_shared_or_generic(op)), op.ir.getInt32(op.take("noinc") ? 1 : 0),
+                op.ir.getInt32(0), op.ir.getFalse(), op.ir.getTrue()});
 }
 
 void add_mbarriers(InstructionTable& table) { table["mbarrier"] = mbarrier; }

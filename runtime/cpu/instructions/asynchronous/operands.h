@@ -40,6 +40,7 @@ struct Summing {
 
 // For each row of `a`, a sum for each row of `b`: as a float, or an integer. A half is in the low bits.
 using SumRow = std::array<uint32_t, kMaxColumns>;
-void add_products(const Summing& summing, std::span<const FactorRow> a, std::span<const FactorRow> b, std::span<SumRow> sums);
+void add_products(const Summing& summing, std::span<const FactorRow> a, std::span<const FactorRow> b,
+                  std::span<SumRow> sums);
 
 }  // namespace crosswarp::cpu

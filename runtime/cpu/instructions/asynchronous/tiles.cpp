@@ -25,11 +25,14 @@ const char* flaw_of(const TensorMapFields& map, uint32_t rank) {
   for (uint32_t axis = 0; axis < rank; ++axis) {
     if (map.box[axis] < 1 || map.box[axis] > kMaxBox) return "used a tensor map whose box is outside 1 to 256";
     if (map.steps[axis] != 1) return "used a tensor map with element strides, which the CPU device does not support";
-    if (axis > 0 && map.stride_bytes[axis - 1] % kChunk != 0) return "used a tensor map whose strides are not multiples of 16 bytes";
+    if (axis > 0 && map.stride_bytes[axis - 1] % kChunk != 0)
+      return "used a tensor map whose strides are not multiples of 16 bytes";
   }
   const uint64_t row = map.box[0] * size_of(map.type);
-  if (row % kChunk != 0 || map.address % kChunk != 0) return "used a tensor map whose address or box rows are not multiples of 16 bytes";
-  if (map.swizzle != 0 && row != kChunk << map.swizzle) return "used a tensor map whose box rows are not as long as its swizzle, which the CPU device does not support";
+  if (row % kChunk != 0 || map.address % kChunk != 0)
+    return "used a tensor map whose address or box rows are not multiples of 16 bytes";
+  if (map.swizzle != 0 && row != kChunk << map.swizzle)
+    return "used a tensor map whose box rows are not as long as its swizzle, which the CPU device does not support";
   return nullptr;
 }
 
@@ -37,23 +40,32 @@ const char* flaw_of(const TensorMapFields& map, uint32_t rank) {
 class Box {
  public:
   Box(const TensorMapFields& map, const BulkOperands& operands)
-      : map_(map), corner_(operands.coordinates), item_(static_cast<int64_t>(size_of(map.type))), row_(buffer_.data(), map.box[0] * item_) {
+      : map_(map),
+        corner_(operands.coordinates),
+        item_(static_cast<int64_t>(size_of(map.type))),
+        row_(buffer_.data(), map.box[0] * item_) {
     for (uint32_t axis = 1; axis <= map.last_axis; ++axis) rows_ *= map.box[axis];
   }
 
   uint32_t load(Port& shared, Port& global) {
     for (uint64_t row = 0; row < rows_; ++row) {
-      for (size_t at = 0; at < row_.size(); ++at) row_[at] = static_cast<std::byte>(map_.fills_with_nan != 0 ? kNanFill >> (at % 2 * 8) : 0);
+      for (size_t at = 0; at < row_.size(); ++at)
+        row_[at] = static_cast<std::byte>(map_.fills_with_nan != 0 ? kNanFill >> (at % 2 * 8) : 0);
       if (const auto [offset, inside] = part_inside(row); !inside.empty()) global.read(offset, inside, 1);
-      for_each_piece(shared, row, [&](uint64_t offset, std::span<std::byte> piece, uint64_t alignment) { shared.write(offset, piece, alignment); });
+      for_each_piece(shared, row, [&](uint64_t offset, std::span<std::byte> piece, uint64_t alignment) {
+        shared.write(offset, piece, alignment);
+      });
     }
     return rows_ * row_.size();
   }
 
   uint32_t store(Port& global, Port& shared, Reduction reduction) {
     for (uint64_t row = 0; row < rows_; ++row) {
-      for_each_piece(shared, row, [&](uint64_t offset, std::span<std::byte> piece, uint64_t alignment) { shared.read(offset, piece, alignment); });
-      if (const auto [offset, inside] = part_inside(row); !inside.empty()) deliver(global, offset, inside, 1, reduction, map_.type);
+      for_each_piece(shared, row, [&](uint64_t offset, std::span<std::byte> piece, uint64_t alignment) {
+        shared.read(offset, piece, alignment);
+      });
+      if (const auto [offset, inside] = part_inside(row); !inside.empty())
+        deliver(global, offset, inside, 1, reduction, map_.type);
     }
     return rows_ * row_.size();
   }
@@ -92,7 +104,8 @@ class Box {
 
 void move_box(Thread* thread, int32_t line, BulkOperands* operands, uint32_t rank, bool loads, Reduction reduction) {
   TensorMapFields map{};
-  catching(thread, [&] { Port(thread, operands->map).read(0, std::as_writable_bytes(std::span(&map, 1)), kMapAlignment); });
+  catching(thread,
+           [&] { Port(thread, operands->map).read(0, std::as_writable_bytes(std::span(&map, 1)), kMapAlignment); });
   if (const char* flaw = flaw_of(map, rank)) fail_thread(thread, line, flaw);
   Place& global = loads ? operands->from : operands->to;
   global = moved_to(thread, {global.site, 0, map.origin}, map.address);
@@ -156,12 +169,16 @@ void replace_field(Op& op) {
 
 void tensor_map(Op& op) {
   if (op.take("replace")) return replace_field(op);
-  for (const std::string_view modifier : {"cp_fenceproxy", "global", "shared::cta", "tensormap::generic", "release", "sync", "aligned"}) require(op, modifier);
+  for (const std::string_view modifier :
+       {"cp_fenceproxy", "global", "shared::cta", "tensormap::generic", "release", "sync", "aligned"})
+    require(op, modifier);
   op.take_any({"cta", "cluster", "gpu", "sys"});
   op.expect_operands(3);
   Value* operands = op.function.scratchpad(sizeof(BulkOperands));
-  store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, to)), op.operand(0), {check::Site::Kind::kWrite, Space::kGlobal, 4});
-  store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, from)), op.operand(1), {check::Site::Kind::kRead, Space::kShared, 4});
+  store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, to)), op.operand(0),
+              {check::Site::Kind::kWrite, Space::kGlobal, 4});
+  store_place(op, offset_pointer(op.ir, operands, offsetof(BulkOperands, from)), op.operand(1),
+              {check::Site::Kind::kRead, Space::kShared, 4});
   synchronize_whole_warp(op);
   op.call(copy_map, {op.thread(), operands});
   synchronize_whole_warp(op);
@@ -180,12 +197,14 @@ void copy_tile(Op& op, Reduction reduction) {
   if (!op.take_starting("im2col").empty()) op.refuse("only tiles are");
   const Operand& box = op.operand(loads ? 1 : 0);
   const uint32_t rank = axes[0] - '0';
-  if (box.kind != Operand::Kind::kAddress || box.items.size() != 2 || std::max<size_t>(box.items[1].items.size(), 1) != rank)
+  if (box.kind != Operand::Kind::kAddress || box.items.size() != 2 ||
+      std::max<size_t>(box.items[1].items.size(), 1) != rank)
     op.refuse("it needs a tensor map, and a coordinate for each axis");
 
   Value* operands = op.function.scratchpad(sizeof(BulkOperands));
   const auto field = [&](size_t offset) { return offset_pointer(op.ir, operands, offset); };
-  store_place(op, field(offsetof(BulkOperands, map)), {.kind = box.kind, .items = {box.items[0]}}, {check::Site::Kind::kRead, Space::kGeneric, 1});
+  store_place(op, field(offsetof(BulkOperands, map)), {.kind = box.kind, .items = {box.items[0]}},
+              {check::Site::Kind::kRead, Space::kGeneric, 1});
   for (size_t axis = 0; axis < rank; ++axis) {
     Value* coordinate = op.read(box.items[1].items.empty() ? box.items[1] : box.items[1].items[axis], ptx::kS32);
     op.ir.CreateStore(coordinate, field(offsetof(BulkOperands, coordinates) + (axis * sizeof(int32_t))));
@@ -199,7 +218,8 @@ void copy_tile(Op& op, Reduction reduction) {
     store_place(op, field(offsetof(BulkOperands, from)), op.operand(1), read);
   }
   if (store_completion(op, operands, 2) != loads) op.refuse("it cannot complete in that way");
-  call_waiting(op, move_box, {operands, op.ir.getInt32(rank), op.ir.getInt1(loads), op.ir.getInt8(static_cast<uint8_t>(reduction))});
+  call_waiting(op, move_box,
+               {operands, op.ir.getInt32(rank), op.ir.getInt1(loads), op.ir.getInt8(static_cast<uint8_t>(reduction))});
 }
 
 void add_tensor_maps(InstructionTable& table) { table["tensormap"] = tensor_map; }

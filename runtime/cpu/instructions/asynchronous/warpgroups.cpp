@@ -39,7 +39,9 @@ struct WideOperands {
   std::array<uint32_t, kMaxColumns / 2> d;
 };
 
-SharedMatrix matrix_of(uint64_t descriptor, bool is_transposed) { return {descriptor, static_cast<unsigned>(-(descriptor >> 62) & 3), is_transposed}; }
+SharedMatrix matrix_of(uint64_t descriptor, bool is_transposed) {
+  return {descriptor, static_cast<unsigned>(-(descriptor >> 62) & 3), is_transposed};
+}
 
 // Lane 4g + t has part t of rows g and g + 8: of each half of A, and of each tile of 8 columns of D.
 void combine_wide_product(Lane* lanes) {
@@ -61,15 +63,22 @@ void combine_wide_product(Lane* lanes) {
   const auto for_each_sum = [&](auto visit) {
     for (size_t lane = 0; lane < kWarpSize; ++lane) {
       auto* own = reinterpret_cast<std::byte*>(pointee_of<WideOperands>(lanes[lane]).d.data());
-      for (size_t i = 0; i < columns / 2; ++i) visit(sums[(lane / 4) + (i / 2 % 2 * 8)][(i / 4 * 8) + (lane % 4 * 2) + (i % 2)], own + (i * item));
+      for (size_t i = 0; i < columns / 2; ++i)
+        visit(sums[(lane / 4) + (i / 2 % 2 * 8)][(i / 4 * 8) + (lane % 4 * 2) + (i % 2)], own + (i * item));
     }
   };
   for (size_t lane = 0; form.has_a_in_registers && lane < kWarpSize; ++lane) {
-    for (size_t i = 0; i < 4; ++i) std::memcpy(&a[(lane / 4) + (i % 2 * 8)][(i / 2 * 16) + (lane % 4 * 4)], &pointee_of<WideOperands>(lanes[lane]).a[i], 4);
+    for (size_t i = 0; i < 4; ++i)
+      std::memcpy(&a[(lane / 4) + (i % 2 * 8)][(i / 2 * 16) + (lane % 4 * 4)],
+                  &pointee_of<WideOperands>(lanes[lane]).a[i], 4);
   }
-  for_each_sum([&](uint32_t& sum, const std::byte* own) { item == 2 ? std::memcpy(&(sum = 0), own, 2) : std::memcpy(&sum, own, 4); });
-  add_products({form.a, form.b, form.sum, form.negates, form.saturates, first.accumulates != 0}, a, std::span(b).first(columns), sums);
-  for_each_sum([&](uint32_t sum, std::byte* own) { item == 2 ? std::memcpy(own, &sum, 2) : std::memcpy(own, &sum, 4); });
+  for_each_sum([&](uint32_t& sum, const std::byte* own) {
+    item == 2 ? std::memcpy(&(sum = 0), own, 2) : std::memcpy(&sum, own, 4);
+  });
+  add_products({form.a, form.b, form.sum, form.negates, form.saturates, first.accumulates != 0}, a,
+               std::span(b).first(columns), sums);
+  for_each_sum(
+      [&](uint32_t sum, std::byte* own) { item == 2 ? std::memcpy(own, &sum, 2) : std::memcpy(own, &sum, 4); });
 }
 
 uint64_t multiply_wide(Thread* thread, int32_t line, uint64_t form, WideOperands* operands) {
@@ -82,7 +91,8 @@ uint8_t take_column_tiles(Op& op, Element factor) {
   const std::string_view shape = op.take_starting("m64n");
   size_t columns = 0;
   if (!shape.empty()) std::from_chars(&shape[3] + 1, std::to_address(shape.end()), columns);
-  if (columns == 0 || columns % 8 != 0 || columns > kMaxColumns || shape != formatted("m64n{}k{}", columns, 256 / bits_of(factor)))
+  if (columns == 0 || columns % 8 != 0 || columns > kMaxColumns ||
+      shape != formatted("m64n{}k{}", columns, 256 / bits_of(factor)))
     op.refuse("its shape is missing, or does not suit its types");
   return columns / 8;
 }
@@ -120,7 +130,8 @@ void issue_product(Op& op) {
     op.ir.CreateStore(op.read(1, ptx::kB64), field(offsetof(WideOperands, a_descriptor)));
   }
   op.ir.CreateStore(op.read(2, ptx::kB64), field(offsetof(WideOperands, b_descriptor)));
-  op.ir.CreateStore(op.ir.CreateZExt(op.read(3, ptx::kPred), op.ir.getInt32Ty()), field(offsetof(WideOperands, accumulates)));
+  op.ir.CreateStore(op.ir.CreateZExt(op.read(3, ptx::kPred), op.ir.getInt32Ty()),
+                    field(offsetof(WideOperands, accumulates)));
   const size_t registers = form.column_tiles * bits_of(form.sum) / 8;
   spill(op, 0, ptx::kB32, registers, field(offsetof(WideOperands, d)));
   call_waiting(op, multiply_wide, {op.ir.getInt64(std::bit_cast<uint64_t>(form)), operands});

@@ -26,7 +26,8 @@ inline float float_of(Element element, uint32_t bits) {
     case Element::kF16: return from_half(bits);
     case Element::kBF16: return std::bit_cast<float>(bits << 16);
     case Element::kE5M2: return from_half(bits << 8);
-    case Element::kE4M3: return (bits & 0x7F) == 0x7F ? kGpuNan : from_half(((bits & 0x80) << 8) | ((bits & 0x7F) << 7)) * 256;
+    case Element::kE4M3:
+      return (bits & 0x7F) == 0x7F ? kGpuNan : from_half(((bits & 0x80) << 8) | ((bits & 0x7F) << 7)) * 256;
     default: return std::bit_cast<float>(bits & 0xFFFFE000);
   }
 }

@@ -280,8 +280,8 @@ void wmma(Op& op) {
 
 Element take_element(Op& op) {
   // In the order of Element.
-  const std::initializer_list<std::string_view> names{"f16", "bf16", "tf32", "f32", "f64", "s32",
-                                                      "s8",  "u8",   "s4",   "u4",  "b1", "e4m3", "e5m2"};
+  const std::initializer_list<std::string_view> names{"f16", "bf16", "tf32", "f32", "f64",  "s32", "s8",
+                                                      "u8",  "s4",   "u4",   "b1",  "e4m3", "e5m2"};
   const auto* found = std::ranges::find(names, op.take_any(names));
   if (found == names.end()) op.refuse("a type is missing, or is not one of sm_90's");
   return static_cast<Element>(found - names.begin());
@@ -312,7 +312,11 @@ void reload(Op& op, Type type, size_t count, size_t distinct, Value* memory) {
 }
 
 void add_matrices(InstructionTable& table) {
-  table.insert({{"ldmatrix", load_matrix}, {"stmatrix", store_matrix}, {"movmatrix", move_matrix}, {"mma", mma}, {"wmma", wmma}});
+  table.insert({{"ldmatrix", load_matrix},
+                {"stmatrix", store_matrix},
+                {"movmatrix", move_matrix},
+                {"mma", mma},
+                {"wmma", wmma}});
 }
 
 }  // namespace crosswarp::cpu

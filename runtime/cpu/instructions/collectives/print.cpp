@@ -172,7 +172,8 @@ int32_t print(Thread* thread, int32_t line, uint64_t format, uint64_t format_ori
   return catching(thread, [&] {
     const Reader reader(*thread, line);
     const check::BlockChecker* block = thread->block->checker;
-    return Printer(reader, reader.read_text({format, format_origin}), {arguments, arguments_origin}).print(block != nullptr && block->checker.manner.is_repeated);
+    return Printer(reader, reader.read_text({format, format_origin}), {arguments, arguments_origin})
+        .print(block != nullptr && block->checker.manner.is_repeated);
   });
 }
 

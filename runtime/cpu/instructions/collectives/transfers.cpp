@@ -35,7 +35,8 @@ void combine_rows(Lane* lanes) {
   }
   for (size_t i = 0; i < kWarpSize; ++i) {
     const auto tile = std::bit_cast<Tile>(tiles[i / 8]);
-    for (size_t part = 0; part < 4; ++part) pointee_of<Fragment>(lanes[i])[part] = part_of(tile, (i % 8 * 4) + part, transposed);
+    for (size_t part = 0; part < 4; ++part)
+      pointee_of<Fragment>(lanes[i])[part] = part_of(tile, (i % 8 * 4) + part, transposed);
   }
 }
 

@@ -185,15 +185,21 @@ void reduce_floats(Op& op) {
   Value* mask = take_mask(op, 2);
   Value* bits = ir.CreateAnd(op.read(1, ptx::kB32), op.take("abs") ? INT32_MAX : UINT32_MAX);
   Value* nan = ir.getInt32(is_nan_last ? INT32_MAX : INT32_MIN);
-  Value* key = ir.CreateSelect(ir.CreateICmpUGT(ir.CreateAnd(bits, INT32_MAX), ir.getInt32(0x7F800000)), nan, in_order(bits));
-  Value* best = ir.CreateTrunc(call_waiting(op, is_max ? kReduce<int32_t, Greatest> : kReduce<int32_t, Least>, {mask, key, ir.getInt64(0)}), ir.getInt32Ty());
+  Value* key =
+      ir.CreateSelect(ir.CreateICmpUGT(ir.CreateAnd(bits, INT32_MAX), ir.getInt32(0x7F800000)), nan, in_order(bits));
+  Value* best = ir.CreateTrunc(
+      call_waiting(op, is_max ? kReduce<int32_t, Greatest> : kReduce<int32_t, Least>, {mask, key, ir.getInt64(0)}),
+      ir.getInt32Ty());
   op.write(0, ir.CreateSelect(ir.CreateICmpEQ(best, nan), ir.getInt32(INT32_MAX), in_order(best)), ptx::kB32);
 }
 
-void reduce(Op& op) { op.take("f32") ? reduce_floats(op) : exchange_one(op, choose_reduction(op), ptx::kB32, ptx::kB32); }
+void reduce(Op& op) {
+  op.take("f32") ? reduce_floats(op) : exchange_one(op, choose_reduction(op), ptx::kB32, ptx::kB32);
+}
 
 void elect(Op& op) {
-  write_result(op, call_waiting(op, exchange<elect_lane>, {take_mask(op, 1), op.ir.getInt64(0), op.ir.getInt64(0)}), ptx::kB32);
+  write_result(op, call_waiting(op, exchange<elect_lane>, {take_mask(op, 1), op.ir.getInt64(0), op.ir.getInt64(0)}),
+               ptx::kB32);
 }
 
 void active_mask(Op& op) {
@@ -205,7 +211,12 @@ void active_mask(Op& op) {
 }  // namespace
 
 void add_warp_operations(InstructionTable& table) {
-  table.insert({{"shfl", shuffle}, {"vote", vote}, {"match", match}, {"redux", reduce}, {"elect", elect}, {"activemask", active_mask}});
+  table.insert({{"shfl", shuffle},
+                {"vote", vote},
+                {"match", match},
+                {"redux", reduce},
+                {"elect", elect},
+                {"activemask", active_mask}});
 }
 
 }  // namespace crosswarp::cpu
