@@ -62,7 +62,8 @@ def test_the_printed_command_repeats_the_failure(name, tmp_path):
     file = shutil.copy(PACKAGES / "faults.cwk", tmp_path / "it's $(a) café.cwk")
     first = crosswarp("check", file, name, "--variant", 0, "--seed", 5)
     again = subprocess.run(repeat_of(first), shell=True, capture_output=True, text=True)
-    assert (again.returncode, again.stdout) == (1, first.stdout)
+    # A bad value that the command itself gives needs no note.
+    assert (again.returncode, again.stdout) == (1, re.sub(r"  note: it was given .*\n", "", first.stdout))
 
 
 def test_floats_are_made_up_to_meet_the_contract(probes):

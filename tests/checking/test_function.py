@@ -1,5 +1,7 @@
 """`cw.check`. A reference sees every call, so these also test what calls are made."""
 
+import re
+
 import crosswarp as cw
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ def test_a_difference_is_shrunk_and_can_be_repeated(trio):
     assert (first.value.kernel, first.value.argument) == ("trio.vecadd", "c")
     with pytest.raises(cw.KernelError) as again:
         eval(str(first.value).partition("repeat: ")[2], {"cw": cw, "vecadd": trio.vecadd, "reference": reference})
-    assert str(again.value) == str(first.value)
+    assert str(again.value) == re.sub(r"(PTX: sm_75).*", r"\1", str(first.value))
     assert cw.check(trio.vecadd, reference, atol=1.5)
 
 

@@ -18,8 +18,8 @@ def seeded():
     torch.manual_seed(0)
 
 
-def is_hopper(device):
-    return device == "cuda" and torch.cuda.get_device_capability() == (9, 0)
+def runs_hopper_code(device):
+    return device == "cpu" or torch.cuda.get_device_capability() == (9, 0)
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -71,7 +71,7 @@ def test_filter_larger_than_its_variable_is_refused(ops, device):
 
 def test_tma_copy_clips_its_tiles(ops, device):
     x = torch.randn(150, 120)[:, :100]
-    if is_hopper(device):
+    if runs_hopper_code(device):
         assert torch.equal(ops.tma_copy(x), x)
     else:
         with pytest.raises(cw.Error, match=r"tma_copy(?s:.*)(sm_90a|not supported)"):
@@ -80,7 +80,7 @@ def test_tma_copy_clips_its_tiles(ops, device):
 
 def test_cluster_sums_rows(ops, device):
     x = torch.randint(-9, 10, (5, 10_001)).float()
-    if is_hopper(device):
+    if runs_hopper_code(device):
         assert torch.equal(ops.row_sums(x), x.sum(1))
     else:
         with pytest.raises(cw.Error, match=r"row_sums(?s:.*)(sm_90a|cluster)"):

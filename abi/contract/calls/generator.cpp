@@ -109,6 +109,10 @@ void Generator::plan() {
   for (size_t axis = 0; axis < nodes.size(); ++axis) {
     if (several[axis] != 0) aims_.emplace_back(Sizes::kSmall).blocks[axis] = 3;
   }
+  const Knob& rank = space_.knobs[space_.batch_rank];
+  for (int64_t axes = rank.low; axes <= rank.high; ++axes) {
+    if (axes != rank.plain) aims_.push_back({.sizes = Sizes::kSmall, .pinned = std::pair(space_.batch_rank, axes)});
+  }
 }
 
 std::optional<Point> Generator::next() {

@@ -129,8 +129,8 @@ __global__ void small_box(const __grid_constant__ CUtensorMap x, float* y) {
   if (threadIdx.x == 0) {
     const int32_t corner[] = {0, 0};
     stage.expect(8 * 32 * sizeof(float));
-    ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, tile, &x, corner,
-                              &stage.full);  // small_box: shared-bounds
+    ptx::cp_async_bulk_tensor(  // small_box: shared-bounds
+        ptx::space_cluster, ptx::space_global, tile, &x, corner, &stage.full);
   }
   stage.wait(0);
   y[threadIdx.x] = tile[threadIdx.x / 32][threadIdx.x % 32];
@@ -218,8 +218,8 @@ __global__ void multicasts_early(const float* x, float* y) {
   if (!BUG) cluster.sync();
   if (threadIdx.x == 0) stage.expect(kBytes);
   if (cluster.thread_rank() == kTile) {
-    ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stage.tile, x, kBytes, &stage.full,
-                       uint16_t{3});  // multicasts_early: shared-race
+    ptx::cp_async_bulk(  // multicasts_early: shared-race
+        ptx::space_cluster, ptx::space_global, stage.tile, x, kBytes, &stage.full, uint16_t{3});
   }
   stage.wait(0);
   y[cluster.thread_rank()] = stage.tile[threadIdx.x];

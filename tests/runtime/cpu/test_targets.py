@@ -14,7 +14,7 @@ TESTS = [
 ]
 ARCHITECTURE = f"""
 import crosswarp, numpy
-print(crosswarp.load({str(PACKAGES / "faults.cwk")!r}).hopper_branch(numpy.zeros(64, "f4")))
+print(crosswarp.load({str(PACKAGES / "faults.cwk")!r}).hopper_branch(y=numpy.zeros(64, "f4")))
 """
 
 
