@@ -116,7 +116,7 @@ def test_device_properties_and_occupancy(steps, device):
     found = steps.properties(result=integers(3)).tolist()
     small, large = (steps.resident(*launch, result=integers()).item() for launch in [(32, 0), (32, found[2])])
     if device == "cpu":
-        assert (found[1:], small, large) == ([80, 163 << 10], 2, 2)
+        assert (found[1:], small, large) == ([80, 227 << 10], 2, 2)
         return
     gpu = torch.cuda.get_device_properties()
     assert found == [gpu.multi_processor_count, 10 * gpu.major + gpu.minor, gpu.shared_memory_per_block_optin]
