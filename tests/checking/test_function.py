@@ -77,7 +77,7 @@ def test_a_package_is_checked_whole():
 
 
 def test_a_variant_that_cannot_run_is_an_error_unless_it_is_excused(demo):
-    with pytest.raises(cw.Error, match="variant 0 .*: not run: only a few blocks were run"):
+    with pytest.raises(cw.Error, match=r"variant 0 .*: not run: only a few blocks were run"):
         cw.check(demo.partly, cases=3)
     assert cw.check(demo.partly, cases=3, excuse="partly") == {"demo.partly, variant 1 (LEAST=0)": 3}
     with pytest.raises(cw.Error, match=r"not run: no call was found .*requires n \* n == 2"):
@@ -87,7 +87,7 @@ def test_a_variant_that_cannot_run_is_an_error_unless_it_is_excused(demo):
 def test_a_gpu_chooses_the_ptx():
     branch = cw.load(PACKAGES / "faults.cwk").hopper_branch
     assert list(cw.check(branch, gpu="sm_80", cases=1).values()) == [1, 1]
-    with pytest.raises(cw.KernelError, match="repeat: .*gpu='sm_90'"):
+    with pytest.raises(cw.KernelError, match=r"repeat: .*gpu='sm_90'"):
         cw.check(branch, cases=1)
 
 

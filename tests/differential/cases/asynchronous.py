@@ -144,7 +144,7 @@ def tensors():
             [4, 1] + [0] * (rank - 2),
         )
     for operation, type_names in [
-        ("add", list(TYPES)[1:6] + ["bf16"]),
+        ("add", [*list(TYPES)[1:6], "bf16"]),
         ("max", ["s32", "u32", "f16"]),
         ("xor", ["u32"]),
     ]:

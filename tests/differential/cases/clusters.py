@@ -9,7 +9,7 @@ SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
 
 
 def in_cluster(name, steps, outputs=1):
-    """`next` is the rank after the block's own, and `theirs` the thread's 16 bytes there. It gives its own at the end."""
+    """`next` is the rank after the block's own, and `theirs` the thread's 16 bytes there. It outputs its own."""
     body = f"""{START}
         .reg .b32 next, theirs, their_full;
         .reg .b64 generic;
@@ -59,7 +59,8 @@ def cases():
     wait = WAIT.replace("parity", "parity.acquire.cluster")
     yield in_cluster(
         name,
-        f"@first st.shared::cluster.b32 [theirs], %in2; @first {name} _, [their_full]; {wait} ld.shared.b32 %out0, [base];",
+        f"@first st.shared::cluster.b32 [theirs], %in2; @first {name} _, [their_full]; "
+        f"{wait} ld.shared.b32 %out0, [base];",
     )
     name = f"st.async.shared::cluster.{SIGNAL}.v2.b32"
     yield in_cluster(name, f"{expect(512)} {name} [theirs+8], {{%in0, %in1}}, [their_full]; {WAIT}")
@@ -71,5 +72,6 @@ def cases():
     ]:
         yield in_cluster(name, f"{expect(256)} @first {name} [theirs+512], [base], 256, [their_full]; {WAIT}")
     name = f"cp.async.bulk.shared::cluster.global.{SIGNAL}.multicast::cluster"
-    sends = f".reg .b16 ranks; mov.b16 ranks, 15; setp.eq.and.u32 done, next, 2, first; @done {name} [base+16], [%memory], 512, [full], ranks;"
+    sends = ".reg .b16 ranks; mov.b16 ranks, 15; setp.eq.and.u32 done, next, 2, first; "
+    sends += f"@done {name} [base+16], [%memory], 512, [full], ranks;"
     yield in_cluster(name, f"{expect(512)} {sends} {WAIT}")

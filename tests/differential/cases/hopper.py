@@ -28,7 +28,7 @@ def conversions():
         for name in spell("cvt.rn", "|relu", "f16x2", small):
             yield instruction(name, "f16x2", every_byte, threads=384)
     names = spell("cvt", "rn|rz", "|relu", "tf32.f32") + spell("cvt", f"|{TO_WHOLE}", "bf16.bf16")
-    names += spell("cvt", ROUNDINGS, "bf16.f64|bf16.f16|f16.bf16") + ["cvt.f64.bf16", "cvt.ftz.f32.bf16"]
+    names += spell("cvt", ROUNDINGS, "bf16.f64|bf16.f16|f16.bf16") + spell("cvt", "f64|ftz.f32", "bf16")
     for integer in INTEGERS[1:4] + INTEGERS[5:]:
         names += spell("cvt", TO_WHOLE, integer, "bf16") + spell("cvt", ROUNDINGS, "bf16", integer)
     for name in names:

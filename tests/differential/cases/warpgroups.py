@@ -47,13 +47,11 @@ def wgmma(
 
 def cases():
     start = "wgmma.mma_async.sync.aligned"
-    names = spell(start, "m64n8k16|m64n24k16", "f16.f16.f16|f32.f16.f16|f32.bf16.bf16") + [
-        f"{start}.m64n16k8.f32.tf32.tf32"
-    ]
+    names = spell(start, "m64n8k16|m64n24k16", "f16.f16.f16|f32.f16.f16|f32.bf16.bf16")
+    names.append(f"{start}.m64n16k8.f32.tf32.tf32")
     names += spell(start, "m64n16k32", "f16|f32", "e4m3|e5m2", "e4m3|e5m2")
-    names += spell(start, "m64n16k32", "|satfinite", "s32", "s8|u8", "s8|u8") + [
-        f"{start}.m64n16k256.s32.b1.b1.and.popc"
-    ]
+    names += spell(start, "m64n16k32", "|satfinite", "s32", "s8|u8", "s8|u8")
+    names.append(f"{start}.m64n16k256.s32.b1.b1.and.popc")
     for name in names:
         yield wgmma(name)
         yield wgmma(name, "from registers", in_registers=True)

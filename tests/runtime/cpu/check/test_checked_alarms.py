@@ -31,7 +31,8 @@ __global__ void same_count(int* y) {
 
 __global__ void narrow_atomic(unsigned char* counts, int last) {
   if (threadIdx.x == 0) counts[0] = 9;
-  if (threadIdx.x > 0) cuda::atomic_ref<unsigned char, cuda::thread_scope_device>(counts[last]).fetch_add(1, cuda::memory_order_relaxed);
+  cuda::atomic_ref<unsigned char, cuda::thread_scope_device> count(counts[last]);
+  if (threadIdx.x > 0) count.fetch_add(1, cuda::memory_order_relaxed);
 }
 
 __global__ void through_table(float* const* table, float* y) { y[blockIdx.x] = table[blockIdx.x][0]++; }
@@ -72,7 +73,7 @@ def right(path):
 
 def test_every_warp_may_store_the_same_table(right):
     assert right.same_table(X[:32], 0).tolist() == [*range(31, -1, -1)] * 2
-    with pytest.raises(cw.KernelError, match="data race on .* the shared variable table"):
+    with pytest.raises(cw.KernelError, match=r"data race on .* the shared variable table"):
         right.same_table(X[:32], 1)
 
 
