@@ -38,6 +38,11 @@ KERNELS = [
         "alpha != alpha",
         launch='block = 32\nthreads = ["m", "n"]',
     ),
+    trapping(
+        "tiled(a: f32[m, k], c: inout f32[m, n])",
+        more='requires = ["m % 128 == 0", "n % 128 == 0", "k % 64 == 0"]',
+        launch='block = 1\ngrid = ["m // 128", "n // 128"]',
+    ),
     trapping("batched(x: inout f32[..., d])"),
     trapping("fixed(position: inout i32[])", more='check = { position = "0..9" }'),
     trapping("derived(x: inout f32[n, 2 * d], offsets: i32[n + 1], w: f32[d])", more='requires = ["d % 48 == 0"]'),

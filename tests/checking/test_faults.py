@@ -36,6 +36,8 @@ REPORTS = {
     "count": r"has a wrong transaction count: it is told to expect \d+ bytes",
     "proxy": r"but no fence.proxy.async follows the store",
     "exited": r"but that block may have exited",
+    "unready": r"used an mbarrier that is not initialised",
+    "unstarted": r"but that block may not have started",
     "wrap": r"reads {0}\[.*, but its offset has wrapped: in 64 bits it would be {0}\[",
     "stale": r"but that has not been written, and its value reaches",
 }

@@ -119,6 +119,13 @@ def test_calls_cover_small_ragged_whole_and_multi_block_shapes(demo):
     assert {x.ndim for (x,) in calls_of(demo.batched)} == {1, 2, 3, 4}
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_large_tiles_are_tried_with_a_long_loop_and_with_several_blocks(demo, seed):
+    sizes = {(*c.shape, a.shape[1]) for a, c in calls_of(demo.tiled, seed=seed)}
+    assert any(m and n and k >= 9 * 64 for m, n, k in sizes)
+    assert any(m > 128 and n > 128 and k for m, n, k in sizes)
+
+
 def test_a_seed_fixes_the_calls_and_their_values(demo):
     first, again, other = ([x.tobytes() for (x,) in calls_of(demo.batched, seed=seed)] for seed in (1, 1, 2))
     assert first == again

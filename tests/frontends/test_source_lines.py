@@ -25,7 +25,7 @@ def places_of(opcode, ptx):
     files = dict(re.findall(r'\.file (\d+) "(.*)"', ptx))
     places, place = set(), None
     for line in ptx.splitlines():
-        if position := re.search(r"\.loc (\d+) (\d+)", line):
+        if position := re.search(r".*\.loc (\d+) (\d+)", line):  # Its callers come first.
             place = files[position[1]], int(position[2])
         elif re.search(rf"\b{opcode}\.", line):
             places.add(place)

@@ -10,6 +10,7 @@ namespace {
 // Of one case, at scale 1.
 constexpr double kMaxCaseElements = 0x1p18;
 constexpr double kMaxWork = 0x1p18;
+constexpr double kMaxLongWork = 0x1p23;
 constexpr double kMaxThreads = 0x1p14;
 constexpr double kMaxBlocks = 0x1p7;
 
@@ -81,8 +82,15 @@ double excess(const Goal& goal, const Space& space, const Point& point, const Ca
   const double blocks = product_of(grid_of(variant, call));
   const double threads = blocks * product_of(values_of(variant.block, call));
   const auto over = [&](double found, double most) { return std::log(std::max(found / (most * goal.scale), 1.0)); };
-  return over(elements, kMaxCaseElements) + over(space.work(point), kMaxWork) + over(threads, kMaxThreads) +
-         over(blocks, kMaxBlocks);
+  return over(elements, kMaxCaseElements) + over(space.work(point), goal.is_long ? kMaxLongWork : kMaxWork) +
+         over(threads, kMaxThreads) + over(blocks, kMaxBlocks);
+}
+
+double count_empty(const Space& space, const Point& point) {
+  double count = 0;
+  for (size_t i = 0; i < point.size(); ++i)
+    count += space.knobs[i].role == Knob::Role::kSize && point[i] == 0 && space.knobs[i].holds(1) ? 1 : 0;
+  return count;
 }
 
 DryRun try_on(const Variant* variant, const Space& space, const Case& call, bool with_reason = false) {
@@ -115,7 +123,7 @@ std::vector<const Variant*> rivals_of(const Manifest& manifest, const Kernel& ke
 }
 
 double distance_to(const Goal& goal, const Space& space, const Point& point, const Case& call) {
-  const double unmet = from_conditions(goal, space, call);
+  const double unmet = from_conditions(goal, space, call) + (goal.is_full ? count_empty(space, point) : 0);
   if (!call.flaw.empty()) return unmet + kFlawed;
   const auto takes_it = [&](const Variant* rival) { return try_on(rival, space, call).accepted != nullptr; };
   // A call that shows an operator's flaw is one to run.

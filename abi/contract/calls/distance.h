@@ -14,6 +14,8 @@ struct Goal {
   std::vector<const Variant*> rivals;  // None of them may accept the call.
   double scale = 1;                    // Of the bounds on its memory, threads and work.
   Dim3 blocks{};                       // The least along each axis.
+  bool is_full = false;                // No size is 0 that could be more.
+  bool is_long = false;                // It may do more work than its scale allows, in no more memory or threads.
   bool is_huge = false;                // It will be run only in part, so only its tensors' spans are bounded.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "abi/base/dtype.h"
 
@@ -116,7 +117,9 @@ std::vector<Point> huge_calls(const Space& space, const Generator& generator, co
 }
 
 void add_fills(Space& space, const Comparands& comparands) {
-  space.fills = {{NAN}, {-INFINITY}, {INFINITY}, {0}, {1}, {NAN, true}, {-INFINITY, true}, {INFINITY, true}, {0, true}};
+  constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
+  constexpr long double kInf = std::numeric_limits<long double>::infinity();
+  space.fills = {{kNan}, {-kInf}, {kInf}, {0}, {1}, {kNan, true}, {-kInf, true}, {kInf, true}, {0, true}};
   const auto add = [&](long double value) {
     if (std::ranges::count(space.fills, value, &Space::Fill::value) == 0 && !std::isnan(value))
       space.fills.push_back({value});

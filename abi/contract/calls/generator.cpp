@@ -16,6 +16,9 @@ constexpr int kPatience = 50;  // Random aims in a row that may give nothing new
 constexpr int64_t kLargestPower = 13;
 constexpr int64_t kLargestBoundary = int64_t{1} << 24;
 constexpr int64_t kLargestScalar = 100;  // It may count a loop.
+// A loop must go round this often to reuse each stage of a deep pipeline. With steps of 128, it needs this size.
+constexpr int64_t kManyRounds = 9;
+constexpr int64_t kLongSize = 1201;
 // No power of two divides these, and no two sizes are equal, so that axes which are mixed up show.
 constexpr std::array<int64_t, 6> kPlainSizes{5, 7, 3, 9, 11, 13};
 
@@ -30,12 +33,11 @@ void add_boundaries(std::span<const Node> program, std::vector<int64_t>& boundar
 
 }  // namespace
 
-Generator::Generator(const Space& space, std::vector<const Variant*> rivals, uint64_t seed)
+Generator::Generator(const Space& space, const std::vector<const Variant*>& rivals, uint64_t seed)
     : space_(space), random_(seed, 0), boundaries_{32} {
   add_boundaries(space.program, boundaries_);
   for (const Variant* rival : rivals) add_boundaries(rival->program, boundaries_);
   boundaries_.insert(boundaries_.end(), space.other_constants.begin(), space.other_constants.end());
-  const bool has_rivals = !rivals.empty();
   constexpr Dim3 kOneBlock{1, 1, 1};
   // The command that repeats a huge call's failure fixes every size, and counts on the rest being left as it is.
   const auto is_set = [](const Knob& knob) { return knob.role != Role::kSize || knob.is_fixed(); };
@@ -45,8 +47,13 @@ Generator::Generator(const Space& space, std::vector<const Variant*> rivals, uin
   if (space.purpose == Purpose::kRun && std::ranges::all_of(space.knobs, is_set) &&
       !is_plain_within({.scale = kMaxScale}) && find_huge())
     return;
-  if (!find_first({.rivals = std::move(rivals), .blocks = kOneBlock})) {
-    is_shadowed_ = has_rivals && find_first({.blocks = kOneBlock});
+  // A matmul with no K is small at any scale, and the first call's scale is that of all the rest.
+  const auto find_among = [&](const std::vector<const Variant*>& others) {
+    return (space.purpose == Purpose::kRun && find_first({.rivals = others, .blocks = kOneBlock, .is_full = true})) ||
+           find_first({.rivals = others, .blocks = kOneBlock});
+  };
+  if (!find_among(rivals)) {
+    is_shadowed_ = !rivals.empty() && find_among({});
     if (!is_shadowed_ && !find_first({})) {
       if (space.purpose == Purpose::kRun) find_huge();
       return;
@@ -98,6 +105,9 @@ void Generator::plan() {
   }
   aims_.push_back({.sizes = Sizes::kOnes});
   aims_.push_back({.sizes = Sizes::kSmall, .blocks = several});
+  for (size_t i = 0; i < space_.knobs.size() && space_.purpose == Purpose::kRun; ++i) {
+    if (space_.knobs[i].role == Role::kSize) aims_.push_back({.sizes = Sizes::kOnes, .lengthened = i});
+  }
   for (const int64_t size : {0, 1}) {
     for (size_t i = 0; i < space_.knobs.size(); ++i) {
       const Knob& knob = space_.knobs[i];
@@ -131,15 +141,45 @@ std::optional<Point> Generator::next() {
     }
     Goal goal = goal_;
     goal.blocks = aim.blocks;
+    goal.is_full &= aim.sizes != Aim::Sizes::kRandom && !aim.pinned;
     Point point = draw(aim);
     const std::optional<size_t> pinned = aim.pinned ? std::optional(aim.pinned->first) : std::nullopt;
-    if (repair(point, goal, pinned, kSteps) && seen_.insert(space_.settings_for(point)).second) return point;
+    bool is_found = repair(point, goal, pinned, kSteps);
+    // Where one tile is all the work that a case may do, several must still be tried.
+    goal.is_long = true;
+    if (!is_found && goal.is_full) is_found = repair(point, goal, pinned, kSteps);
+    if (aim.lengthened) {
+      if (!is_found) point = *first_;
+      is_found = lengthen(point, *aim.lengthened);
+    }
+    if (is_found && seen_.insert(space_.settings_for(point)).second) return point;
   }
   return std::nullopt;
 }
 
 bool Generator::allows(const Point& point) const {
-  return distance_to(goal_, space_, point, space_.realize(point)) == 0;
+  Goal goal = goal_;
+  goal.is_full = false;
+  goal.is_long = true;
+  return distance_to(goal, space_, point, space_.realize(point)) == 0;
+}
+
+// To a multiple, which is divisible by whatever the size was. One that the grid covers needs no long loop.
+bool Generator::lengthen(Point& point, size_t size) const {
+  const auto grid = [&] { return grid_of(space_.variant, space_.realize(point)); };
+  const Dim3 first_grid = grid();
+  const int64_t unit = std::clamp<int64_t>(point[size], 1, INT32_MAX);
+  const auto takes = [&](int64_t factor) {
+    point[size] = unit * factor;
+    return space_.knobs[size].holds(point[size]) && allows(point);
+  };
+  for (int64_t factor = (kLongSize + unit - 1) / unit; factor > kManyRounds; factor /= 2) {
+    if (takes(factor)) {
+      if (grid() == first_grid) return true;
+      break;
+    }
+  }
+  return unit > 1 && takes(kManyRounds);
 }
 
 Point Generator::plainest() const {

@@ -18,7 +18,7 @@ namespace crosswarp::calls {
 // It refers to its space.
 class Generator {
  public:
-  Generator(const Space& space, std::vector<const Variant*> rivals, uint64_t seed);
+  Generator(const Space& space, const std::vector<const Variant*>& rivals, uint64_t seed);
 
   // Why it has no call that can be run whole, or "". It may still have huge ones.
   const std::string& obstacle() const { return obstacle_; }
@@ -45,11 +45,13 @@ class Generator {
     Sizes sizes = Sizes::kRandom;
     std::optional<std::pair<size_t, int64_t>> pinned;  // A knob, and its value.
     Dim3 blocks{};
+    std::optional<size_t> lengthened;  // A size.
   };
 
   bool find_first(Goal goal);
   bool find_huge();
   void plan();
+  bool lengthen(Point& point, size_t size) const;
   Point draw(const Aim& aim);
   int64_t draw_size();
   bool repair(Point& point, const Goal& goal, std::optional<size_t> pinned, int steps);

@@ -132,6 +132,7 @@ void BlockChecker::cluster_passed(std::span<const Warp> warps) {
     if ((warps[thread / kWarpSize].alive >> (thread % kWarpSize) & 1) == 0) arrived_in_cluster(thread);
   }
   cluster_.passed = cluster_.arriving.all;
+  cluster_.has_met = true;
   cluster_.has_progressed = true;
 }
 
@@ -139,6 +140,15 @@ void BlockChecker::note_visit(const Access& access, Region& region) {
   BlockChecker& owner = owner_of(access.address);
   if (&owner == this) return;
   owner.visitors_[(index_ << kAgentBits) + access.agent()] = {order.now(), access.agent(), access.site};
+  const Site& site = checker.sites[access.site];
+  // A cooperative grid's barrier would do as well, and is only code.
+  if (!cluster_.has_met && !checker.grid.cooperative && checker.findings.is_new(Finding::Kind::kCluster, site.line)) {
+    checker.report(Finding::Kind::kCluster,
+                   formatted("{} {} the shared memory of block {} at {}, but that block may not have started: no "
+                             "barrier of the cluster comes first",
+                             checker.who(index_, access.agent()), verb_of(site.kind), to_string(owner.block_.ctaid),
+                             checker.place(site.line)));
+  }
   if (!owner.has_ended_) return;
   refuse(Finding::Kind::kCluster, access, &region, [&] {
     return std::pair(formatted("{} of block {}", region.name_near(access.address), to_string(owner.block_.ctaid)),

@@ -52,6 +52,7 @@ struct ClusterState {
   Time start = 0;
   Gathering arriving;  // At its barrier.
   VectorClock passed;  // All that had arrived when that last completed.
+  bool has_met = false;
   bool has_progressed = true;
   uint64_t stalls = 0;
 };

@@ -1,6 +1,7 @@
 #include "runtime/cpu/check/offsets.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "abi/ptx/operands.h"
@@ -136,6 +137,12 @@ Value* Offsets::before(Op& op) {
   if (opcode == "and") {
     // A mask that keeps bit 31 aligns an offset, or is how a compiler writes a cast to 32 bits.
     const uint64_t mask = op.operand(2).is_number() ? ptx::bits_as(op.operand(2), type) : 0;
+    // One of 16 bits is how it writes a cast to 16, perhaps after a shift.
+    if (type.bits > 16 && mask != 0 && mask >> std::countr_zero(mask) == UINT16_MAX && mask >> 31 == 0 &&
+        !loaded_.depends(op.operand(1))) {
+      Value* is_negative = ir.CreateICmpSLT(a, ir.getInt64(0));
+      return ir.CreateAnd(a, ir.CreateSelect(is_negative, ir.getInt64(mask), ir.getInt64(mask | -mask)));
+    }
     if (type.bits < 32 || is_loaded || (mask >> 28 & 0xF) != 0xF) return nullptr;
     return ir.CreateAnd(type.bits == 64 && mask >> 32 == 0 ? widen(op, 1, ptx::kU32) : a, mask | (UINT64_MAX << 32));
   }

@@ -12,8 +12,8 @@
 namespace crosswarp::cpu::check {
 namespace {
 
-// kPoison is a NaN, which `max` and `min` ignore. These are large numbers of each sign, in any type.
-constexpr std::array kOtherFills{0x7A, 0xFA};
+// kPoison is a NaN, which `max` and `min` ignore. These are large numbers of each sign, in any type, and a clear flag.
+constexpr std::array kOtherFills{0x7A, 0xFA, 0};
 constexpr size_t kMaxLinesTried = 16;
 
 constexpr uint64_t kStepsInSample = 1 << 17;

@@ -93,3 +93,30 @@ __global__ void trusts_shuffle(float* y) {
   if (!BUG) __syncwarp();
   y[threadIdx.x] = first + tile[31 - threadIdx.x];  // trusts_shuffle: shared-race
 }
+
+template <bool BUG>
+__global__ void wraps_short(const float* x, float* y) {
+  const std::conditional_t<BUG, uint16_t, uint32_t> row = blockIdx.x;
+  y[blockIdx.x] = x[row];  // wraps_short: wrap x
+}
+
+template <bool BUG>
+__global__ void stale_flag(const int* x, float* y) {
+  __shared__ int is_done[64];
+  if (!BUG || threadIdx.x < 63) is_done[threadIdx.x] = x[threadIdx.x] > 0;
+  __syncthreads();
+  y[threadIdx.x] = is_done[threadIdx.x ^ 1] ? 2 : 3;  // stale_flag: stale
+}
+
+template <bool BUG>
+__global__ void reuses_stage(const float* a, float* c, int k) {
+  constexpr int kStages = 8;
+  __shared__ float stages[kStages][64];
+  float sum = 0;
+  for (int step = 0; step < k / 64; ++step) {
+    stages[step % kStages][threadIdx.x] = a[step * 64 + threadIdx.x];  // reuses_stage: shared-race
+    if (!BUG || step < kStages) __syncthreads();
+    sum += stages[step % kStages][63 - threadIdx.x];
+  }
+  c[threadIdx.x] += sum;
+}

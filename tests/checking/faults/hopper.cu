@@ -214,14 +214,25 @@ template <bool BUG>
 __global__ void multicasts_early(const float* x, float* y) {
   __shared__ Stage stage;
   const cg::cluster_group cluster = cg::this_cluster();
+  cluster.sync();
   stage.begin();
   if (!BUG) cluster.sync();
   if (threadIdx.x == 0) stage.expect(kBytes);
   if (cluster.thread_rank() == kTile) {
-    ptx::cp_async_bulk(  // multicasts_early: shared-race
+    ptx::cp_async_bulk(  // multicasts_early: unready
         ptx::space_cluster, ptx::space_global, stage.tile, x, kBytes, &stage.full, uint16_t{3});
   }
   stage.wait(0);
   y[cluster.thread_rank()] = stage.tile[threadIdx.x];
   cluster.sync();
+}
+
+template <bool BUG>
+__global__ void visits_early(float* y) {
+  __shared__ float own[kTile];
+  const cg::cluster_group cluster = cg::this_cluster();
+  if (!BUG) cluster.sync();
+  cluster.map_shared_rank(own, 1 - cluster.block_rank())[threadIdx.x] = blockIdx.x;  // visits_early: unstarted
+  cluster.sync();
+  y[cluster.thread_rank()] = own[threadIdx.x];
 }

@@ -95,7 +95,8 @@ void mbarrier(Op& op) {
   if (kind == "init") {
     call_waiting(op, initialise_barrier, {barrier_place(op, 0, space, Site::Kind::kWrite), op.read(1, ptx::kU32)});
   } else if (kind == "inval") {
-    op.call(invalidate_barrier, {op.thread(), barrier_place(op, 0, space, Site::Kind::kWrite)});
+    // It races with no other use: one lane of a warp ends a cuda::pipeline for all, after only a `match`.
+    op.call(invalidate_barrier, {op.thread(), barrier_place(op, 0, space)});
   } else if (kind == "pending_count") {
     op.write(0, op.ir.CreateAnd(op.read(1, ptx::kU32), kMaxCount), ptx::kU32);
   } else {

@@ -6,7 +6,9 @@ import pytest
 from support.built import kernel, project
 from support.projects import build, crosswarp
 
-SOURCE = """#include <cuda/atomic>
+SOURCE = """#include <cooperative_groups.h>
+#include <cuda/atomic>
+#include <cuda/pipeline>
 #include <cuda_awbarrier_primitives.h>
 #include <cuda_fp16.h>
 
@@ -46,6 +48,24 @@ __global__ void discards_padding(const float* x, float* y, int n) {
 }
 
 __global__ void hashes(const float* table, float* y) { y[threadIdx.x] = table[threadIdx.x * 2654435761u >> 26]; }
+
+__global__ void ring(const float* table, float* y, int start) {
+  y[threadIdx.x] = table[(start + threadIdx.x) & 0xFFFF];
+}
+
+#pragma nv_diag_suppress static_var_with_dynamic_init
+__global__ void pipelined(const float* x, float* y) {
+  __shared__ float tile[64];
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 1> state;
+  const auto block = cooperative_groups::this_thread_block();
+  auto pipeline = cuda::make_pipeline(block, &state);
+  pipeline.producer_acquire();
+  cuda::memcpy_async(block, tile, x, sizeof tile, pipeline);
+  pipeline.producer_commit();
+  pipeline.consumer_wait();
+  y[threadIdx.x] = tile[63 - threadIdx.x];
+  pipeline.consumer_release();
+}
 """
 ONE_BLOCK = "block = 64\ngrid = 1"
 KERNELS = [
@@ -55,6 +75,8 @@ KERNELS = [
     ("through_table(table: u64[n], y: out f32[n])", 'block = 1\ngrid = "n"'),
     ("discards_padding(x: f32[48], y: out f32[64], n: i32)", ONE_BLOCK),
     ("hashes(table: f32[64], y: out f32[64])", ONE_BLOCK),
+    ("ring(table: f32[65536], y: out f32[64], start: i32)", ONE_BLOCK),
+    ("pipelined(x: f32[64], y: out f32[64])", ONE_BLOCK),
 ]
 X = np.arange(64, dtype=np.float32)
 
@@ -117,3 +139,12 @@ def test_unwritten_memory_may_be_read_and_discarded(right):
 
 def test_a_hash_may_wrap(right):
     assert right.hashes(X).tolist() == [i * 2654435761 % 2**32 >> 26 for i in range(64)]
+
+
+@pytest.mark.parametrize("start", [65500, -20])
+def test_a_ring_may_wrap(right, start):
+    assert right.ring(np.arange(65536, dtype=np.float32), start).tolist() == [(start + i) % 65536 for i in range(64)]
+
+
+def test_one_lane_may_end_a_pipeline_for_its_warp(right):
+    assert right.pipelined(X).tolist() == X[::-1].tolist()
