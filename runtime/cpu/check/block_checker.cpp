@@ -130,17 +130,23 @@ std::byte* BlockChecker::check_anywhere(Access access, uint64_t alignment) {
     return nullptr;
   }
   site.region = region;
-  // In a sample, the blocks that would have written it have not run.
-  if (checker.manner.sample && region->tag != 0 && region->writable && site.kind != Site::Kind::kWrite &&
-      site.kind != Site::Kind::kReduce)
-    checker.manner.trusts_values = false;
   const bool is_allowed = region->holds(access.address, access.bytes)
                               ? check_within(access, *region, access.address - region->begin)
                               : check_elements(access, *region);
-  if (!is_allowed || region->is_reserved) return nullptr;
-  if (region->kind == Region::Kind::kShared) note_visit(access, *region);
-  if (site.is_atomic()) synchronise(access, *region);
-  return reinterpret_cast<std::byte*>(access.address - region->tag);
+  return is_allowed ? admit(access, *region) : nullptr;
+}
+
+// For an access that has passed its checks.
+std::byte* BlockChecker::admit(const Access& access, Region& region) {
+  const Site& site = checker.sites[access.site];
+  // In a sample, the blocks that would have written it have not run.
+  if (checker.manner.sample && region.tag != 0 && region.writable && site.kind != Site::Kind::kWrite &&
+      site.kind != Site::Kind::kReduce)
+    checker.manner.trusts_values = false;
+  if (region.is_reserved) return nullptr;
+  if (region.kind == Region::Kind::kShared) note_visit(access, region);
+  if (site.is_atomic()) synchronise(access, region);
+  return reinterpret_cast<std::byte*>(access.address - region.tag);
 }
 
 // A GPU has few atomics narrower than a word, so compilers update the aligned word around a narrow element, and leave
@@ -151,7 +157,7 @@ std::byte* BlockChecker::check_word(const Access& access, uint32_t changed) {
                    : site.space == Space::kLocal         ? nullptr
                                                          : find(access);
   const bool may_be_narrow =
-      region != nullptr && !region->is_watched && access.address % access.bytes == 0 &&
+      region != nullptr && access.address % access.bytes == 0 &&
       (region->tag != 0 && region->kind == Region::Kind::kTensor ? region->buffer.item_size < 4
                                                                  : !region->holds(access.address, access.bytes));
   if (!may_be_narrow) return check(access, access.bytes);
@@ -175,8 +181,7 @@ std::byte* BlockChecker::check_word(const Access& access, uint32_t changed) {
                                          *touched[within] * item))
       return nullptr;
   }
-  synchronise({access.by, access.site, word, access.bytes}, *region);
-  return reinterpret_cast<std::byte*>(word - region->tag);
+  return admit({access.by, access.site, word, access.bytes}, *region);
 }
 
 // Kernels let sums wrap on purpose, as in a hash. It is a fault if the exact sum names an element of the same buffer.

@@ -173,6 +173,7 @@ class BlockChecker {
   // ---- Bounds and permissions (block_checker.cpp) ----
 
   std::byte* check_anywhere(Access access, uint64_t alignment);
+  std::byte* admit(const Access& access, Region& region);
   Region* find(const Access& access);
   bool check_local(const Access& access, uint64_t alignment);
   bool check_elements(const Access& access, Region& region);

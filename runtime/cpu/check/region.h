@@ -57,7 +57,7 @@ struct Region {
   bool writable;
   bool tracked;              // For races.
   bool is_reserved = false;  // It has only addresses: see kMaxSampledBytes.
-  bool is_watched = false;   // It is reserved, or is shared memory in a cluster, so no access takes the fast path.
+  bool is_watched = false;   // No access to it takes the fast path: see BlockChecker::admit.
   bool is_abused = false;    // A write to it was refused.
   Time since = 1;            // Older accesses in the shadow are ignored: they were to an earlier block's shared memory.
   Shadow shadow;

@@ -15,19 +15,19 @@ constexpr uint64_t kComparand = kEffect << 2;  // Of a compare-and-swap.
 
 bool is_write(const ptx::Instruction& instruction) { return instruction.is_one_of({"st", "atom", "red"}); }
 
-// Whether all that it does is to set its first operand.
+// Whether all that it does is to set its first operand, and perhaps the carry.
 bool is_pure(const ptx::Instruction& instruction) {
   const ptx::Effect effect = ptx::effect_of(instruction.opcode);
   const bool may_do_more = effect == ptx::Effect::kUnknown || effect == ptx::Effect::kWrite ||
                            effect == ptx::Effect::kCall || instruction.opcode == "wgmma";
-  return !instruction.operands.empty() && !may_do_more && !instruction.has("cc") &&
+  return !instruction.operands.empty() && !may_do_more &&
          !instruction.is_one_of({"bra", "brx", "bar", "barrier", "alloca", "stackrestore"});
 }
 
 }  // namespace
 
 // Propagates backwards, from uses to definitions, until nothing changes.
-Uses::Uses(const ptx::Body& body) {
+Uses::Uses(const ptx::Body& body) : detours_(find_detours(body)) {
   collect(body);
   for (changed_ = true; std::exchange(changed_, false);) {
     for (const ptx::Instruction* instruction : std::views::reverse(instructions_)) follow(*instruction);
@@ -39,6 +39,9 @@ void Uses::collect(const ptx::Body& body) {
     const auto* instruction = statement.as<ptx::Instruction>();
     if (instruction == nullptr) continue;
     instructions_.push_back(instruction);
+    // Its address may then be anywhere.
+    if (instruction->is_one_of({"cvta", "call"}) && !instruction->has("global") && !instruction->has("shared"))
+      local_ = kEffect;
     if (instruction->guard && is_write(*instruction)) {
       guards_.try_emplace(instruction->guard->name, 1U << (guards_.size() % 32));
     }
@@ -47,11 +50,23 @@ void Uses::collect(const ptx::Body& body) {
 
 // Gives the instruction's inputs the reach of its result or, if it has a side effect, of that effect.
 void Uses::follow(const ptx::Instruction& instruction) {
+  if (const auto detour = detours_.find(&instruction); detour != detours_.end() && instruction.guard) {
+    Reach chosen = 0;
+    for (const ptx::Instruction* each : detour->second) chosen |= reach_of_result(*each);
+    return add(*instruction.guard, chosen & ~kComparand);
+  }
+  if (instruction.opcode == "st" && instruction.has("local")) {
+    if (instruction.guard) add(*instruction.guard, local_);
+    for (const ptx::Operand& operand : instruction.operands) add(operand, local_);
+    return;
+  }
   const bool pure = is_pure(instruction);
   Reach reach = instruction.opcode == "wgmma" ? kEffect | kOtherLanes : kEffect;
   if (pure) {
-    reach = reach_of(instruction.operands[0]);
+    reach = reach_of_result(instruction);
+    if (instruction.is_one_of({"addc", "subc", "madc"})) widen(carry_, reach);
     if (instruction.opcode == "ld") reach &= ~kComparand;
+    if (instruction.has("local")) widen(local_, reach);
     if (reach != 0 && instruction.has("sync")) reach |= kOtherLanes;  // shfl, vote, mma and the like.
   }
   if (instruction.guard) add(*instruction.guard, reach);
@@ -63,8 +78,10 @@ void Uses::follow(const ptx::Instruction& instruction) {
 
 void Uses::add(const ptx::Operand& operand, Reach reach) {
   for (const ptx::Operand& item : operand.items) add(item, reach);
-  if (operand.name.empty()) return;
-  Reach& known = registers_[operand.name];
+  if (!operand.name.empty()) widen(registers_[operand.name], reach);
+}
+
+void Uses::widen(Reach& known, Reach reach) {
   changed_ |= (reach & ~known) != 0;
   known |= reach;
 }
@@ -74,6 +91,12 @@ Uses::Reach Uses::reach_of(const ptx::Operand& operand) const {
   Reach reach = found == registers_.end() ? 0 : found->second;
   for (const ptx::Operand& item : operand.items) reach |= reach_of(item);
   return reach;
+}
+
+Uses::Reach Uses::reach_of_result(const ptx::Instruction& instruction) const {
+  if (instruction.opcode == "st") return local_;
+  if (instruction.opcode == "bra" || instruction.operands.empty()) return 0;
+  return reach_of(instruction.operands[0]) | (instruction.has("cc") ? carry_ : 0);
 }
 
 void Uses::describe(const ptx::Instruction& instruction, Site& site) const {

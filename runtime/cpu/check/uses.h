@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "abi/ptx/syntax.h"
+#include "runtime/cpu/check/detours.h"
 #include "runtime/cpu/check/sites.h"
 
 namespace crosswarp::cpu::check {
@@ -28,11 +29,16 @@ class Uses {
   void collect(const ptx::Body& body);
   void follow(const ptx::Instruction& instruction);
   void add(const ptx::Operand& operand, Reach reach);
+  void widen(Reach& known, Reach reach);
   Reach reach_of(const ptx::Operand& operand) const;
+  Reach reach_of_result(const ptx::Instruction& instruction) const;
 
   std::vector<const ptx::Instruction*> instructions_;
   std::unordered_map<std::string_view, uint32_t> guards_;
   std::unordered_map<std::string_view, Reach> registers_;
+  Detours detours_;
+  Reach local_ = 0;  // Of whatever is in local memory.
+  Reach carry_ = 0;
   bool changed_ = false;
 };
 

@@ -49,6 +49,13 @@ __global__ void discards_padding(const float* x, float* y, int n) {
 
 __global__ void hashes(const float* table, float* y) { y[threadIdx.x] = table[threadIdx.x * 2654435761u >> 26]; }
 
+// The value that races only chooses which other one is stored.
+__global__ void chooses(float* y, float a) {
+  float value = a;
+  for (int i = 0; i < y[63 - threadIdx.x]; ++i) value = value * value + a;
+  if (a > 0) y[threadIdx.x] = value;
+}
+
 __global__ void ring(const float* table, float* y, int start) {
   y[threadIdx.x] = table[(start + threadIdx.x) & 0xFFFF];
 }
@@ -75,6 +82,7 @@ KERNELS = [
     ("through_table(table: u64[n], y: out f32[n])", 'block = 1\ngrid = "n"'),
     ("discards_padding(x: f32[48], y: out f32[64], n: i32)", ONE_BLOCK),
     ("hashes(table: f32[64], y: out f32[64])", ONE_BLOCK),
+    ("chooses(y: inout f32[64], a: f32)", ONE_BLOCK),
     ("ring(table: f32[65536], y: out f32[64], start: i32)", ONE_BLOCK),
     ("pipelined(x: f32[64], y: out f32[64])", ONE_BLOCK),
 ]
@@ -148,3 +156,8 @@ def test_a_ring_may_wrap(right, start):
 
 def test_one_lane_may_end_a_pipeline_for_its_warp(right):
     assert right.pipelined(X).tolist() == X[::-1].tolist()
+
+
+def test_a_value_that_only_steers_a_computation_still_races(right):
+    with pytest.raises(cw.KernelError, match=r"data race on y\["):
+        right.chooses(X.copy(), 0.25)
