@@ -21,6 +21,14 @@ std::string misaligned(uint64_t alignment) {
   return formatted("its address is misaligned: it must be a multiple of {}", alignment);
 }
 
+// The word around a narrow atomic may pass the end of its allocation, though never of its page.
+[[gnu::no_sanitize_address]] uint64_t peek(uint64_t address, uint64_t bytes) {
+  uint64_t value = 0;
+  for (uint64_t i = 0; i < std::min(bytes, sizeof value); ++i)
+    value = value << 8 | reinterpret_cast<const volatile uint8_t*>(address)[i];
+  return value;
+}
+
 }  // namespace
 
 BlockChecker::BlockChecker(Checker& checker, ClusterState& cluster, const Block& block)
@@ -323,9 +331,7 @@ void BlockChecker::synchronise(const Access& access, const Region& region) {
   const uint32_t thread = access.by.index;
   if (site.kind == Site::Kind::kRead || site.kind == Site::Kind::kUpdate) {
     order.acquire(thread, access.address);
-    std::pair<uint64_t, uint64_t> found{access.address, 0};
-    std::memcpy(&found.second, reinterpret_cast<const void*>(access.address - region.tag),
-                std::min(access.bytes, sizeof found.second));
+    const std::pair found(access.address, peek(access.address - region.tag, access.bytes));
     cluster_.has_progressed |= std::exchange(access.by.polled, found) != found;
     access.by.polling_site = access.site;
     access.by.awaited = 0;
