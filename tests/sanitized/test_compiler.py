@@ -24,6 +24,7 @@ RUST = "#![no_std]\nuse crosswarp::*;\n#[kernel]\nfn k(x: &[f32]) {{\n{}\n}}\n"
 TRITON = "import triton\nimport triton.language as tl\n@triton.jit\ndef k(x):\n    {}\n"
 NUMBA = "from numba import cuda\n@cuda.jit\ndef k(x):\n    {}\n"
 CUTILE = "import cuda.tile as ct\n@ct.kernel\ndef k(x):\n    {}\n"
+BLACKWELL = re.compile(r"sm_1\d\d")
 BY_TILE = "grid = 1"
 BY_THREAD = "block = 32\ngrid = 1"
 
@@ -56,10 +57,13 @@ REFUSED = {
 
 def contents(package):
     """The images' digests, and not the manifest's: GCC and clang may number the nodes of a program differently."""
-    summary = json.loads(crosswarp("inspect", package, "--json").stdout)
-    for image in summary["images"]:
-        if image["kind"] == "cubin" and re.match(r"sm_1\d\d", image["target"]):  # See docs/format.md.
-            image["digest"] = None
+
+    def without_what_varies(item):  # See docs/format.md.
+        if item.get("kind") == "cubin" and BLACKWELL.match(item["target"]):
+            return item | {"digest": None, "size": None}
+        return item | {"value": None} if BLACKWELL.match(item.get("key", "")) else item
+
+    summary = json.loads(crosswarp("inspect", package, "--json").stdout, object_hook=without_what_varies)
     return summary | {"digest": None}
 
 
