@@ -35,7 +35,10 @@ def package(tmp_path_factory):
         for name, (steps, temporary, _) in FAULTS.items()
     ]
     right = operator("fours(x, y=t)", "move(t[:1], y=y[:1])", "copy(t[1:], y=y[1:])", temporaries=["t: f32[n]"])
-    return build(tmp_path_factory.mktemp("faults"), files(move(), UNCHECKED, FOURS, right, *tables))
+    staged = operator(
+        "copy(x, y=t)", "copy(t, y=y)", signature="staged(x: f32[n], y: out f32[n])", temporaries=["t: f32[n]"]
+    )
+    return build(tmp_path_factory.mktemp("faults"), files(move(), UNCHECKED, FOURS, right, staged, *tables))
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -50,3 +53,8 @@ def test_callees_own_limits_are_no_fault_and_private_kernels_are_checked_through
     report = crosswarp("check", package, "--cases", "2").stdout
     assert "demo.f" in report
     assert "demo.spill" not in report
+
+
+def test_a_huge_calls_temporaries_are_only_reserved(package):
+    result = crosswarp("check", package, "staged")
+    assert result.returncode == 0, result.stdout
