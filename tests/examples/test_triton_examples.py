@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 
 import crosswarp as cw
 import pytest
@@ -57,6 +58,26 @@ def test_attention_agrees_with_pytorch(layers, device, groups, length, width):
     q, k, v = fused.transpose(1, 2).split([4, groups, groups], 1)
     expected = F.scaled_dot_product_attention(q.float(), k.float(), v.float(), is_causal=True, enable_gqa=True)
     assert_close(layers.attention(q, k, v), expected.half(), atol=2e-3, rtol=2e-3)
+
+
+ON_BOTH_DEVICES = """
+import sys, crosswarp, torch
+layers = crosswarp.load(sys.argv[1])
+torch.manual_seed(0)
+for kernel, shapes in [(layers.matmul, [(1030, 192), (192, 272)]), (layers.attention, [(1, 2, 300, 128)] * 3)]:
+    tensors = [torch.randn(shape).half() for shape in shapes]
+    simulated, real = kernel(*tensors), kernel(*(tensor.cuda() for tensor in tensors)).cpu()
+    torch.testing.assert_close(simulated, real, rtol=2**-10, atol=2**-12)
+    print(f"{shapes}: {(simulated == real).double().mean():.2%} of the values are the same")
+"""
+
+
+@pytest.mark.gpu
+def test_hoppers_code_gives_the_gpus_values_on_the_cpu_device():
+    if torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("needs a Hopper GPU")
+    command = [sys.executable, "-c", ON_BOTH_DEVICES, PACKAGES / "layers.cwk"]
+    subprocess.run(command, env={**os.environ, "CROSSWARP_CPU_TARGET": "sm_90"}, check=True)
 
 
 def test_attention_refuses_heads_that_do_not_divide_into_groups(layers, device):

@@ -131,6 +131,9 @@ def tensors():
     yield from tiles("of bytes", "u8", [208], [], [128], [96])
     for swizzle in range(4):
         yield from tiles(f"with swizzle {swizzle}", "f16", [56, 7], [128], [8 << swizzle, 8], [8, 1], swizzle=swizzle)
+    for swizzle, row in [(1, 8), (2, 16), (3, 8), (3, 24), (3, 32)]:
+        note = f"with swizzle {swizzle} and short rows of {row}"
+        yield from tiles(note, "f16", [56, 7], [128], [row, 8], [8, 1], swizzle=swizzle)
     yield from tiles("before the tensor", "f32", [12, 5], [64], [8, 4], [-4, -1])
     for type_name in ("f16", "bf16", "f32", "f64"):
         yield from tiles(f"filled with NaNs of {type_name}", type_name, [8, 2], [64], [16, 4], [0, -1], fill=1)
