@@ -31,12 +31,13 @@ const char* flaw_of(const TensorMapFields& map, uint32_t rank) {
   const uint64_t row = map.box[0] * size_of(map.type);
   if (row % kChunk != 0 || map.address % kChunk != 0)
     return "used a tensor map whose address or box rows are not multiples of 16 bytes";
-  if (map.swizzle != 0 && row != kChunk << map.swizzle)
-    return "used a tensor map whose box rows are not as long as its swizzle, which the CPU device does not support";
+  if (map.swizzle != 0 && row > kChunk << map.swizzle)
+    return "used a tensor map whose box rows are longer than its swizzle";
   return nullptr;
 }
 
-// One box, row by row. In shared memory the rows follow each other, and are then swizzled.
+// One box, row by row. In shared memory the rows follow each other, and are then swizzled. A row that is shorter than
+// the swizzle still takes its whole span, of which the rest is neither touched nor counted in the copy's bytes.
 class Box {
  public:
   Box(const TensorMapFields& map, const BulkOperands& operands)
@@ -88,8 +89,9 @@ class Box {
   template <class Visit>
   void for_each_piece(const Port& shared, uint64_t row, Visit visit) const {
     const uint64_t size = map_.swizzle != 0 ? kChunk : row_.size();
+    const uint64_t pitch = size << map_.swizzle;
     for (uint64_t at = 0; at < row_.size(); at += size) {
-      const uint64_t offset = swizzled(shared.address() + (row * row_.size()) + at, map_.swizzle) - shared.address();
+      const uint64_t offset = swizzled(shared.address() + (row * pitch) + at, map_.swizzle) - shared.address();
       visit(offset, row_.subspan(at, size), offset == 0 ? kTileAlignment : kChunk);
     }
   }
