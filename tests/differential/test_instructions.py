@@ -8,9 +8,7 @@ from differential import recording
 from differential.case import Tolerance
 from differential.kernels import FAMILIES, build_family, cases_of, inputs_of, kernels_of
 
-SPELLINGS = 4065  # Opcodes with their types and modifiers, such as fma.rz.ftz.f32.
-UNRECORDED = ["asynchronous", "clusters", "hopper", "warpgroups"]
-RECORDED = [family for family in FAMILIES if family not in UNRECORDED]
+SPELLINGS = 4338  # Opcodes with their types and modifiers, such as fma.rz.ftz.f32.
 KERNELS = [kernel for family in FAMILIES for kernel in kernels_of(family)]
 
 
@@ -40,8 +38,6 @@ def differences(case, got, want):
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_results_match_the_recording(package_of, where, kernel):
     results = kernel.run(package_of(kernel.family), where)
-    if kernel.family in UNRECORDED:
-        pytest.skip("it ran, but there is no recording to compare it with")
     lines = []
     for case, got in zip(kernel.cases, results):
         lines += differences(case, got, recording.recorded(kernel.family, case))
@@ -77,14 +73,10 @@ def test_a_tolerance_accepts_no_more_than_it_states(tolerance, type_name, got, w
 
 
 def test_the_suite_covers_as_many_spellings_as_the_docs_say():
-    assert len({case.spelling for family in RECORDED for case in cases_of(family)}) == SPELLINGS
+    assert len({case.spelling for family in FAMILIES for case in cases_of(family)}) == SPELLINGS
 
 
-def test_every_recording_is_compared():
-    assert [family for family in FAMILIES if recording.load(family)] == RECORDED
-
-
-@pytest.mark.parametrize("family", RECORDED)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_each_case_is_recorded_once_as_it_is_now(family):
     cases = cases_of(family)
     assert [case.name for case in cases if recording.recorded(family, case) is None] == [], "see record.py"

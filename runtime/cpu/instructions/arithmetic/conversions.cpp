@@ -79,10 +79,11 @@ Value* float_to_float(Op& op, Type to, Type from) {
   // A NaN keeps its payload to or from f64, and where the conversion only moves bits.
   const bool only_moves =
       to == ptx::kF32 && (from == to || from == ptx::kBF16) && !flushes && whole == Intrinsic::not_intrinsic;
-  const bool keeps_payload = to.bits == 64 || (from.bits == 64 && to != ptx::kBF16) || only_moves;
+  const bool keeps_payload = to.bits == 64 || from.bits == 64 || only_moves;
   std::vector<Value*> lanes;
   for (size_t index = to.lanes; index > 0; --index) {
     Value* x = read_number(op, index, from, flushes);
+    if (flushes && from == ptx::kBF16 && to == ptx::kF32) x = flush(ir, x, to);
     if (flushes && from == ptx::kF32 && keeps_payload) {
       x = ir.CreateBitCast(with_canonical_nan(ir, x, to_bits(ir, x)), x->getType());
     }

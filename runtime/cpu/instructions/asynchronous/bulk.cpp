@@ -38,6 +38,8 @@ Bits combine_floats(Reduction reduction, DType dtype, bool flushes, Bits old, Bi
   const auto flushed = [&](double x) { return flushes && std::abs(x) < 0x1p-126 ? std::copysign(0.0, x) : x; };
   const double a = flushed(decode_float(reinterpret_cast<const char*>(&old), dtype));
   const double b = flushed(decode_float(reinterpret_cast<const char*>(&given), dtype));
+  // As in an atomic on global memory, a double's NaN is not quieted.
+  if (dtype == DType::F64 && (std::isnan(a) || std::isnan(b))) return std::isnan(b) ? given : old;
   const bool is_less = a < b || (a == b && std::signbit(a));
   const double result = reduction == Reduction::kAdd ? flushed(a + b)
                         : std::isnan(b) || (!std::isnan(a) && is_less == (reduction == Reduction::kMin)) ? a
@@ -109,14 +111,14 @@ void send_value(Thread* thread, int32_t line, const BulkOperands* operands, Redu
 
 // ---- Translation ----
 
-// Plain bytes need none.
+// Plain bytes need none. Unlike an atomic, a bulk addition keeps subnormal floats on a GPU.
 Format take_format(Op& op, Reduction reduction) {
   if (reduction == Reduction::kNone) return Format::kU8;
   op.take("noftz");
   using enum TensorMapFields::Type;
   const std::optional<Format> format = op.take_choice<Format>({{"f16", kF16},
                                                                {"bf16", kBF16},
-                                                               {"f32", kF32Ftz},
+                                                               {"f32", kF32},
                                                                {"f64", kF64},
                                                                {"b32", kU32},
                                                                {"u32", kU32},
