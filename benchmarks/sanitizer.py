@@ -26,7 +26,7 @@ TOOLS = {"memcheck": ["--padding", "1024"], "racecheck": [], "initcheck": [], "s
 # A tool's own kind of finding, and not just its note that the launch failed.
 FINDINGS = {
     "memcheck": r"Invalid __|Misaligned|Out-of-range|Malloc/Free",
-    "racecheck": r"Race reported|hazard detected",
+    "racecheck": r"Race reported|hazard detected|Potential invalid __shared__",
     "initcheck": r"Uninitialized ",
     "synccheck": r"Barrier error",
 }
@@ -76,7 +76,9 @@ def describe(printed: dict[str, str]) -> str:
         return ", ".join(finders)
     if all(re.search(r"^finished$", text, re.MULTILINE) for text in printed.values()):
         return "missed"
-    return "hangs" if any(text.endswith("\nhung\n") for text in printed.values()) else "the launch fails"
+    if hung := [tool for tool, text in printed.items() if text.endswith("\nhung\n")]:
+        return "hangs" if len(hung) == len(printed) else f"hangs under {' and '.join(hung)}"
+    return "the launch fails"
 
 
 def main() -> None:
