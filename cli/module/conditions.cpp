@@ -10,7 +10,6 @@ namespace crosswarp::hosting {
 namespace {
 
 constexpr std::string_view kNamesOfGpu = R"( target_arch="nvptx64" target_os="cuda" target_vendor="nvidia" )";
-constexpr std::string_view kIncidentalToGpu = R"( panic="abort" target_abi="" target_env="" )";
 
 // The indices of the keys of each `key = "value"` in the `cfg`, or its like, whose name is at `at`.
 std::vector<size_t> keys_of_cfg(const Tokens& tokens, size_t at) {
@@ -28,20 +27,114 @@ std::string condition_at(const Tokens& tokens, size_t key) {
   return formatted("{}={}", tokens[key].text, tokens[key + 2].text);
 }
 
+// The index after the macro's definition that begins at `at`, or 0 if none does.
+size_t end_of_definition(const Tokens& tokens, size_t at) {
+  return tokens.are(at, {"macro_rules", "!"}) ? tokens.after(at + (tokens.is(at + 2, "$") ? 4 : 3)) : 0;
+}
+
+// Whether the token opens an attribute, or the arguments of a macro.
+bool opens_arguments(const Tokens& tokens, size_t at) {
+  if (tokens[at].kind != Token::Kind::kOpen) return false;
+  if (!tokens.is(at - 1, "!")) return tokens.is(at - 1, "#");
+  return tokens.is(at - 2, "#") ||
+         (tokens.is_word(at - 2) && !stubs::is_listed(" if match return while ", tokens[at - 2].text));
+}
+
 }  // namespace
 
-Excerpt excerpt_under(const Conditions& hosts, const Tokens& tokens) {
-  Excerpt excerpt(tokens);
+Conditions::Conditions(Lines hosts, const Lines& gpus) : hosts_(std::move(hosts)) {
+  for (const std::string& line : gpus) {
+    if (line.ends_with('"') && !hosts_.contains(line) && !stubs::is_listed(kNamesOfGpu, line)) gpus_own_.insert(line);
+  }
+}
+
+std::set<size_t> Conditions::keys_to_rename(const Tokens& tokens) const {
+  std::set<size_t> keys;
   for (size_t at = 0; at < tokens.size(); ++at) {
     for (const size_t key : keys_of_cfg(tokens, at)) {
-      const std::string condition = condition_at(tokens, key);
-      if (stubs::is_listed(kIncidentalToGpu, condition) && !hosts.contains(condition)) excerpt.after[key] = "_of_host";
+      if (gpus_own_.contains(condition_at(tokens, key))) keys.insert(key);
     }
   }
+  return keys;
+}
+
+Excerpt Conditions::excerpt_of(const Tokens& tokens) const {
+  Excerpt excerpt(tokens);
+  for (const size_t key : keys_to_rename(tokens)) excerpt.after[key] = "_of_host";
   return excerpt;
 }
 
-std::optional<size_t> false_alternative_in(const Conditions& hosts, const Tokens& tokens, size_t begin, size_t end) {
+const std::string* Conditions::condition_begun_at(const Tokens& tokens, size_t at) const {
+  if (!tokens.is_word(at) || stubs::is_listed(" $ . :: fn let ", tokens[at - 1].text) ||
+      stubs::is_listed(" ! . :: ( ", tokens[at + 1].text)) {
+    return nullptr;
+  }
+  const std::string_view value = tokens[at + 2].text;
+  const bool is_plain = tokens.is(at + 1, "=") && value.starts_with('"') && value.find('\\') == std::string_view::npos;
+  const std::string start = formatted("{}={}", tokens[at].name(), is_plain ? value : "");
+  const auto found = gpus_own_.lower_bound(start);
+  return found != gpus_own_.end() && found->starts_with(start) ? &*found : nullptr;
+}
+
+void Conditions::doubt(std::string_view macro, const std::string& condition) {
+  for (std::vector<std::string_view> left{macro}; !left.empty();) {
+    const auto [added, is_new] = doubted_.emplace(left.back(), condition);
+    left.pop_back();
+    const auto users = users_.find(added->first);
+    if (is_new && users != users_.end()) left.insert(left.end(), users->second.begin(), users->second.end());
+  }
+}
+
+void Conditions::add_macros(const Tokens& tokens, bool is_own) {
+  const std::set<size_t> renamed = is_own ? keys_to_rename(tokens) : std::set<size_t>{};
+  const auto add_use = [&](std::string_view user, std::string_view word) {
+    users_[std::string(word)].emplace(user);
+    if (const auto used = doubted_.find(word); used != doubted_.end()) doubt(user, used->second);
+  };
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens.is(at, "as") && tokens.is_word(at - 1)) add_use(tokens[at + 1].name(), tokens[at - 1].name());
+    const std::string_view macro = tokens[at + 2].name();
+    for (size_t in = at + 3, end = end_of_definition(tokens, at); in < end; ++in) {
+      if (!tokens.is_word(in) || tokens.is(in - 1, "$") || renamed.contains(in)) continue;
+      add_use(macro, tokens[in].name());
+      if (const std::string* condition = condition_begun_at(tokens, in)) doubt(macro, *condition);
+    }
+  }
+}
+
+// Any of them may write what the crate has anywhere, as tokens or inside a string.
+void Conditions::add_procedural_macros(const Tokens& tokens) {
+  std::string text;
+  for (size_t at = 0; at < tokens.size(); ++at) text += tokens[at].text;
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\\'; });
+  const auto condition = std::ranges::find_if(gpus_own_, [&](const auto& it) { return text.find(it) != text.npos; });
+  for (size_t at = 0; condition != gpus_own_.end() && at < tokens.size(); ++at) {
+    if (!tokens.are(at, {"#", "["}) || !tokens[at + 2].text.starts_with("proc_macro")) continue;
+    size_t name = at + 4;  // A derive's is in its attribute.
+    while (!tokens.is(at + 3, "(") && name < tokens.size() && !tokens.is(name - 1, "fn")) ++name;
+    doubt(tokens[name].name(), *condition);
+  }
+}
+
+std::vector<Conditions::Doubt> Conditions::doubts_in(const Tokens& tokens) const {
+  const std::set<size_t> renamed = keys_to_rename(tokens);
+  std::vector<Doubt> doubts;
+  size_t end_of_arguments = 0;
+  for (size_t at = 0; at < tokens.size(); at = std::max(at + 1, end_of_definition(tokens, at))) {
+    if (opens_arguments(tokens, at)) end_of_arguments = std::max(end_of_arguments, tokens[at].partner);
+    const bool is_argument = at < end_of_arguments;
+    if (!is_argument && !tokens.is(at + 1, "!")) continue;
+    if (const auto macro = doubted_.find(tokens[at].name()); macro != doubted_.end()) {
+      doubts.push_back({at, macro->second});
+    } else if (const std::string* condition = condition_begun_at(tokens, at);
+               condition != nullptr && !renamed.contains(at)) {
+      doubts.push_back({at, *condition});
+    }
+  }
+  return doubts;
+}
+
+std::optional<size_t> Conditions::false_alternative_in(const Tokens& tokens, size_t begin, size_t end) const {
   const auto names_gpu = [&](size_t key) { return stubs::is_listed(kNamesOfGpu, condition_at(tokens, key)); };
   std::set<std::string_view> keys_of_gpu;
   std::vector<size_t> of_host;
@@ -50,7 +143,7 @@ std::optional<size_t> false_alternative_in(const Conditions& hosts, const Tokens
     const auto gpus = std::ranges::find_if(keys, names_gpu);
     if (gpus == keys.end()) {
       std::ranges::copy_if(keys, std::back_inserter(of_host),
-                           [&](size_t key) { return hosts.contains(condition_at(tokens, key)); });
+                           [&](size_t key) { return hosts_.contains(condition_at(tokens, key)); });
     } else if (!tokens.are(*gpus - 2, {"not", "("})) {
       keys_of_gpu.insert(tokens[*gpus].text);
     } else if (tokens.are(*gpus - 4, {"cfg", "(", "not"}) && tokens.are(*gpus + 3, {")", ")", "]", "{"})) {

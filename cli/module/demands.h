@@ -36,7 +36,7 @@ struct Rejection {
 };
 
 struct Demands {
-  Conditions conditions;           // The host's.
+  Conditions conditions;
   std::vector<std::string> paths;  // Such as "crate::a::B".
   std::vector<Fragment> fragments;
   std::string appended;                         // Items for the end of the kernels' module.

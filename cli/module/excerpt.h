@@ -15,6 +15,7 @@ class Excerpt {
   explicit Excerpt(const Tokens& tokens) : tokens_(tokens), is_kept_(tokens.size()) {}
 
   void mark(size_t begin, size_t end, bool is_kept = true);
+  bool is_kept(size_t token) const { return is_kept_[token]; }
   std::string text();
   // The token at or before a place in the last `text`, on that line.
   std::optional<size_t> token_at(int line, int column) const;

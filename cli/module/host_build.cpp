@@ -53,6 +53,21 @@ bool is_for_linking(std::string_view option) {
   return option.starts_with("link") || option.starts_with("lto") || option.starts_with("prefer-dynamic");
 }
 
+Conditions::Lines conditions_of(Command rustc) {
+  rustc.arguments.insert(rustc.arguments.end(), {"--print=cfg", "-Cdebug-assertions=off"});
+  const Finished finished = run(rustc);
+  if (finished.status != 0) throw BuildError("rustc cannot tell a target's conditions:\n" + finished.output);
+  Conditions::Lines all;
+  std::istringstream lines(finished.output);
+  for (std::string line; std::getline(lines, line);) {
+    // Warnings come in the same stream.
+    const Tokens tokens(line);
+    const bool is_pair = tokens.size() == 3 && tokens.is(1, "=") && tokens[2].text.starts_with('"');
+    if (tokens.is_word(0) && (tokens.size() == 1 || is_pair)) all.insert(line);
+  }
+  return all;
+}
+
 }  // namespace
 
 HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::string>& arguments)
@@ -99,24 +114,14 @@ bool HostBuild::is_discovery() { return !environment_variable(kDiscovering).empt
 Conditions HostBuild::conditions() const {
   // A compiler that only checks or documents has rustc beside it.
   const std::filesystem::path rustc = compiler.parent_path() / "rustc";
-  if (is_missing(rustc)) return given_;
-  Command command{rustc, target_};
-  command.arguments.insert(command.arguments.end(), {"--print=cfg", "-Cdebug-assertions=off"});
-  const Finished finished = run(command);
-  if (finished.status != 0) throw BuildError("rustc cannot tell the host's conditions:\n" + finished.output);
-  Conditions all = given_;
-  std::istringstream lines(finished.output);
-  for (std::string line; std::getline(lines, line);) {
-    // Warnings come in the same stream.
-    const Tokens tokens(line);
-    const bool is_pair = tokens.size() == 3 && tokens.is(1, "=") && tokens[2].text.starts_with('"');
-    if (tokens.is_word(0) && (tokens.size() == 1 || is_pair)) all.insert(line);
-  }
-  return all;
+  if (is_missing(rustc)) return {given_, {}};
+  Conditions::Lines hosts = conditions_of({rustc, target_});
+  hosts.insert(given_.begin(), given_.end());
+  return {hosts, conditions_of({rustc, {"--target=nvptx64-nvidia-cuda"}})};
 }
 
-void HostBuild::run_again(const std::vector<std::string>& more, std::string_view purpose) const {
-  Command command{compiler, meaning_, {}, {{kDiscovering, std::string(purpose)}}};
+void HostBuild::run_again(const std::vector<std::string>& more) const {
+  Command command{compiler, meaning_, {}, {{kDiscovering, "1"}}};
   command.arguments.insert(command.arguments.end(),
                            {"--cap-lints=allow", "--color=never", "-Copt-level=0", "-Ccodegen-units=1"});
   command.arguments.insert(command.arguments.end(), more.begin(), more.end());
@@ -128,7 +133,7 @@ LlvmStage::Pairs HostBuild::discover(const LlvmStage& stage, const std::string& 
   const WorkFolder work;
   const std::filesystem::path object = work.path() / "host.o";
   // With dead code, since another crate may call it, and with each closure's own function, which tells where it is.
-  run_again({"--emit=obj", "-o", object, "-Cdebuginfo=2", "-Clink-dead-code"}, "instances");
+  run_again({"--emit=obj", "-o", object, "-Cdebuginfo=2", "-Clink-dead-code"});
   return stage.read_instances(object, prefix.c_str());
 }
 
@@ -139,8 +144,7 @@ std::vector<std::string> HostBuild::live_variables(const LlvmStage& stage) const
   // reach. A library cannot be linked, since Cargo may not have finished its dependencies.
   std::vector<std::string> more = is_program ? linking_ : std::vector<std::string>{"--emit=obj", "-Cpasses=globaldce"};
   more.insert(more.end(), {"-o", output});
-  // For a library, the macro `kernel` leaves out the body of a public one.
-  run_again(more, is_program ? "statics" : "exports");
+  run_again(more);
   std::vector<std::string> symbols = stage.read_variables(output);
   if (is_program && symbols.empty()) throw BuildError("the linker's flags strip the program of its symbols");
   return symbols;

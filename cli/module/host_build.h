@@ -20,7 +20,7 @@ struct HostBuild {
   // Whether this is such a second run.
   static bool is_discovery();
 
-  // All that a `cfg` finds true in the host's crate.
+  // All that a `cfg` finds true in the host's crate, and on the GPU's target.
   Conditions conditions() const;
 
   // What LlvmStage::read_instances gives for the functions that begin with `prefix`. Throws a BuildError with rustc's
@@ -28,7 +28,7 @@ struct HostBuild {
   LlvmStage::Pairs discover(const LlvmStage& stage, const std::string& prefix) const;
 
   // The symbols of the statics that a program can reach, with those of its dependencies. For a library, they are its
-  // own that any crate can reach, other than through a kernel. Throws as `discover` does.
+  // own that any crate can reach, even by calling a kernel as a function. Throws as `discover` does.
   std::vector<std::string> live_variables(const LlvmStage& stage) const;
 
   std::filesystem::path compiler;
@@ -42,12 +42,12 @@ struct HostBuild {
   bool makes_code = true;  // It does not only check or document the crate.
 
  private:
-  void run_again(const std::vector<std::string>& more, std::string_view purpose) const;
+  void run_again(const std::vector<std::string>& more) const;
 
   std::vector<std::string> meaning_;  // The arguments that decide what the crate means.
   std::vector<std::string> target_;   // Those of them that decide the target's conditions.
   std::vector<std::string> linking_;  // The others that it needs to be linked.
-  Conditions given_;                  // The conditions that are not the target's.
+  Conditions::Lines given_;           // The conditions that are not the target's.
 };
 
 }  // namespace crosswarp::hosting

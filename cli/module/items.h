@@ -100,6 +100,7 @@ class CrateItems {
 
   Module& root() { return modules_.front(); }
   std::deque<Module>& modules() { return modules_; }
+  const std::deque<File>& files() const { return files_; }
   const File* file_at(const std::filesystem::path& path) const;
 
   const std::multimap<std::string_view, Item*>& macros() const { return macros_; }

@@ -4,6 +4,7 @@
 
 #include "abi/base/environment.h"
 #include "abi/base/names.h"
+#include "cli/module/alone.h"
 #include "cli/module/host_build.h"
 #include "cli/module/host_libraries.h"
 #include "cli/module/launchers.h"
@@ -91,6 +92,7 @@ class ModuleBuild {
       return {.items = is_missing(remembered) ? "" : read_file(remembered, kMaxSourceBytes)};
     find_module();
     if (!has_host()) return {};
+    if (is_alone_) refuse_outside_influence(*items_, host_.root, folder_, where_);
     CompiledModule compiled;
     try {
       compiled = build();
@@ -108,6 +110,7 @@ class ModuleBuild {
     for (const fs::path& root : {host_.root, file_}) {
       if (std::error_code ignored; file_.empty() || !fs::is_regular_file(root, ignored)) continue;
       const File* file = items_.emplace(root).file_at(file_);
+      if (root != host_.root && looks_above_root(*items_)) continue;
       for (size_t at = 0; file != nullptr && at < file->tokens.size(); ++at) {
         const Token& token = file->tokens[at];
         if (token.line != request_.at("line") || token.column != request_.at("column")) continue;
@@ -119,6 +122,7 @@ class ModuleBuild {
     }
     items_.emplace(folder_ / formatted("{}.expanded.rs", name_), formatted("mod {} {{\n{}\n}}", name_, body));
     module_ = items_->root().items.front().module;
+    is_alone_ = true;
   }
 
   // A crate of kernels alone has none.
@@ -174,7 +178,7 @@ class ModuleBuild {
                         .folder = mirror.of(is_inside ? folder_ : root.parent_path()),
                         .flags = {"--edition=" + host_.edition, "--cap-lints=allow"}};
     if (const fs::path rustc = host_.compiler.parent_path() / "rustc"; !is_missing(rustc)) hosted.rustc = rustc;
-    for (const std::string& cfg : demands_.conditions) hosted.flags.push_back("--cfg=" + cfg);
+    for (const std::string& cfg : demands_.conditions.hosts()) hosted.flags.push_back("--cfg=" + cfg);
     const fs::path manifest = folder_ / "Cargo.toml";
     const std::string listed = is_missing(manifest) ? "" : read_file(manifest, kMaxSourceBytes);
     for (const std::string_view name : slice.outside()) {
@@ -184,7 +188,10 @@ class ModuleBuild {
       if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
         hosted.dependencies.emplace(name, host_libraries_.features_of(name));
     }
-    hosted.features_of = [this](const rust::PackageId& package) { return host_libraries_.features_of(package); };
+    hosted.features_of = [this](const rust::PackageId& package) {
+      if (gpus_crates_.insert(package.crate).second) add_macros_of(package.crate);
+      return host_libraries_.features_of(package);
+    };
     hosted.note_static = [this](rust::ReachedStatic reached) { statics_.push_back(std::move(reached)); };
     for (const OpenKernel& kernel : open)
       hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
@@ -198,6 +205,18 @@ class ModuleBuild {
             .hosted = std::make_shared<rust::Hosted>(std::move(hosted))};
   }
 
+  void add_macros_of(const std::string& dependency) {
+    for (const fs::path& library : host_libraries_.named(dependency)) {
+      std::string text;
+      for (const fs::path& source : sources_of(library)) {
+        if (source.extension() == ".rs" && !is_missing(source)) text += read_file(source, kMaxSourceBytes) + '\n';
+      }
+      const Tokens tokens(text);
+      demands_.conditions.add_macros(tokens, false);
+      demands_.conditions.add_procedural_macros(tokens);
+    }
+  }
+
   // Each failure leaves out more of the host's code, until none of what fails can be left out.
   void compile_slice(const std::vector<OpenKernel>& open, const LlvmStage& stage, SourceFile& source,
                      std::optional<rust::Crate>& crate) {
@@ -209,10 +228,12 @@ class ModuleBuild {
     };
     while (true) {
       Slice slice(*items_, *module_, folder_, demands_, library);
+      if (slice.reject_doubted_conditions()) continue;
       source = source_of(slice, open);
       try {
+        // Only this tells which dependencies there are, and so what macros.
         crate.emplace(source, stage);
-        return;
+        if (!slice.reject_doubted_conditions()) return;
       } catch (const rust::RustcError& error) {
         if (!slice.reject(error.what())) throw;
       }
@@ -223,6 +244,7 @@ class ModuleBuild {
     const Project settings = project();
     const LlvmStage stage(where_);
     demands_.conditions = host_.conditions();
+    for (const File& file : items_->files()) demands_.conditions.add_macros(file.tokens, true);
     SourceFile source;
     std::optional<rust::Crate> crate;
     compile_slice({}, stage, source, crate);
@@ -266,6 +288,7 @@ class ModuleBuild {
   // an item that fails after all of its checks.
   std::string check_statics(const LlvmStage& stage) {
     if (statics_.empty() || !host_.makes_code || HostBuild::is_discovery()) return "";
+    refuse_statics_between_modules(statics_, name_, host_.root);
     std::vector<std::string> symbols;
     try {
       symbols = host_.live_variables(stage);
@@ -276,7 +299,7 @@ class ModuleBuild {
                        R"(#[used] static FAIL: fn() = fail::<()>; }};)",
                        literal(failure));
     }
-    refuse_shared_statics(statics_, symbols, host_, host_libraries_);
+    refuse_shared_statics(statics_, symbols, host_, host_libraries_, gpus_crates_);
     return "";
   }
 
@@ -320,9 +343,11 @@ class ModuleBuild {
   WorkFolder work_;
   std::optional<CrateItems> items_;
   Module* module_ = nullptr;
+  bool is_alone_ = false;
   Demands demands_;
   std::map<std::string, Library> libraries_;
   std::vector<rust::ReachedStatic> statics_;
+  std::set<std::string> gpus_crates_;  // The dependencies that are built for it, direct or not.
   bool has_dependencies_ = false;
 };
 

@@ -98,7 +98,7 @@ bool Slice::is_kernels(const Module& module) const {
 void Slice::refuse_false_alternative(const Item& item) {
   const File& file = *item.parent->file;
   const Tokens& tokens = file.tokens;
-  const std::optional<size_t> key = false_alternative_in(demands_.conditions, tokens, item.keyword, item.end);
+  const std::optional<size_t> key = demands_.conditions.false_alternative_in(tokens, item.keyword, item.end);
   if (!key) return;
   const std::string reason = formatted(R"({}:{}: `{} = {}` is true on the GPU too, as it is on the host. )"
                                        R"(For the host alone, write `not(target_arch = "nvptx64")`)",
@@ -188,6 +188,28 @@ bool Slice::reject_at(const File& file, size_t token, const std::string& reason)
       item->kind == Item::Kind::kFunction && token >= item->body && !file.tokens.is(item->keyword - 1, "const");
   if (item->kind == Item::Kind::kImpl || was == Stand::kName) return reject(*item, Stand::kNothing, reason);
   return reject(*item, is_in_body && was == Stand::kItself ? Stand::kSignature : Stand::kName, reason);
+}
+
+bool Slice::reject_doubted_conditions() {
+  std::string first_reason;
+  bool has_new = false;
+  for (const auto& [file, excerpt] : excerpts_) {
+    for (const Conditions::Doubt& doubt : demands_.conditions.doubts_in(file->tokens)) {
+      const auto holds_it = [&](const Fragment& it) {
+        return it.item->parent->file == file && it.begin <= doubt.token && doubt.token < it.end;
+      };
+      if (!excerpt.is_kept(doubt.token) && std::ranges::none_of(demands_.fragments, holds_it)) continue;
+      const Token& token = file->tokens[doubt.token];
+      const std::string reason = formatted(
+          "{}:{}: through `{}`, a macro may test `{}`, which would be true on the GPU and false on the host. "
+          "Write that condition out, in a `cfg` or `cfg!` of this crate",
+          file->path.lexically_proximate(folder_).native(), token.line, token.text, doubt.condition);
+      has_new |= reject_at(*file, doubt.token, reason);
+      if (first_reason.empty()) first_reason = reason;
+    }
+  }
+  if (!has_new && !first_reason.empty()) throw BuildError(first_reason);
+  return has_new;
 }
 
 bool Slice::reject(const std::string& errors) {

@@ -120,7 +120,7 @@ Excerpt Slice::add(const Fragment& fragment) {
   open(module, true);
   const Item& function = fragment.item->innermost_at(fragment.begin);
   reject(function, &function != fragment.item ? Stand::kSignature : Stand::kName, "it launches a kernel");
-  Excerpt own = excerpt_under(demands_.conditions, module.file->tokens);
+  Excerpt own = demands_.conditions.excerpt_of(module.file->tokens);
   own.before[fragment.begin] = fragment.before;
   scan(module, fragment.begin, fragment.end, own);
   own.after[fragment.end - 1] += fragment.after;
@@ -130,7 +130,7 @@ Excerpt Slice::add(const Fragment& fragment) {
 Excerpt& Slice::excerpt_of(const Module& module) {
   const auto known = excerpts_.find(module.file);
   if (known != excerpts_.end()) return known->second;
-  return excerpts_.emplace(module.file, excerpt_under(demands_.conditions, module.file->tokens)).first->second;
+  return excerpts_.emplace(module.file, demands_.conditions.excerpt_of(module.file->tokens)).first->second;
 }
 
 // Keeps its `mod` or its `include!`, without the attributes that the host's build alone can expand.

@@ -31,6 +31,8 @@ class Slice {
 
   // Adds to the demands' rejections each item that rustc's `errors` blame, if a slice can do without it. False if none.
   bool reject(const std::string& errors);
+  // The same for the items in which a macro may test a condition of the GPU's target. Throws if one must stay.
+  bool reject_doubted_conditions();
 
  private:
   Excerpt& excerpt_of(const Module& module);

@@ -10,8 +10,14 @@
 
 namespace crosswarp::hosting {
 
-// `symbols` are those of HostBuild::live_variables. Throws a BuildError at the kernel's use.
+// `symbols` are those of HostBuild::live_variables, and `gpus_crates` are the kernels' dependencies. Throws a
+// BuildError at the kernel's use.
 void refuse_shared_statics(std::span<const rust::ReachedStatic> reached, const std::vector<std::string>& symbols,
-                           const HostBuild& host, HostLibraries& libraries);
+                           const HostBuild& host, HostLibraries& libraries, const std::set<std::string>& gpus_crates);
+
+// Each `#[cuda_module]` has a copy of its own too. So if the crate at `root` has several, this refuses a static that is
+// not declared inside the one whose kernels reach it.
+void refuse_statics_between_modules(std::span<const rust::ReachedStatic> reached, const std::string& module,
+                                    const std::filesystem::path& root);
 
 }  // namespace crosswarp::hosting

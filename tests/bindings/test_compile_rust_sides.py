@@ -81,12 +81,12 @@ def test_host_that_does_not_compile_gets_its_own_error_alone(tmp_path):
     assert found.count("mismatched types") == 1 and "statics" not in found, found
 
 
-def library(folder, body, item="", files=(), dependencies=""):
+def library(folder, body, item="", files=(), dependencies="", visibility=""):
     """A program whose kernel is in a library."""
     kernels = f"""#[crosswarp::cuda_module(targets = ["sm_80"])]
         pub mod kernels {{ {item}
             #[crosswarp::kernel]
-            pub fn k(mut y: crosswarp::DisjointSlice<u32>) {{
+            {visibility} fn k(mut y: crosswarp::DisjointSlice<u32>) {{
                 if let Some((y, _)) = y.get_mut_indexed() {{ *y = {body} }}
             }}
         }}"""
@@ -105,6 +105,135 @@ def test_librarys_static_is_refused_if_other_crates_can_reach_it(tmp_path):
     assert "src/lib.rs:2: k uses the static `COUNT`" in errors(library(tmp_path, "next()", ATOMICS + NEXT))
     found = errors(library(tmp_path, "leaf::next()", "", COUNTER, 'leaf = { path = "../leaf" }'))
     assert "leaf/src/lib.rs:3: k uses the static `COUNT`" in found, found
+
+
+@pytest.mark.parametrize(
+    ("visibility", "caller"),
+    [("pub", ""), ("pub(crate)", "pub fn call(y: crosswarp::DisjointSlice<u32>) { k(y) }")],
+    ids=["by any crate", "by its own"],
+)
+def test_librarys_static_is_refused_if_the_host_can_call_its_kernel_as_a_function(tmp_path, visibility, caller):
+    found = errors(library(tmp_path, "next()", ATOMICS + NEXT.removeprefix("pub ") + caller, visibility=visibility))
+    assert "src/lib.rs:2: k uses the static `COUNT`" in found and "must be private" in found, found
+
+
+@pytest.mark.parametrize(
+    "attribute", ["no_mangle", 'export_name = "leaf"', 'export_name = "other::count"', 'export_name = "closure"']
+)
+def test_dependencys_static_is_known_under_an_exported_name(tmp_path, attribute):
+    files = {name: text.replace("static", f"#[unsafe({attribute})] static") for name, text in COUNTER.items()}
+    assert printed(program(tmp_path, main("x + leaf::next()"), LEAF, files)) == "12\n"
+    message = "leaf/src/lib.rs:3: k uses the static"
+    assert message in errors(program(tmp_path, main("x + leaf::next()", host=f"leaf::next(); {LAUNCH}"), LEAF))
+    assert message in errors(library(tmp_path, "leaf::next()", "", files, 'leaf = { path = "../leaf" }'))
+
+
+def test_library_may_use_the_static_of_a_dependency_that_only_the_gpu_has(tmp_path):
+    only = """[target.'cfg(target_arch = "nvptx64")'.dependencies]\nleaf = { path = "../leaf" }"""
+    item = f'{GPU} use leaf::next; #[cfg(not(target_arch = "nvptx64"))] fn next() -> u32 {{ 0 }}'
+    assert printed(library(tmp_path, "next()", item, COUNTER, only)) == "7\n"
+
+
+def test_static_that_two_modules_could_share_is_refused(tmp_path):
+    other = """#[cuda_module(targets = ["sm_80"])] mod other { #[crosswarp::kernel] \
+        fn bump(mut y: crosswarp::DisjointSlice<u32>) { if let Some((y, _)) = y.get_mut_indexed() { *y = BODY } } }"""
+    inside = with_item(main("x + next()", other.replace("BODY", "1")), ATOMICS + NEXT)
+    assert printed(program(tmp_path, inside)) == "12\n"
+    found = errors(program(tmp_path, main("x + next()", ATOMICS + NEXT + other.replace("BODY", "super::next()"))))
+    assert "src/main.rs:2: k uses the static `COUNT`, which can change, and this crate has several" in found, found
+
+
+WHOLE = "macro_rules! is { ($it:meta) => { cfg!($it) } }"
+PARTS = "macro_rules! is { ($key:ident, $value:literal) => { cfg!($key = $value) } }"
+
+
+@pytest.mark.parametrize(
+    ("macros", "test"),
+    [
+        (WHOLE, 'is!(panic = "abort")'),
+        (PARTS, 'is!(target_env, "")'),
+        ("macro_rules! is { ($value:literal) => { cfg!(panic = $value) } }", 'is!("abort")'),
+        ('macro_rules! outer { () => { is!(target_env = "") } }' + WHOLE, "outer!()"),
+        ("use core::cfg as is;", 'is!(panic = "abort")'),
+        ("", 'cfg!(panic = r"abort")'),
+    ],
+    ids=["whole", "in parts", "value", "through another macro", "alias", "raw"],
+)
+def test_gpus_own_condition_is_refused_unless_it_is_written_out(tmp_path, macros, test):
+    found = errors(program(tmp_path, main(f"x + {test} as u32", macros)))
+    assert "src/main.rs:9: through" in found and "true on the GPU and false on the host" in found, found
+
+
+def test_macro_may_test_other_conditions_and_any_where_no_kernel_reaches(tmp_path):
+    outside = f"""{WHOLE} macro_rules! aborts {{ () => {{ cfg!(panic = "abort") }} }} struct Flags; impl Flags {{ \
+        fn get() -> u32 {{ 100 * aborts!() as u32 + 10 * is!(panic = "unwind") as u32 }} }} \
+        fn get() -> u32 {{ is!(panic = "abort") as u32 }}"""
+    assert printed(program(tmp_path, main("x + Flags::get()", outside, f"get(); {LAUNCH}"))) == "15\n"
+    found = errors(program(tmp_path, main("x + Flags::get() + get()", outside)))
+    assert "src/main.rs:2: through `panic`" in found, found
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"),
+    [
+        ("", '#![no_std]\n#[macro_export] macro_rules! aborts { () => { cfg!(panic = "abort") } }'),
+        (
+            "[lib]\nproc-macro = true",
+            r"""use proc_macro::TokenStream;
+            #[proc_macro]
+            pub fn aborts(_: TokenStream) -> TokenStream { "cfg!(panic = \"abort\")".parse().unwrap() }""",
+        ),
+    ],
+    ids=["declarative", "procedural"],
+)
+def test_dependencys_macro_that_tests_the_gpus_own_condition_is_refused(tmp_path, kind, source):
+    files = diamond('{ path = "../leaf" }') | {
+        "leaf/Cargo.toml": manifest("leaf", kind),
+        "leaf/src/lib.rs": source,
+        "middle/src/lib.rs": "#![no_std]\npub use leaf::aborts as is_final; pub const ONE: u32 = 1;",
+    }
+    middle = 'middle = { path = "middle" }'
+    assert printed(program(tmp_path, main("x + middle::ONE"), middle, files)) == "6\n"
+    assert "src/main.rs:9: through `is_final`" in errors(program(tmp_path, main("middle::is_final!() as u32"), middle))
+
+
+def written_by_macro(body, outside, inside):
+    text = main("$body", outside).replace("#[allow(unused_imports)]\n    use super::*;", f"\n{inside}")
+    text = text.replace("#[cuda_module", "macro_rules! module { ($x:ident, $body:expr) => { #[cuda_module")
+    return text.replace("let x", "let $x").replace("fn main", f"}} }} module!(x, {body}); fn main")
+
+
+DEFAULT = "pub struct S; trait Get { fn get(&self) -> u32 { 1 } } impl Get for S {}"
+
+
+@pytest.mark.parametrize(
+    ("body", "outside", "inside", "message"),
+    [
+        ("matches!(x, LIMIT) as u32", "const LIMIT: u32 = 9;", "use super::*;", "cannot import `*`"),
+        ("x + S.get()", "impl kernels::S { fn get(&self) -> u32 { 2 } }", DEFAULT, "src/main.rs:2: a module that"),
+        ("x + S.get()", "use kernels::S; impl Drop for S { fn drop(&mut self) {} }", DEFAULT, "lack this `impl`"),
+    ],
+    ids=["constant in a pattern", "method", "drop"],
+)
+def test_module_that_a_macro_writes_is_refused_if_the_rest_of_the_crate_changes_its_meaning(
+    tmp_path, body, outside, inside, message
+):
+    found = errors(program(tmp_path, written_by_macro(body, outside, inside)))
+    assert message in found, found
+
+
+def test_module_that_a_macro_writes_may_have_impls_of_its_own_and_others_for_the_host(tmp_path):
+    outside = "#[allow(dead_code)] impl kernels::S { fn name(&self) -> String { String::new() } }"
+    inside = DEFAULT + " impl S { fn two() -> u32 { 2 } } impl Drop for S { fn drop(&mut self) {} }"
+    assert printed(program(tmp_path, written_by_macro("x + S.get() + S::two()", outside, inside))) == "8\n"
+
+
+def test_file_that_a_macro_declares_is_not_taken_for_the_crates_root(tmp_path):
+    root = "const N: u32 = 1; macro_rules! declare { () => { mod inner; } } declare!(); fn main() { inner::main() }"
+    inner = main("x + N", "const N: u32 = 2;").replace("fn main", "pub fn main")
+    assert printed(program(tmp_path, "#![allow(dead_code)]" + root, files={"src/inner.rs": inner})) == "7\n"
+    found = errors(program(tmp_path, root, files={"src/inner.rs": inner.replace("x + N", "x + crate::N")}))
+    assert "sees nothing outside itself" in found, found
 
 
 def test_conditions_follow_the_hosts_flags_but_for_those_that_name_the_gpu(tmp_path):
