@@ -197,6 +197,7 @@ struct SourceParameter {
 struct Module {
   Target target;           // May be the `a` form of the one that was asked for.
   bool may_widen = false;  // Its compiler always writes the `a` form, though the code may suit the whole family.
+  bool may_need_newer_isa = false;  // Than its header says, since its compiler does not read inline PTX.
   std::string ptx;
   std::vector<std::string>
       libraries;  // PTX from the same compiler, whose functions the build links in if they are called.

@@ -61,7 +61,7 @@ bool blames_target(std::string_view errors) { return errors.find(".target") != s
 
 // Rewrites the header for `target`, unless no version will do: then it gives the errors.
 std::optional<std::string> lower_version(const Assembler& assembler, Module& module, Target target) {
-  const int own = std::max(ptx::read_outline(module.ptx).version, first_isa_of(target));
+  int own = std::max(ptx::read_outline(module.ptx).version, first_isa_of(target));
   for (int version = first_isa_of(target);;) {
     std::string text = with_header(module.ptx, version, target);
     std::optional<std::string> errors = assembler.errors_in(text, target);
@@ -71,9 +71,10 @@ std::optional<std::string> lower_version(const Assembler& assembler, Module& mod
       module.target = target;
       return std::nullopt;
     }
+    const int asked = version_asked_in(*errors);
+    if (module.may_need_newer_isa) own = std::max(own, asked);
     if (version == own) return errors;
     // Where ptxas names no version, the compiler's own is the only one that is known to be meant.
-    const int asked = version_asked_in(*errors);
     version = asked > version ? std::min(asked, own) : own;
   }
 }

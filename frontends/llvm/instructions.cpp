@@ -6,6 +6,7 @@
 #include <array>
 
 #include "frontends/llvm/session.h"
+#include "frontends/llvm/shared_memory.h"
 
 namespace crosswarp::ir {
 namespace {
@@ -30,6 +31,12 @@ void define_conversion(llvm::Function& function, StringRef format) {
   llvm::Type* result = function.getReturnType();
   builder.CreateRet(result->isIntegerTy() ? builder.CreateBitCast(builder.CreateFPTrunc(value, half), result)
                                           : builder.CreateFPExt(builder.CreateBitCast(value, half), result));
+}
+
+void define_shared_address(llvm::Function& function) {
+  Builder builder(new_block(function));
+  llvm::Value* shared = builder.CreateAddrSpaceCast(function.getArg(0), builder.getPtrTy(kSharedSpace));
+  builder.CreateRet(builder.CreatePtrToInt(shared, function.getReturnType()));
 }
 
 AtomicRMWInst::BinOp update_named(StringRef name) {
@@ -112,7 +119,7 @@ void pad_to_words(llvm::GlobalVariable& variable) {
 
 }  // namespace
 
-void define_instructions(llvm::Module& module) {
+void define_instructions(llvm::Module& module, int capability) {
   for (llvm::Function& function : module) {
     StringRef name = function.getName();
     if (!function.isDeclaration() || !name.consume_front("crosswarp.")) continue;
@@ -120,6 +127,10 @@ void define_instructions(llvm::Module& module) {
       define_conversion(function, name);
     } else if (name.consume_front("atomic.")) {
       define_atomic(function, name);
+    } else if (name == "shared.address") {
+      define_shared_address(function);
+    } else if (name == "target.capability") {
+      Builder(new_block(function)).CreateRet(llvm::ConstantInt::get(function.getReturnType(), capability));
     } else {
       continue;
     }

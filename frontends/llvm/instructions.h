@@ -10,8 +10,10 @@ namespace crosswarp::ir {
 // - crosswarp.narrow.FORMAT rounds a float to the bits of an `f16` or a `bf16`;
 // - crosswarp.widen.FORMAT does the reverse;
 // - crosswarp.atomic.SCOPE.OP is `load`, `store`, `cmpxchg` or one of atomicrmw's operations. It takes an address, the
-//   operands and the crate's AtomicOrdering, and gives the old value.
-void define_instructions(llvm::Module& module);
+//   operands and the crate's AtomicOrdering, and gives the old value;
+// - crosswarp.shared.address gives a pointer's offset in shared memory;
+// - crosswarp.target.capability gives `capability`.
+void define_instructions(llvm::Module& module, int capability);
 
 // NVPTX ignores the ordering of an atomicrmw, so this puts explicit fences around each one that is not relaxed. NVPTX
 // also has no single-thread fence, so that becomes a block's.

@@ -6,6 +6,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "frontends/llvm/assembly.h"
 #include "frontends/llvm/instructions.h"
 #include "frontends/llvm/lanes.h"
 #include "frontends/llvm/link.h"
@@ -83,7 +84,7 @@ void check_defined(const llvm::Function& kernel) {
 }
 
 cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_llvm_sink sink) {
-  const Machine machine(job.target, job.capability);
+  Machine machine(job.target, job.capability);
   llvm::Module module("kernels", context);
   machine.adopt(module);
   // Link, choose the kernels, and drop all that they cannot reach.
@@ -99,9 +100,12 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   }
   internalize(module);
   machine.run(module, "globaldce");
+  if (llvm::StringRef(job.target) == "sm_90" && module.getFunction(kMarkerPrefix.str() + "hopper") != nullptr)
+    machine = Machine("sm_90a", job.capability);
   // Resolve the crate's pseudo-functions.
   resolve_declarations(module);
-  define_instructions(module);
+  define_instructions(module, job.capability);
+  define_assembly(module);
   fence_atomic_updates(module);
   place_shared_memory(module);
   for (const llvm::Function* kernel : kernels) {

@@ -11,7 +11,6 @@ namespace {
 
 using llvm::GlobalVariable;
 
-constexpr unsigned kSharedSpace = 3;
 constexpr uint64_t kWidestLoad = 16;
 
 void align_to(GlobalVariable& variable, uint64_t bytes) {

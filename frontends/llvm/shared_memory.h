@@ -6,6 +6,8 @@
 
 namespace crosswarp::ir {
 
+inline constexpr unsigned kSharedSpace = 3;
+
 inline constexpr const char* kDynamicSharedName = "DynamicSharedArray";
 
 // Resolves two declarations:

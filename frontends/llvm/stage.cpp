@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "abi/base/limits.h"
+#include "abi/ptx/outline.h"
 #include "abi/ptx/writer.h"
 #include "frontends/llvm/interface.h"
 #include "frontends/passes/tidy.h"
@@ -116,7 +117,8 @@ EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernel
     return (program.shown_folder / path).lexically_normal();
   };
   const std::string ptx = ptx::write_module(parse_and_tidy(outputs.at(""), users));
-  EmittedPtx emitted{std::make_shared<const Module>(Module{.target = target, .ptx = ptx})};
+  EmittedPtx emitted{std::make_shared<const Module>(
+      Module{.target = ptx::read_outline(ptx).target, .may_need_newer_isa = true, .ptx = ptx})};
   for (const auto& [name, bytes] : outputs) {
     if (!name.empty()) emitted.markers[name.substr(0, name.find(' '))].insert(bytes);
   }

@@ -62,6 +62,7 @@ pub mod shared;
 mod soft_half;
 mod stop;
 mod stored;
+mod target;
 pub mod thread;
 pub mod tile;
 pub mod warp;
