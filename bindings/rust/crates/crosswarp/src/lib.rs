@@ -41,6 +41,7 @@
 
 pub mod atomic;
 pub mod block;
+pub mod cusimd;
 mod disjoint_slice;
 pub mod fence;
 mod float;
@@ -62,12 +63,15 @@ pub mod shared;
 mod soft_half;
 mod stop;
 mod stored;
+pub mod swizzle;
 mod target;
 pub mod thread;
 pub mod tile;
+pub mod vector;
 pub mod warp;
 
 pub use crosswarp_macros::{cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract};
+pub use cusimd::{CuSimd, Float2, Float4};
 pub use disjoint_slice::DisjointSlice;
 pub use float::Float;
 pub use half::{bf16, f16};
