@@ -185,9 +185,11 @@ struct SourceParameter {
   int64_t scratch_per_block = 0;
   // Or else, unless it is empty, the word is the value of this expression, as a contract would write it.
   std::string computed;
+  // Or else a word of kTensorMap is a map of the tensor `name`, with `box` and `swizzle`. From the first such word on,
+  // all are zero in a call for which the maps cannot be made.
 
   std::vector<SourceParameter> members;  // Of a struct.
-  uint32_t bytes = 0;                    // Of kStruct and kBytes, whose `alignment` is their own.
+  uint32_t bytes = 0;                    // Of kStruct, kBytes and a hidden map, whose `alignment` is their own.
   bool is_array = false;                 // Its members are reached by index, where its language says.
   bool is_union = false;                 // It takes just one of its members.
   bool elides_braces = false;            // As in C, the braces around a member's own members may be left out.
@@ -229,6 +231,7 @@ struct CompiledEntry {
   std::optional<int64_t> shared_bytes;  // Dynamic, where the compiler fixes it.
   // The code races unless the grid and the block are 1 on every later axis. The build holds the contract to it.
   size_t launch_rank = 3;
+  bool reorders_tiles = false;          // Each block has a tile of the `partition`, but not the one with its own index.
   std::vector<SourceVariable> globals;  // One for each of the request's, or none: they are then found by name.
   // Whether the language leaves it to the host to fill a variable that has no initialiser.
   bool host_fills_variables = false;

@@ -19,6 +19,9 @@ inline Hint early_hint(const Image& image) { return {.key = "starts early", .val
 // Of a kernel whose source declares it so. Its launchers in Rust are `unsafe`.
 inline Hint unsafe_hint() { return {.key = "unsafe", .value = "its author sets conditions that no launch checks"}; }
 
+// Each block writes one tile of the partition, but not the one with its own index. Only the checker minds.
+inline Hint reordered_hint() { return {.key = "tiles", .value = "are taken in the library's own order"}; }
+
 inline bool has_hint(const Variant& variant, const Hint& hint) { return std::ranges::count(variant.hints, hint) > 0; }
 
 }  // namespace crosswarp

@@ -10,6 +10,7 @@
 #include "abi/ptx/writer.h"
 #include "frontends/build/number_use.h"
 #include "frontends/build/resources.h"
+#include "frontends/contract/fields.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/lower.h"
 #include "frontends/contract/request.h"
@@ -121,6 +122,10 @@ std::vector<LinkedVariant> Linker::link(const Contract& contract, const Row& row
       variant.hints.push_back(early_hint(cubin->image));
     add_variable_use(source_, code.variant, products.symbols, code.writes.variables, use);
     use.images.insert(images.begin(), images.end());
+    if (std::optional<Variant> plain = without_implied_maps(contract, entry, variant)) {
+      variants.insert(std::prev(variants.end()), LinkedVariant{std::move(*plain), images});
+      previous = nullptr;
+    }
   }
   if (!use.kept.empty() || !use.written.empty() || !use.filled.empty()) variable_uses_.push_back(std::move(use));
   std::ranges::reverse(variants);

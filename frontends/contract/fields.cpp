@@ -31,6 +31,10 @@ size_t bytes_of(const SourceParameter& parameter, const Word& word) {
   return word.role == Role::kTensorMap ? kTensorMapBytes : size_of(word.dtype);
 }
 
+bool is_implied_map(const SourceParameter& parameter) {
+  return parameter.kind == SourceParameter::Kind::kHidden && parameter.words.at(0).role == Role::kTensorMap;
+}
+
 // Makes the fields of one Match: one for each word of its parameter.
 class FieldMaker {
  public:
@@ -262,7 +266,32 @@ void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Varia
   }
 }
 
+std::optional<Variant> without_implied_maps(const Contract& contract, const CompiledEntry& compiled, Variant variant) {
+  const auto first = std::ranges::find_if(compiled.parameters, is_implied_map);
+  if (first == compiled.parameters.end()) return std::nullopt;
+  const uint32_t offset = variant.entry_parameters.at(first->words[0].parameter).offset();
+  std::erase_if(variant.fields, [&](const Field& field) { return field.offset >= offset; });
+  for (auto left = std::ranges::count_if(compiled.parameters, is_implied_map); left > 0; --left) {
+    const uint16_t tensor = variant.tensor_maps.back().parameter;
+    variant.tensor_maps.pop_back();
+    if (std::ranges::count(variant.tensor_maps, tensor, &TensorMap::parameter) == 0)
+      variant.arguments[tensor].align = contract.signature.parameters[tensor].align;
+  }
+  return variant;
+}
+
 void add_hidden_field(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant) {
+  if (is_implied_map(hidden)) {
+    TensorMap map{.parameter = scope.contract().signature.index_of(hidden.name).value(),
+                  .swizzle = hidden.swizzle.value()};
+    for (const int64_t size : hidden.box) map.box.push_back(scope.program().constant(size));
+    uint32_t& align = variant.arguments[map.parameter].align;
+    align = std::max<uint32_t>(align, kTensorMapDataAlignment);
+    const auto number = static_cast<uint16_t>(variant.tensor_maps.size());
+    variant.tensor_maps.push_back(std::move(map));
+    add_field({.dtype = DType::U8, .source = Source::TensorMap, .index = number, .text = hidden.name}, hidden.words[0],
+              entry, variant);
+  }
   if (!hidden.computed.empty()) {
     const Word& word = hidden.words.at(0);
     const Expression value = parse_expression(Value{hidden.computed, scope.contract().entry.where}, "an argument");

@@ -17,4 +17,8 @@ void add_fields(Scope& scope, const Match& match, const ptx::Entry& entry, Varia
 // Adds what a compiler's hidden parameter asks for, if anything: scratch for each block, or an expression's value.
 void add_hidden_field(Scope& scope, const SourceParameter& hidden, const ptx::Entry& entry, Variant& variant);
 
+// If the compiler has added tensor maps that its code can do without, the same variant for the calls that cannot have
+// those.
+std::optional<Variant> without_implied_maps(const Contract& contract, const CompiledEntry& compiled, Variant variant);
+
 }  // namespace crosswarp

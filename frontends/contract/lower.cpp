@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "abi/base/limits.h"
+#include "abi/contract/hints.h"
 #include "frontends/contract/fields.h"
 #include "frontends/contract/launch.h"
 #include "frontends/contract/partition.h"
@@ -116,6 +117,7 @@ Variant lower_for(const Contract& contract, const Row& row, const Request& reque
   check_launch_rank(scope, request, compiled.launch_rank);
   if (compiled.shared_bytes) fix_shared(scope, request, *compiled.shared_bytes, variant);
   if (entry.required_cluster) fix_cluster(scope, request, *entry.required_cluster, variant);
+  if (compiled.reorders_tiles) variant.hints.push_back(reordered_hint());
   variant.label = label_of(row);
   variant.entry = entry.name;
   for (const ptx::EntryParameter& parameter : entry.parameters) {

@@ -9,6 +9,7 @@ namespace crosswarp {
 namespace {
 
 constexpr size_t kGridAxes = 3;
+constexpr size_t kMaxTiledAxes = 4;
 
 bool is_output(const Declaration& declared) { return declared.mode == Mode::Out || declared.mode == Mode::InOut; }
 
@@ -19,8 +20,9 @@ Tiled read_tiled(const Value::Member& member, const Signature& signature) {
   }
   const Declaration& output = signature.parameters[*index];
   const size_t axes = output.dims.size() + (output.batch ? 1 : 0);
-  if (axes < 1 || axes > kGridAxes) {
-    refuse(member.where, "{} has {} axes, but `partition` maps 1 to {} onto the grid", output.name, axes, kGridAxes);
+  if (axes < 1 || axes > kMaxTiledAxes) {
+    refuse(member.where, "{} has {} axes, but `partition` maps 1 to {} onto the grid", output.name, axes,
+           kMaxTiledAxes);
   }
   const std::span<const Value> sizes = one_or_many(member.value);
   if (sizes.size() != axes) {
@@ -106,7 +108,9 @@ void describe_partition(Scope& scope, Variant& variant) {
   const std::vector<Tiled>& partition = scope.contract().partition;
   for (const Tiled& tiled : partition) {
     for (size_t axis = 0; axis < tiled.sizes.size(); ++axis) {
-      variant.arguments[tiled.parameter].tile.push_back(describe_size(scope, tiled, axis, variant));
+      const NodeId size = describe_size(scope, tiled, axis, variant);
+      // A manifest's tile has an axis for each of the grid's.
+      if (tiled.sizes.size() <= kGridAxes) variant.arguments[tiled.parameter].tile.push_back(size);
     }
   }
   for (const Tiled& tiled : partition) {

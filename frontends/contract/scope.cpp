@@ -347,11 +347,18 @@ Expr Scope::extent(uint16_t tensor, size_t axis) {
 Expr Scope::tile_count(const Tiled& tiled, size_t axis) {
   const NodeId one = program_.constant(1);
   if (axis >= tiled.sizes.size()) return {.node = one, .text = "1"};
-  const Expr whole = extent(tiled.parameter, axis);
-  // An empty axis may have a tile of size 0.
-  const NodeId size = program_.step(Op::Max, lower(tiled.sizes[axis]), one);
-  return {.node = program_.step(Op::CeilDivide, whole.node, size),
-          .text = formatted("cdiv({}, {})", whole.text, tiled.sizes[axis].text)};
+  const auto along = [&](size_t own) -> Expr {
+    const Expr whole = extent(tiled.parameter, own);
+    // An empty axis may have a tile of size 0.
+    const NodeId size = program_.step(Op::Max, lower(tiled.sizes[own]), one);
+    return {.node = program_.step(Op::CeilDivide, whole.node, size),
+            .text = formatted("cdiv({}, {})", whole.text, tiled.sizes[own].text)};
+  };
+  if (tiled.sizes.size() <= 3) return along(axis);
+  if (axis > 0) return along(axis + 1);
+  const Expr first = along(0);
+  const Expr second = along(1);
+  return {.node = program_.step(Op::Multiply, first.node, second.node), .text = first.text + " * " + second.text};
 }
 
 NodeId Scope::block(size_t axis) {

@@ -51,7 +51,7 @@ class Scope {
   Expr term(Op op, uint16_t tensor, int64_t axis = 0);
   // A tensor's size along an axis, where `...` counts as one.
   Expr extent(uint16_t tensor, size_t axis);
-  // How many tiles cover an output along an axis of the grid.
+  // How many tiles cover an output along an axis of the grid. Of four axes, x has the first two.
   Expr tile_count(const Tiled& tiled, size_t axis);
   NodeId block(size_t axis);
   NodeId grid(size_t axis);

@@ -16,6 +16,8 @@ using llvm::AtomicRMWInst;
 using llvm::StringRef;
 using Builder = llvm::IRBuilder<>;
 
+constexpr unsigned kGlobalSpace = 1;
+
 // In the order of the crate's enum.
 constexpr std::array kOrderings{AtomicOrdering::Monotonic, AtomicOrdering::Acquire, AtomicOrdering::Release,
                                 AtomicOrdering::AcquireRelease, AtomicOrdering::SequentiallyConsistent};
@@ -33,10 +35,17 @@ void define_conversion(llvm::Function& function, StringRef format) {
                                           : builder.CreateFPExt(builder.CreateBitCast(value, half), result));
 }
 
-void define_shared_address(llvm::Function& function) {
+void define_address(llvm::Function& function, unsigned space) {
   Builder builder(new_block(function));
-  llvm::Value* shared = builder.CreateAddrSpaceCast(function.getArg(0), builder.getPtrTy(kSharedSpace));
-  builder.CreateRet(builder.CreatePtrToInt(shared, function.getReturnType()));
+  llvm::Value* address = builder.CreateAddrSpaceCast(function.getArg(0), builder.getPtrTy(space));
+  builder.CreateRet(builder.CreatePtrToInt(address, function.getReturnType()));
+}
+
+void define_pack(llvm::Function& function) {
+  Builder builder(new_block(function));
+  llvm::Value* pair = llvm::PoisonValue::get(llvm::FixedVectorType::get(builder.getInt16Ty(), 2));
+  for (llvm::Argument& half : function.args()) pair = builder.CreateInsertElement(pair, &half, half.getArgNo());
+  builder.CreateRet(builder.CreateBitCast(pair, function.getReturnType()));
 }
 
 AtomicRMWInst::BinOp update_named(StringRef name) {
@@ -127,8 +136,10 @@ void define_instructions(llvm::Module& module, int capability) {
       define_conversion(function, name);
     } else if (name.consume_front("atomic.")) {
       define_atomic(function, name);
-    } else if (name == "shared.address") {
-      define_shared_address(function);
+    } else if (name == "shared.address" || name == "global.address") {
+      define_address(function, name.starts_with("shared") ? kSharedSpace : kGlobalSpace);
+    } else if (name == "pack") {
+      define_pack(function);
     } else if (name == "target.capability") {
       Builder(new_block(function)).CreateRet(llvm::ConstantInt::get(function.getReturnType(), capability));
     } else {

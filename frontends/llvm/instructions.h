@@ -11,7 +11,8 @@ namespace crosswarp::ir {
 // - crosswarp.widen.FORMAT does the reverse;
 // - crosswarp.atomic.SCOPE.OP is `load`, `store`, `cmpxchg` or one of atomicrmw's operations. It takes an address, the
 //   operands and the crate's AtomicOrdering, and gives the old value;
-// - crosswarp.shared.address gives a pointer's offset in shared memory;
+// - crosswarp.shared.address and crosswarp.global.address give a pointer's address in that state space;
+// - crosswarp.pack makes a word of two halves;
 // - crosswarp.target.capability gives `capability`.
 void define_instructions(llvm::Module& module, int capability);
 

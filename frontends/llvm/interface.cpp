@@ -15,6 +15,7 @@
 #include "frontends/llvm/session.h"
 #include "frontends/llvm/shared_memory.h"
 #include "frontends/llvm/tile_outline.h"
+#include "frontends/llvm/tile_resources.h"
 #include "frontends/llvm/variables.h"
 
 namespace crosswarp::ir {
@@ -124,11 +125,15 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   }
   // Optimise, and then run the passes that need to see the optimised code.
   set_device_attributes(module);
+  inline_tile_code(module, machine);
   machine.run(module, "verify,default<O3>");
+  for (llvm::Function*& kernel : kernels) {
+    for (const std::string& marker : grant_tile_requests(kernel, job.capability)) put(sink, kernel->getName(), marker);
+  }
   number_warp_sites(module);
   // Sinking a select below the bounds checks that guard its uses often lets it fold. An llvm.assume would pin it above.
   drop_assumptions(module);
-  machine.run(module, "function(adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");
+  machine.run(module, "function(sccp,adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");
   check_shuffles(module);
   pad_for_narrow_atomics(module);
   machine.run(module, "globaldce,verify");

@@ -70,13 +70,13 @@ bool is_users(const llvm::DILocation& frame) {
   return frame.getLine() != 0 && frame.getDirectory().empty() && !frame.getFilename().starts_with("/");
 }
 
+}  // namespace
+
 bool is_never_written(const llvm::Value* object) {
   if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object)) return variable->isConstant();
   const auto* parameter = llvm::dyn_cast<llvm::Argument>(object);
   return parameter != nullptr && parameter->hasNoAliasAttr();
 }
-
-}  // namespace
 
 llvm::StringRef callee_of(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);

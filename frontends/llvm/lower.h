@@ -32,6 +32,9 @@ std::string place_of(const llvm::Instruction& instruction);
 // Gives the declaration attributes that stop LLVM from deleting its calls, merging two, or copying one into branches.
 void make_opaque(llvm::Function& declaration);
 
+// Whether it is a constant, or a frozen parameter.
+bool is_never_written(const llvm::Value* object);
+
 bool is_kernel(const llvm::Function& function);
 
 // Every function, variable and constant that the kernel refers to, directly or not.

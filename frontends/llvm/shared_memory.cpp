@@ -70,18 +70,26 @@ void place_static(llvm::Module& module, GlobalVariable& tag) {
 }
 
 void place_dynamic(llvm::Module& module, llvm::Function& getter) {
-  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0);
-  auto* shared = new GlobalVariable(module, type, false, GlobalVariable::ExternalLinkage, nullptr, kDynamicSharedName,
-                                    nullptr, GlobalVariable::NotThreadLocal, kSharedSpace);
   for (llvm::User* user : llvm::make_early_inc_range(getter.users())) {
     auto* call = llvm::cast<llvm::CallInst>(user);
-    align_to(*shared, llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue());
-    call->replaceAllUsesWith(generic_address(shared));
+    const uint64_t alignment = llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue();
+    call->replaceAllUsesWith(dynamic_shared_memory(module, alignment));
     call->eraseFromParent();
   }
 }
 
 }  // namespace
+
+llvm::Constant* dynamic_shared_memory(llvm::Module& module, uint64_t alignment) {
+  GlobalVariable* shared = module.getNamedGlobal(kDynamicSharedName);
+  if (shared == nullptr) {
+    auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0);
+    shared = new GlobalVariable(module, type, false, GlobalVariable::ExternalLinkage, nullptr, kDynamicSharedName,
+                                nullptr, GlobalVariable::NotThreadLocal, kSharedSpace);
+  }
+  align_to(*shared, alignment);
+  return generic_address(shared);
+}
 
 void place_shared_memory(llvm::Module& module) {
   if (GlobalVariable* tag = module.getNamedGlobal("crosswarp.shared.static")) place_static(module, *tag);

@@ -16,4 +16,7 @@ inline constexpr const char* kDynamicSharedName = "DynamicSharedArray";
 //   crosswarp.shared.dynamic(i64 N)   gives the address of the dynamic shared memory, aligned to N.
 void place_shared_memory(llvm::Module& module);
 
+// Its generic address, which it aligns to at least `alignment`.
+llvm::Constant* dynamic_shared_memory(llvm::Module& module, uint64_t alignment);
+
 }  // namespace crosswarp::ir

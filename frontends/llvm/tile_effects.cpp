@@ -76,18 +76,50 @@ void check_in_closure(const llvm::Function& kernel, const Instruction& instructi
   }
 }
 
+// Whether threads that run it with the same operands might get different results, as far as is known. Their own
+// variables are left to the caller.
+bool may_differ(const Instruction& instruction) {
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    llvm::getUnderlyingObjects(load->getPointerOperand(), objects, nullptr, 0);
+    return !llvm::all_of(objects, [](const llvm::Value* it) {
+      const auto* parameter = llvm::dyn_cast<llvm::Argument>(it);
+      return is_never_written(it) || llvm::isa<llvm::AllocaInst>(it) ||
+             (parameter != nullptr && parameter->hasByValAttr());
+    });
+  }
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  llvm::StringRef name = callee_of(instruction);
+  if (call == nullptr || is_tile_operation(instruction) || name.starts_with("__nv_")) return false;
+  if (name.consume_front("llvm.nvvm.read.ptx.sreg.")) return !name.contains("ctaid.") && !name.starts_with("ntid.");
+  return !name.starts_with("llvm.") || !call->doesNotAccessMemory() || call->isConvergent();
+}
+
 // A divergence analysis: the values and basic blocks that may differ between the threads of a CUDA block.
 class Divergence {
  public:
-  explicit Divergence(llvm::Function& kernel) : after_(kernel) {
+  // Unless it `is_strict`, it leaves out what only a race or memory could make differ.
+  Divergence(llvm::Function& kernel, bool is_strict) : after_(kernel) {
+    std::vector<const Instruction*> own_loads;
+    std::vector<const Instruction*> own_writes;
     for (const Instruction& instruction : llvm::instructions(kernel)) {
-      if (reads_thread_index(instruction) || is_update(instruction)) values_.insert(&instruction);
+      if (reads_thread_index(instruction) || is_update(instruction) || (is_strict && may_differ(instruction)))
+        values_.insert(&instruction);
+      if (llvm::isa<llvm::LoadInst>(instruction) && may_be_own(instruction.getOperand(0)))
+        own_loads.push_back(&instruction);
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      const bool is_call = call != nullptr && !is_tile_operation(*call) && !call->isLifetimeStartOrEnd();
+      if ((is_call || address_written_by(instruction) != nullptr) &&
+          llvm::any_of(instruction.operand_values(), may_be_own))
+        own_writes.push_back(&instruction);
     }
-    for (size_t next = 0; next < values_.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
-      const Instruction* value = values_[next];
-      for (const llvm::User* user : value->users()) values_.insert(llvm::cast<Instruction>(user));
-      if (value->isTerminator()) add_arms(*value->getParent());
-    }
+    spread();
+    const auto is_unknown = [&](const Instruction* write) {
+      return affects(*write) || (llvm::isa<llvm::CallBase>(write) && !llvm::isa<llvm::MemSetInst>(write));
+    };
+    if (!is_strict || llvm::none_of(own_writes, is_unknown)) return;
+    values_.insert_range(own_loads);
+    spread();
   }
 
   bool affects(const Instruction& instruction) const {
@@ -98,6 +130,21 @@ class Divergence {
   }
 
  private:
+  // Whether it may point to one of the thread's own variables.
+  static bool may_be_own(const llvm::Value* value) {
+    llvm::SmallVector<const llvm::Value*> objects;
+    if (value->getType()->isPointerTy()) llvm::getUnderlyingObjects(value, objects, nullptr, 0);
+    return llvm::any_of(objects, llvm::IsaPred<llvm::AllocaInst>);
+  }
+
+  void spread() {
+    for (size_t next = 0; next < values_.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+      const Instruction* value = values_[next];
+      for (const llvm::User* user : value->users()) values_.insert(llvm::cast<Instruction>(user));
+      if (value->isTerminator()) add_arms(*value->getParent());
+    }
+  }
+
   // Marks all between a divergent branch and its post-dominator, and the phis there that tell its arms apart.
   void add_arms(const BasicBlock& branch) {
     const auto* node = after_.getNode(&branch)->getIDom();
@@ -155,12 +202,18 @@ void check_tile_effects(llvm::Function& outline, Functions pointed_to) {
     if (callee_of(instruction) != tile::kClosure) continue;
     check_closure(outline, *llvm::cast<llvm::Function>(instruction.getOperand(0)), pointed_to);
   }
-  const Divergence divergence(outline);
+  const Divergence divergence(outline, false);
+  const Divergence doubt(outline, llvm::is_contained(undefined_in(outline), tile::kUniform));
   for (const Instruction& instruction : llvm::instructions(outline)) {
     if (is_tile_operation(instruction) && divergence.affects(instruction)) {
       refuse(outline, instruction,
              "a tile is spread over all of a block's threads, but this operation on one depends on which thread runs "
              "it. Move it out of tile::once, and of any branch on a thread's index");
+    }
+    if (is_tile_operation(instruction) && doubt.affects(instruction)) {
+      refuse(outline, instruction,
+             "all of a block's threads must do this together, but it depends on something that may differ between "
+             "them, such as an atomic's value. Only parameters, inputs, indices and reductions are known not to");
     }
     if (is_not_idempotent(instruction) && !divergence.affects(instruction)) refuse_repeated(outline, instruction);
   }

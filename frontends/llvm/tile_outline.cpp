@@ -89,10 +89,11 @@ std::vector<const llvm::Function*> keep_pointed_to(llvm::Function& kernel) {
   return kept;
 }
 
-// A load's index as a TileUse has it: a constant, a block index, or kComputed.
+// A load's index as a TileUse has it: a constant, a block index, kStrip or kComputed.
 int64_t index_of(const Value* index) {
   constexpr unsigned kBits = 31;  // So that a condition on it cannot overflow.
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(index)) {
+    if (constant->getSExtValue() == -2) return TileUse::kStrip;
     return constant->getValue().isIntN(kBits) ? constant->getSExtValue() : TileUse::kComputed;
   }
   const auto* widened = llvm::dyn_cast<llvm::ZExtInst>(index);
@@ -127,6 +128,8 @@ class Reader {
       } else if (name == tile::kReduce) {
         add_lineage({.kind = reaches_atomic(call) ? TileUse::kGathered : TileUse::kReduced, .target = reductions++},
                     call);
+      } else if (name == tile::kPair) {
+        add_lineage({.kind = TileUse::kPaired, .target = reductions++}, call);
       } else if (name == tile::kStore) {
         for (const llvm::Argument* piece : sources_of<llvm::Argument>(call.getOperand(kPiece))) {
           add_lineage({TileUse::kStored, piece->getArgNo(), constant_at(call, kPieceAxis)}, call);
@@ -143,8 +146,8 @@ class Reader {
     const auto is_always_first = [&](const llvm::BasicBlock& block) {
       return !llvm::isa<llvm::ReturnInst>(block.getTerminator()) || before_.dominates(load.getParent(), &block);
     };
-    return llvm::isa<llvm::Argument>(load.getOperand(kTensor)) &&
-           index_of(load.getOperand(kIndex)) != TileUse::kComputed && llvm::all_of(kernel_, is_always_first);
+    return llvm::isa<llvm::Argument>(load.getOperand(kTensor)) && index_of(load.getOperand(kIndex)) > TileUse::kStrip &&
+           llvm::all_of(kernel_, is_always_first);
   }
 
   // Traces a value back through selects, phis and ORs to the Sources that it may come from. With `through_memory`, a
@@ -241,7 +244,8 @@ std::map<std::string, std::vector<std::string>> read_tile_outlines(llvm::Module&
     markers[name] = Reader(*outline->getFunction(name), checked).markers();
   }
   replace_calls(module, tile::kLoad, [&](const CallInst& call) { return !checked[constant_at(call, kSite)]; });
-  for (const llvm::StringRef name : {tile::kIsOutline, tile::kStore, tile::kReduce, tile::kClosure}) {
+  for (const llvm::StringRef name :
+       {tile::kIsOutline, tile::kStore, tile::kReduce, tile::kPair, tile::kUniform, tile::kClosure}) {
     replace_calls(module, name, [](const CallInst&) { return false; });
   }
   machine.run(module, "globaldce");

@@ -23,6 +23,8 @@ inline constexpr llvm::StringLiteral kIsOutline = "crosswarp.tile.is_outline";
 inline constexpr llvm::StringLiteral kLoad = "crosswarp.tile.load";
 inline constexpr llvm::StringLiteral kStore = "crosswarp.tile.store";
 inline constexpr llvm::StringLiteral kReduce = "crosswarp.tile.reduce";
+inline constexpr llvm::StringLiteral kPair = "crosswarp.tile.pair";
+inline constexpr llvm::StringLiteral kUniform = "crosswarp.tile.uniform";
 inline constexpr llvm::StringLiteral kClosure = "crosswarp.tile.closure";
 
 }  // namespace tile

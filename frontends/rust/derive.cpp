@@ -17,7 +17,7 @@ using Kind = SourceParameter::Kind;
 constexpr int64_t kBlockThreads = 256;
 constexpr int64_t kBlockWidth = 16;  // Of a block with two or three axes.
 
-bool is_column(const SourceParameter& tensor) { return !tensor.tile.empty() && tensor.tile.back() == 1; }
+bool is_column(const SourceParameter& tensor) { return tensor.tile.size() == 2 && tensor.tile.back() == 1; }
 
 // Builds a signature with a parameter for each number and tensor that the entry takes, including those inside structs.
 class SignatureMaker {
@@ -68,7 +68,7 @@ class SignatureMaker {
       tiles.emplace_back(name, parameter.tile).second.resize(dims.size());
     } else if (parameter.exclusive) {
       cover(dims, space.owner);
-    } else if (!parameter.matrix) {
+    } else if (!parameter.matrix && !parameter.rank) {
       other_lengths.push_back(dims.front());
       if (parameter.writable) shared_output = name;
     }
@@ -87,11 +87,12 @@ class SignatureMaker {
   // Each dim gets a name of its own, since the types say nothing of which sizes are equal.
   std::vector<std::string> dims_of(const SourceParameter& tensor, const std::string& name, const Space& space) {
     if (space.width != 0) return {unused(name + "_rows"), std::to_string(space.width)};
-    const size_t rank = tensor.matrix ? 2 : tensor.exclusive ? domain_ : 1;
+    const size_t rank = tensor.rank.value_or(tensor.matrix ? 2 : tensor.exclusive ? static_cast<int>(domain_) : 1);
     const bool is_view = tensor.matrix && !tensor.exclusive;
     if (rank == 1 || is_column(tensor) || (is_view && views_are_columns_)) return {unused(name + "_len")};
     std::vector<std::string> dims{unused(name + "_rows"), unused(name + "_columns")};
-    if (rank == 3) dims.insert(dims.begin(), unused(name + "_planes"));
+    if (rank >= 3) dims.insert(dims.begin(), unused(name + "_planes"));
+    if (rank == 4) dims.insert(dims.begin(), unused(name + "_stacks"));
     return dims;
   }
 

@@ -39,14 +39,17 @@ Value read_value(const json& record, const fs::path& folder) {
   return value;
 }
 
-// Adds the words of a view's shape and strides, as the crate's tile/memory.rs lays them out.
+// Adds the words of a view's shape and strides, as the crate's tile/view.rs lays them out.
 void add_axes(SourceParameter& parameter, const json& record) {
-  parameter.matrix = true;
+  const int rank = record.at("width");
+  parameter.matrix = rank == 2;
+  if (rank > 2) parameter.rank = rank;
   record.at("tile").get_to(parameter.tile);
+  if (!parameter.tile.empty()) parameter.tile.insert(parameter.tile.begin(), rank - 2, 1);
   const size_t axes = parameter.words.front().parameter + 1;
   uint32_t offset = 0;
   for (const Word::Role role : {Word::Role::kShape, Word::Role::kStride}) {
-    for (const int axis : {0, 1}) {
+    for (int axis = 0; axis < rank; ++axis) {
       parameter.words.push_back({.role = role, .dtype = DType::I64, .axis = axis, .parameter = axes, .offset = offset});
       offset += sizeof(int64_t);
     }
@@ -88,7 +91,10 @@ void add_parameter(Entry& entry, const json& record, const fs::path& folder) {
   if (form.ends_with("by block")) space.owner = Space::Owner::kBlock;
   parameter.nullable = false;
   parameter.frozen = !parameter.writable;
-  if (form == "view" || form == "piece") return add_axes(parameter, record);
+  if (form == "view" || form == "piece") {
+    space = {};
+    return add_axes(parameter, record);
+  }
   parameter.words.push_back({.role = Word::Role::kSize, .parameter = word + 1});
   if (form == "disjoint rows") {
     parameter.matrix = true;

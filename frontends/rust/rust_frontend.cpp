@@ -9,6 +9,7 @@
 #include "frontends/rust/crate.h"
 #include "frontends/rust/derive.h"
 #include "frontends/rust/hosted.h"
+#include "frontends/rust/tile_needs.h"
 #include "frontends/rust/tile_shapes.h"
 #include "frontends/support/parallel.h"
 
@@ -266,6 +267,7 @@ class RustFrontend final : public Frontend {
     if (!markers.contains("any_element")) {
       std::ranges::move(rust::coverage_assumptions(tensors), std::back_inserter(entry.assumptions));
     }
+    rust::add_tile_needs(request, tensors, markers, entry);
     return entry;
   }
 

@@ -29,6 +29,7 @@ std::map<int64_t, PassedTensor> tensors_of(const Entry& entry, const Request& re
     if (passed == request.arguments.end() || passed->kind != Passed::Kind::kTensor) return {};
     PassedTensor tensor{&parameter, &*passed, space, extents_of(*passed)};
     if (parameter.matrix && (tensor.extents.empty() || tensor.extents.size() > 2)) return {};
+    if (parameter.rank && std::ssize(tensor.extents) != *parameter.rank) return {};
     tensors.emplace(parameter.words.front().parameter, std::move(tensor));
   }
   return tensors;

@@ -15,17 +15,30 @@ std::optional<int64_t> grid_axis(const TileUse& use) {
 
 bool is_reduction(const TileUse& use) { return use.kind == TileUse::kReduced || use.kind == TileUse::kGathered; }
 
+bool is_computed(const TileUse& use) { return use.index <= TileUse::kStrip; }
+
+// Tiles lie in the last two axes.
+int64_t tile_size(const PassedTensor& piece, int64_t axis) { return piece.parameter->tile.end()[axis - 2]; }
+
+std::map<int64_t, PassedTensor> matrices_of(std::map<int64_t, PassedTensor> tensors) {
+  std::erase_if(tensors, [](const auto& it) { return !it.second.parameter->matrix && !it.second.parameter->rank; });
+  for (auto& [word, tensor] : tensors) {
+    if (tensor.parameter->rank) tensor.extents.erase(tensor.extents.begin(), tensor.extents.end() - 2);
+  }
+  return tensors;
+}
+
 std::string_view lines_along(int64_t axis) { return axis == 0 ? "rows" : "columns"; }
 
 class Checker {
  public:
   Checker(const Request& request, const std::map<int64_t, PassedTensor>& tensors, const std::set<std::string>& markers)
-      : request_(request), tensors_(tensors) {
+      : request_(request), tensors_(matrices_of(tensors)) {
     for (const std::string& marker : markers) {
       const std::optional<TileUse> use = TileUse::from_marker(marker);
-      if (use && tensors.contains(use->parameter) && tensor_of(*use).parameter->matrix) uses_.push_back(*use);
+      if (use && tensors_.contains(use->parameter)) uses_.push_back(*use);
     }
-    for (const auto& [word, tensor] : tensors) {
+    for (const auto& [word, tensor] : tensors_) {
       if (!tensor.parameter->tile.empty()) pieces_.push_back(&tensor);
     }
   }
@@ -37,6 +50,7 @@ class Checker {
     }
     for (const TileUse& use : uses_) {
       if (use.kind == TileUse::kLoaded && use.is_padded == 0) check_exists(use);
+      if (use.kind == TileUse::kPaired) check_paired(use);
       if (use.kind == TileUse::kStored) check_stored(use, tensors_.at(use.target));
     }
     return std::move(assumptions_);
@@ -45,6 +59,12 @@ class Checker {
  private:
   const PassedTensor& tensor_of(const TileUse& use) const { return tensors_.at(use.parameter); }
   std::string extent_of(const TileUse& use) const { return tensor_of(use).extent(use.axis); }
+
+  // How many pieces there are along the rows or the columns.
+  std::string pieces_along(int64_t axis) const {
+    const bool is_stacked = !pieces_.empty() && pieces_.front()->parameter->rank;
+    return formatted("grid.{}", "xyz"[axis + (is_stacked ? 1 : 0)]);
+  }
 
   void require(std::string condition, std::string reason) {
     assumptions_.push_back({std::move(condition), std::move(reason)});
@@ -72,15 +92,15 @@ class Checker {
       return;
     }
     const auto has_its_tiles = [&](const PassedTensor* piece) {
-      return piece->extent(*axis) == extent_of(use) && piece->parameter->tile[*axis] == use.size;
+      return piece->extent(*axis) == extent_of(use) && tile_size(*piece, *axis) == use.size;
     };
     if (std::ranges::any_of(pieces_, has_its_tiles)) return;
-    require(formatted("grid.{} <= max(cdiv({}, {}), 1)", "xy"[*axis], extent_of(use), use.size), reason);
+    require(formatted("{} <= max(cdiv({}, {}), 1)", pieces_along(*axis), extent_of(use), use.size), reason);
   }
 
   // Whether each block's result is meant to be partial: an atomic combines them, or an output has a place for each.
   bool is_partial(const TileUse& use, int64_t axis) const {
-    const auto has_one_for_each = [&](const PassedTensor* piece) { return piece->parameter->tile[axis] == 1; };
+    const auto has_one_for_each = [&](const PassedTensor* piece) { return tile_size(*piece, axis) == 1; };
     return use.kind == TileUse::kGathered || pieces_.empty() ||
            (use.size > 1 && std::ranges::any_of(pieces_, has_one_for_each));
   }
@@ -96,10 +116,22 @@ class Checker {
         tensor_of(use).extents.size() == 1 && use.axis == 0 ? "elements" : lines_along(use.axis),
         tensor_of(use).name());
     if (const std::optional<int64_t> axis = grid_axis(use)) {
-      const std::string blocks = is_partial(use, *axis) ? formatted("grid.{} * ", "xy"[*axis]) : "";
+      const std::string blocks = is_partial(use, *axis) ? pieces_along(*axis) + " * " : "";
       require(formatted("{} <= {}{}", extent_of(use), blocks, use.size), reason);
     } else if (const std::optional<int64_t> reach = constant_reach(use, is_reduction)) {
       require(formatted("{} <= {}", extent_of(use), *reach), reason);
+    }
+  }
+
+  // Requires the axes that a product sums along to be equally long. Padding would otherwise stand in for the shorter.
+  void check_paired(const TileUse& use) {
+    for (const TileUse& other : uses_) {
+      if (other.kind != TileUse::kPaired || other.target != use.target || other.size != use.size) continue;
+      if (use.is_padded != 0 || other.is_padded != 0 || extent_of(other) <= extent_of(use)) continue;
+      require(
+          formatted("{} == {}", extent_of(use), extent_of(other)),
+          formatted("a product pairs the {} of {} with the {} of {}: use as_group() if they may differ",
+                    lines_along(use.axis), tensor_of(use).name(), lines_along(other.axis), tensor_of(other).name()));
     }
   }
 
@@ -108,15 +140,22 @@ class Checker {
     const std::string extent = extent_of(use);
     const std::string wanted = piece.extent(use.target_axis);
     if (use.size == 1 || wanted == "1") return;
+    if (use.index == TileUse::kStrip) {
+      fail_at(
+          tensor_of(use).passed->where,
+          "{}: a strip runs along the {} of {}, but those are then laid along the {} of {}, where its tiles fall on "
+          "each other. Swap across() and down(), or call as_group() if this is meant",
+          request_.kernel, lines_along(use.axis), tensor_of(use).name(), lines_along(use.target_axis), piece.name());
+    }
     if (extent != wanted) refuse_wrong_axis(use, piece);
-    if (extent != wanted && use.is_padded == 0 && use.index != TileUse::kComputed) {
+    if (extent != wanted && use.is_padded == 0 && !is_computed(use)) {
       require(formatted("{} != 1 or {} <= 1", extent, wanted),
               formatted("a load does not broadcast {} over the {} of {}: use per_row() or per_column(), or load_padded "
                         "to pad it",
                         tensor_of(use).name(), lines_along(use.target_axis), piece.name()));
     }
     if (const std::optional<int64_t> axis = grid_axis(use); axis && *axis != use.target_axis) {
-      require("grid.x * grid.y <= 1",
+      require(formatted("{} * {} <= 1", pieces_along(0), pieces_along(1)),
               formatted("the tile of {} is chosen by the piece's index along its {}, but laid along its {}: use the "
                         "other index, or as_group() if this is meant",
                         tensor_of(use).name(), lines_along(*axis), lines_along(use.target_axis)));
@@ -152,7 +191,7 @@ class Checker {
     const int64_t other = 1 - use.target_axis;
     const std::string extent = extent_of(use);
     const bool is_pattern = extent == std::to_string(use.size);
-    if (extent != piece.extent(other) || piece.parameter->tile[other] == 1 || is_pattern) return;
+    if (extent != piece.extent(other) || tile_size(piece, other) == 1 || is_pattern) return;
     // In a matrix that is merely of the other shape, nothing is broadcast.
     if (tensor_of(use).extents.size() == 2 && use.axis == use.target_axis) return;
     fail_at(tensor_of(use).passed->where,
@@ -163,7 +202,7 @@ class Checker {
   }
 
   const Request& request_;
-  const std::map<int64_t, PassedTensor>& tensors_;
+  std::map<int64_t, PassedTensor> tensors_;
   std::vector<TileUse> uses_;
   std::vector<const PassedTensor*> pieces_;
   std::vector<Assumption> assumptions_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/contract/hints.h"
 #include "runtime/cpu/memory.h"
 
 namespace crosswarp::cpu {
@@ -26,6 +27,7 @@ Buffer describe_tensor(const Accepted& call, size_t index) {
     buffer.shape[axis] = tensor.shape[axis];
     buffer.strides[axis] = stride_of(tensor, axis).value;
   }
+  if (has_hint(call.variant, reordered_hint())) return buffer;
   for (const NodeId size : argument.tile) buffer.tile[buffer.tiled_axes++] = call.outcomes[size].value;
   return buffer;
 }

@@ -25,7 +25,7 @@ pub fn record(function: &Function, record: &mut Record) {
     for (i, bound) in split(&flatten(function.bounds.clone().unwrap_or_default())).enumerate() {
         record.text(if i == 0 { "" } else { "," });
         record.constant(fill(
-            "::crosswarp::__private::Decimal::<{ ($) as u32 }>::TEXT",
+            "::crosswarp::__private::Decimal::<{ ($) as usize }>::TEXT",
             [bound.iter().cloned().collect()],
         ));
     }

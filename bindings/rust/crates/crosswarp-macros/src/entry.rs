@@ -83,7 +83,7 @@ fn record(function: &Function, name: &str) -> TokenStream {
         record.text(r#"","dtype":""#);
         record.constant(item_of(parameter, "DTYPE"));
         record.text(r#"","width":"#);
-        record.constant(fill("::crosswarp::__private::Decimal::<{ $ as u32 }>::TEXT", [item_of(parameter, "WIDTH")]));
+        record.constant(fill("::crosswarp::__private::Decimal::<{ $ }>::TEXT", [item_of(parameter, "WIDTH")]));
         record.text(r#","tile":["#);
         record.constant(item_of(parameter, "TILE"));
         record.text("]}");

@@ -5,7 +5,7 @@ use proc_macro::{Span, TokenStream, TokenTree};
 use crate::entry;
 use crate::function::{Function, Generic, plain, split};
 use crate::record::{Record, location, quoted};
-use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, is_word, map_leaves};
+use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, map_leaves};
 
 pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream> {
     let name = function.name();
@@ -33,20 +33,6 @@ pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream
 /// Whether Crosswarp's build is running the compiler, and not the user's Cargo.
 pub fn is_for_device() -> bool {
     std::env::var_os("CROSSWARP_INSTANCES").is_some()
-}
-
-/// `cli/module/host_build.cpp` compiles a library again to find the statics that other crates can reach. What only a
-/// public kernel uses must not be among them.
-pub fn without_exported_body(item: TokenStream) -> TokenStream {
-    if is_for_device() || std::env::var_os("CROSSWARP_DISCOVERING").is_none_or(|purpose| purpose != "exports") {
-        return item;
-    }
-    match flatten(item.clone()).as_slice() {
-        [header @ .., TokenTree::Group(_)] if header.iter().any(|token| is_word(token, "pub")) => {
-            fill("$ { loop {} }", [header.iter().cloned().collect()])
-        }
-        _ => item,
-    }
 }
 
 /// Each line holds a kernel's name, an entry's, and the generic arguments. `frontends/rust/instances.cpp` writes them.

@@ -27,7 +27,7 @@ use tokens::Result;
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     // A generic kernel has no caller until a build asks for an instance.
     let item = tokens::fill("#[allow(dead_code)] $", [tokens::without_attribute(item, "unroll")]);
-    beside(kernel::without_exported_body(item), |function| kernel::expand(arguments, function))
+    beside(item, |function| kernel::expand(arguments, function))
 }
 
 /// Gives a kernel its contract: `key = value` pairs, with the keys of `[[kernel]]` in `crosswarp.toml`.

@@ -28,7 +28,7 @@ pub unsafe trait Parameter<const HAS_FORM: bool = true> {
     const DTYPE: &'static str;
     /// The sizes of the tile that `partition` must give it, between commas.
     const TILE: &'static str = "";
-    /// Of each row, where the type fixes it.
+    /// Of each row, where the type fixes it. For a tensor that is taken by tile, the number of its axes.
     const WIDTH: usize = 0;
     /// The value or the address.
     type First;

@@ -24,11 +24,11 @@ pub const fn join<const LEN: usize>(mut parts: &[&str]) -> [u8; LEN] {
 }
 
 /// A number in a record.
-pub struct Decimal<const N: u32>;
+pub struct Decimal<const N: usize>;
 
-impl<const N: u32> Decimal<N> {
+impl<const N: usize> Decimal<N> {
     const DIGITS: [u8; 10] = {
-        let (mut digits, mut rest, mut at) = (*b"         0", N, 10);
+        let (mut digits, mut rest, mut at) = (*b"         0", N as u32, 10);
         while rest != 0 {
             at -= 1;
             (digits[at], rest) = (b'0' + (rest % 10) as u8, rest / 10);

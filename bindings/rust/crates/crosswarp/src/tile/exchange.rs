@@ -2,12 +2,10 @@
 //! a striped layout for a store.
 
 use super::Tile;
-use super::layout::{Layout, RUN, SPAN, THREADS, offset_of, slot_of, thread, thread_of};
+use super::layout::{BAND, LANES, Layout, RUN, SPAN, THREADS, thread};
 use super::outline::{self, Lineage, is_outline};
-use crate::warp::{EVERY_LANE, WARP_SIZE, bare_shuffle_xor};
+use crate::warp::{EVERY_LANE, bare_shuffle_xor};
 use crate::{Element, Number, SharedArray};
-
-const LANES: usize = WARP_SIZE as usize;
 
 /// Written only inside `between_barriers`, and read only outside it, so no read races with a write.
 static mut EXCHANGE: SharedArray<u64, SPAN> = SharedArray::UNINIT;
@@ -15,20 +13,26 @@ static mut EXCHANGE: SharedArray<u64, SPAN> = SharedArray::UNINIT;
 /// Barrier 0 is `sync_threads`'s, and 1 is the `block` module's.
 const BARRIER: u32 = 2;
 
-/// Runs `work`, which holds none of the user's code, while every thread of the block is inside a call of this.
-///
-/// Nothing else uses the barrier, so that holds even for threads that have diverged and come from different calls. They
-/// may then get arbitrary numbers, but no access inside races with one outside.
+/// Waits for all the block's threads. Unless the kernel has called `outline::require_uniform`, it must come in pairs,
+/// with none of the user's code between them.
 #[inline(always)]
-pub fn between_barriers<Result>(work: impl FnOnce() -> Result) -> Result {
+pub fn meet() {
     unsafe extern "C" {
         #[link_name = "crosswarp.intrinsic.nvvm.barrier.cta.sync.all"]
         safe fn barrier(number: u32);
     }
     barrier(BARRIER);
-    let result = work();
-    barrier(BARRIER);
-    result
+}
+
+/// Runs `work`, which holds none of the user's code, while every thread of the block is between two meetings.
+///
+/// That holds even for threads that have diverged and come from different calls. They may then get arbitrary numbers,
+/// but no access inside races with one outside.
+#[inline(always)]
+fn between_barriers(work: impl FnOnce()) {
+    meet();
+    work();
+    meet();
 }
 
 #[inline]
@@ -55,7 +59,8 @@ fn read_shared<T: Number>(index: usize) -> T {
 
 impl<T: Element, const R: usize, const C: usize> Tile<T, R, C> {
     /// At these sizes any bit pattern is a valid value, and a run is a whole number of 64-bit words.
-    pub(super) const CAN_BE_STRIPED: bool = !Layout::<R, C>::IS_REPEATED && matches!(size_of::<T>(), 2 | 4 | 8);
+    pub(super) const CAN_BE_STRIPED: bool =
+        Layout::<R, C>::IN_RUNS && !Layout::<R, C>::IS_REPEATED && matches!(size_of::<T>(), 2 | 4 | 8);
 
     /// The same values in a striped layout: a thread's slot gets the position `slot * THREADS + thread()`.
     #[inline(always)]
@@ -99,14 +104,22 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
         let lineage = Lineage([kept, 0]);
         // The bits in which those positions differ: of the slot, of the lane and of the warp.
         let merged = (Layout::<R, C>::LEN - 1) & !((N - 1) * STEP);
-        let (slots, lanes, warps) = (slot_of(merged), thread_of(merged) % LANES, thread_of(merged) / LANES);
+        let (slots, threads) = (Layout::<R, C>::slot_of(merged), Layout::<R, C>::thread_of(merged));
+        let (lanes, warps) = (threads % LANES, threads / LANES);
+        const {
+            assert!(R * C <= 16384 || size_of::<T>() <= 4, "a reduction of 8-byte numbers takes at most 16384 values");
+        }
 
         Layout::<R, C>::each_slot(|slot| {
             if slot & slots != 0 {
                 self.set(slot & !slots, combine(self.get(slot & !slots), self.get(slot)));
             }
         });
-        if STEP == 1 && thread_of(merged) == 0 {
+        if STEP == 1
+            && threads == 0
+            && Layout::<R, C>::IN_RUNS == Layout::<N, 1>::IN_RUNS
+            && !Layout::<R, C>::IN_FRAGMENTS
+        {
             return Tile::from_slots(lineage, |slot| self.get(slot));
         }
         Layout::<R, C>::each_slot(|slot| {
@@ -115,7 +128,13 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
             }
         });
 
-        // Each warp has a part of a result. There are at most SPAN parts in all.
+        if const { Layout::<R, C>::IN_FRAGMENTS && R == BAND && STEP == C } {
+            return Tile::from_slots(lineage, |slot| {
+                self.get(Layout::<R, C>::slot_of(Layout::<N, 1>::offset_of(slot) * C))
+            });
+        }
+
+        // Each warp has a part of a result. All of them fit in EXCHANGE.
         let parts = 1 << warps.count_ones();
         let part = ((thread() / LANES) & warps) >> (warps | LANES).trailing_zeros();
         between_barriers(|| {
@@ -183,13 +202,33 @@ impl<T: Number, const N: usize> Tile<T, N> {
     /// Broadcasts one value for each row: all of row `i` is `self[i]`.
     #[inline(always)]
     pub fn per_row<const C: usize>(self) -> Tile<T, N, C> {
-        let lineage = Lineage([self.lineage.0[0], 0]);
-        // Either every thread has all the values and a slot tells its row, or nothing moves.
-        if const { (N <= RUN && (C >= SPAN || N == 1)) || C == 1 } {
-            return Tile::from_slots(lineage, |slot| self.get(slot_of(offset_of(slot) / C)));
+        let is_held =
+            const { (N <= RUN && (C >= SPAN || N == 1)) || C == 1 || (N == BAND && Layout::<N, C>::IN_FRAGMENTS) };
+        self.broadcast(Lineage([self.lineage.0[0], 0]), is_held, |position| position / C)
+    }
+
+    /// Broadcasts one value for each column: all of column `j` is `self[j]`.
+    #[inline(always)]
+    pub fn per_column<const R: usize>(self) -> Tile<T, R, N> {
+        let is_held = const { N == 1 || (Layout::<N, 1>::IN_RUNS && Layout::<R, N>::IN_RUNS) };
+        self.broadcast(Lineage([0, self.lineage.0[0]]), is_held, |position| position % N)
+    }
+
+    /// Gives each position the value at `source` of it. If that `is_held` by the same thread, a slot tells which it is.
+    #[inline(always)]
+    fn broadcast<const R: usize, const C: usize>(
+        self,
+        lineage: Lineage,
+        is_held: bool,
+        source: impl Fn(usize) -> usize,
+    ) -> Tile<T, R, C> {
+        const { assert!(R * C <= 16384 || N <= capacity::<T>(), "a broadcast of 8-byte numbers gives at most 16384 values") };
+        if is_held {
+            return Tile::from_slots(lineage, |slot| {
+                self.get(Layout::<N, 1>::slot_of(source(Layout::<R, C>::offset_of(slot))))
+            });
         }
-        // Like a reduction, this needs all the threads, so have the build check it as one.
-        outline::reduce(0); // Like one, it needs all the threads.
+        outline::reduce(0); // Like a reduction, it needs all the threads.
         between_barriers(|| {
             Layout::<N, 1>::each_slot(|slot| {
                 if Layout::<N, 1>::is_owner() {
@@ -197,12 +236,8 @@ impl<T: Number, const N: usize> Tile<T, N> {
                 }
             });
         });
-        Tile::from_slots(lineage, |slot| read_shared(Layout::<N, C>::position(slot) / C))
-    }
-
-    /// Broadcasts one value for each column: all of column `j` is `self[j]`.
-    #[inline(always)]
-    pub fn per_column<const R: usize>(self) -> Tile<T, R, N> {
-        Tile::from_slots(Lineage([0, self.lineage.0[0]]), |slot| self.get(slot_of(offset_of(slot) % N)))
+        Tile::from_slots(lineage, |slot| {
+            read_shared(source(Layout::<R, C>::start()) + source(Layout::<R, C>::offset_of(slot)))
+        })
     }
 }

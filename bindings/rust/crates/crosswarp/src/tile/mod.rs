@@ -2,17 +2,31 @@
 //!
 //! A kernel reads tiles from each [`View`], computes with them, and stores one into its own [`Piece`] of each output.
 
+mod copy;
 mod exchange;
 mod layout;
-mod memory;
 mod operators;
 mod outline;
+mod piece;
+mod product;
+mod rearrange;
+mod staged;
+mod strip;
+mod view;
+mod warp_product;
+mod warpgroup_product;
+mod window;
 
 use core::mem::MaybeUninit;
 
 use layout::{Layout, MAX_SLOTS, RUN};
-pub use memory::{Piece, View};
 use outline::{Lineage, require_pure};
+pub use piece::Piece;
+pub use product::{Factor, Operand, mma, mma_tf32};
+pub use rearrange::Place;
+pub use staged::Staged;
+pub use strip::Strip;
+pub use view::View;
 
 use crate::parameter::Element;
 use crate::thread::threadIdx_x;
@@ -28,7 +42,8 @@ pub fn once(effect: impl FnOnce()) {
 
 /// `R` rows of `C` values, in registers. A one-dimensional tile is a single column.
 ///
-/// `R` and `C` are powers of two. A tile has at most 16,384 values, and at most 1,024 rows if it has several columns.
+/// `R` and `C` are powers of two. A tile has at most 16,384 values, or twice that if both sizes are 16 or more. It has
+/// at most 1,024 rows if it has several columns.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Tile<T: Copy, const R: usize, const C: usize = 1> {
@@ -39,11 +54,17 @@ pub struct Tile<T: Copy, const R: usize, const C: usize = 1> {
 }
 
 impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
+    /// The caller must `set` every slot.
+    #[inline(always)]
+    fn unfilled(lineage: Lineage) -> Self {
+        Self { slots: [const { MaybeUninit::uninit() }; MAX_SLOTS], lineage }
+    }
+
     #[inline(always)]
     fn from_slots(lineage: Lineage, mut value: impl FnMut(usize) -> T) -> Self {
-        let mut slots = [MaybeUninit::uninit(); MAX_SLOTS];
-        Layout::<R, C>::each_slot(|slot| slots[slot] = MaybeUninit::new(value(slot)));
-        Self { slots, lineage }
+        let mut tile = Self::unfilled(lineage);
+        Layout::<R, C>::each_slot(|slot| tile.set(slot, value(slot)));
+        tile
     }
 
     #[inline]
@@ -73,8 +94,8 @@ impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
     pub fn from_fn(value: impl Fn(usize, usize) -> T) -> Self {
         require_pure(&|(row, column)| value(row, column));
         Self::from_slots(Lineage::NONE, |slot| {
-            let position = Layout::<R, C>::position(slot);
-            value(position / C, position % C)
+            let [row, column] = Layout::<R, C>::place(slot);
+            value(row, column)
         })
     }
 

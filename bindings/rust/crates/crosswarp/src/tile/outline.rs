@@ -17,9 +17,20 @@ unsafe extern "C" {
     /// Gives a stand-in for the result.
     #[link_name = "crosswarp.tile.reduce"]
     pub safe fn reduce(axis: u64) -> u64;
+    /// The axes are multiplied place by place, so they must be equally long.
+    #[link_name = "crosswarp.tile.pair"]
+    pub safe fn pair(axes: u64);
+    /// Has the build refuse the kernel unless it can see that all threads do everything with tiles together.
+    #[link_name = "crosswarp.tile.uniform"]
+    pub safe fn require_uniform();
     #[link_name = "crosswarp.tile.closure"]
     safe fn closure(function: *const ());
 }
+
+/// For [`load`]: an index that is known only as the kernel runs.
+pub const COMPUTED: usize = usize::MAX;
+/// For [`load`]: each index of a strip in turn.
+pub const STRIP: usize = usize::MAX - 1;
 
 /// For the rows and for the columns of a tile, the results of every [`load`] that they come from, ORed together.
 #[derive(Clone, Copy)]
@@ -27,6 +38,17 @@ pub struct Lineage(pub [u64; 2]);
 
 impl Lineage {
     pub const NONE: Self = Self([0, 0]);
+
+    /// That of a tile which may lie outside its tensor.
+    #[inline(always)]
+    pub fn padded<const R: usize, const C: usize>(tensor: *const (), index: [usize; 2]) -> Self {
+        Self([load(0, tensor, 0, R, index[0], true), load(0, tensor, 1, C, index[1], true)])
+    }
+
+    #[inline]
+    pub fn transposed(self) -> Self {
+        Self([self.0[1], self.0[0]])
+    }
 }
 
 impl BitOr for Lineage {
