@@ -1,7 +1,6 @@
 #include "abi/contract/calls/extremes.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -15,48 +14,6 @@ constexpr std::array kNarrowPowers{32, 31, 16, 15};
 constexpr int64_t kLeastHuge = 1 << 14;
 // Far enough past a boundary to fill a block or two.
 constexpr int64_t kPast = 1 << 11;
-
-class Grower {
- public:
-  Grower(const Space& space, const Generator& generator) : space_(space), generator_(generator) {}
-
-  // Makes the knobs as large as is allowed, up to `most`. They first grow by one factor, which keeps them in
-  // proportion, and divisible by whatever they were.
-  Point grown(const Point& from, const std::vector<size_t>& knobs, int64_t most = kMaxHugeElements) const {
-    Point best = from;
-    const auto attempt = [&](auto change) {
-      Point point = best;
-      for (const size_t knob : knobs) {
-        change(point[knob], std::max<int64_t>(from[knob], 1));
-        if (point[knob] > most || !space_.knobs[knob].holds(point[knob])) return false;
-      }
-      if (!generator_.allows(point)) return false;
-      best = std::move(point);
-      return true;
-    };
-    int64_t factor = 0;
-    int64_t unit = 1;
-    for (const size_t knob : knobs) unit = std::max(unit, from[knob]);
-    for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(most / unit)); step > 0; step /= 2) {
-      if (attempt([&](int64_t& value, int64_t first) { value = first * (factor + step); })) factor += step;
-    }
-    for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(unit)); step > 0; step /= 2)
-      attempt([&](int64_t& value, int64_t /*first*/) { value += step; });
-    return best;
-  }
-
-  void keep(Point point, const std::vector<size_t>& knobs) {
-    const bool is_huge = std::ranges::any_of(knobs, [&](size_t knob) { return point[knob] >= kLeastHuge; });
-    if (is_huge && seen_.insert(space_.settings_for(point)).second) calls.push_back(std::move(point));
-  }
-
-  std::vector<Point> calls;
-
- private:
-  const Space& space_;
-  const Generator& generator_;
-  std::set<std::vector<Setting>> seen_;
-};
 
 // The sizes of axes that this call has.
 std::vector<size_t> free_sizes(const Space& space, const Point& point) {
@@ -80,9 +37,12 @@ bool can_fill(DType dtype, const Space::Fill& fill) {
 }  // namespace
 
 std::vector<Point> huge_calls(const Space& space, const Generator& generator, const Point& ordinary) {
-  Grower grower(space, generator);
+  std::vector<Point> calls;
+  std::set<std::vector<Setting>> seen;
   const auto grow = [&](const Point& from, const std::vector<size_t>& knobs, int64_t most = kMaxHugeElements) {
-    grower.keep(grower.grown(from, knobs, most), knobs);
+    Point point = generator.grown(from, knobs, most);
+    const bool is_huge = std::ranges::any_of(knobs, [&](size_t knob) { return point[knob] >= kLeastHuge; });
+    if (is_huge && seen.insert(space.settings_for(point)).second) calls.push_back(std::move(point));
   };
   const auto grow_strides = [&](int64_t most) {
     const Case call = space.realize(ordinary);
@@ -104,7 +64,7 @@ std::vector<Point> huge_calls(const Space& space, const Generator& generator, co
   grow_strides(kMaxHugeElements);
   // A size that a grid's axis limits leaves room for another.
   for (const size_t first : sizes) {
-    const Point wide = grower.grown(ordinary, {first}, UINT16_MAX);
+    const Point wide = generator.grown(ordinary, {first}, UINT16_MAX);
     for (const size_t second : sizes) {
       if (second > first) grow(wide, {second});
     }
@@ -113,7 +73,7 @@ std::vector<Point> huge_calls(const Space& space, const Generator& generator, co
     for (const size_t size : sizes) grow(ordinary, {size}, (int64_t{1} << power) + kPast);
   }
   for (const int power : {16, 15}) grow_strides((int64_t{1} << power) + kPast);
-  return std::move(grower.calls);
+  return calls;
 }
 
 void add_fills(Space& space, const Comparands& comparands) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace crosswarp::calls {
 namespace {
@@ -164,22 +165,44 @@ bool Generator::allows(const Point& point) const {
   return distance_to(goal, space_, point, space_.realize(point)) == 0;
 }
 
-// To a multiple, which is divisible by whatever the size was. One that the grid covers needs no long loop.
-bool Generator::lengthen(Point& point, size_t size) const {
-  const auto grid = [&] { return grid_of(space_.variant, space_.realize(point)); };
-  const Dim3 first_grid = grid();
-  const int64_t unit = std::clamp<int64_t>(point[size], 1, INT32_MAX);
-  const auto takes = [&](int64_t factor) {
-    point[size] = unit * factor;
-    return space_.knobs[size].holds(point[size]) && allows(point);
-  };
-  for (int64_t factor = (kLongSize + unit - 1) / unit; factor > kManyRounds; factor /= 2) {
-    if (takes(factor)) {
-      if (grid() == first_grid) return true;
-      break;
+Point Generator::grown(const Point& from, const std::vector<size_t>& knobs, int64_t most) const {
+  Point best = from;
+  const auto attempt = [&](auto change) {
+    Point point = best;
+    for (const size_t knob : knobs) {
+      change(point[knob], std::max<int64_t>(from[knob], 1));
+      if (point[knob] > most || !space_.knobs[knob].holds(point[knob])) return false;
     }
+    if (!allows(point)) return false;
+    best = std::move(point);
+    return true;
+  };
+  int64_t factor = 0;
+  const auto raise_factor = [&](int64_t step) {
+    const bool is_allowed = attempt([&](int64_t& value, int64_t first) { value = first * (factor + step); });
+    if (is_allowed) factor += step;
+    return is_allowed;
+  };
+  int64_t unit = 1;
+  for (const size_t knob : knobs) unit = std::max(unit, from[knob]);
+  for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(most / unit)); step > 0; step /= 2) {
+    // The round sizes may all be a rival's.
+    if (!raise_factor(step) && factor == 0) raise_factor(step + 1);
   }
-  return unit > 1 && takes(kManyRounds);
+  for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(unit)); step > 0; step /= 2)
+    attempt([&](int64_t& value, int64_t /*first*/) { value += step; });
+  return best;
+}
+
+// A size that the grid covers needs no long loop.
+bool Generator::lengthen(Point& point, size_t size) const {
+  const auto grid_at = [&](const Point& at) { return grid_of(space_.variant, space_.realize(at)); };
+  const int64_t unit = std::clamp<int64_t>(point[size], 1, INT32_MAX);
+  const int64_t many = unit * kManyRounds;
+  const Point longest = grown(point, {size}, (kLongSize + unit - 1) / unit * unit);
+  const bool is_looped = longest[size] > many && grid_at(longest) == grid_at(point);
+  point = is_looped ? longest : grown(point, {size}, many);
+  return is_looped || (unit > 1 && point[size] == many);
 }
 
 Point Generator::plainest() const {

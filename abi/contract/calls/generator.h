@@ -31,6 +31,10 @@ class Generator {
   // Whether it could have been one of them.
   bool allows(const Point& point) const;
 
+  // Makes the knobs as large as it allows, up to `most`. They first grow by one factor, which keeps them in proportion,
+  // and divisible by whatever they were.
+  Point grown(const Point& from, const std::vector<size_t>& knobs, int64_t most) const;
+
   // From now on, a call may be of any size.
   void allow_huge() { goal_.is_huge = true; }
 
