@@ -27,7 +27,7 @@ bool is_pure(const ptx::Instruction& instruction) {
 }  // namespace
 
 // Propagates backwards, from uses to definitions, until nothing changes.
-Uses::Uses(const ptx::Body& body) : detours_(find_detours(body)) {
+Uses::Uses(const ptx::Body& body, Detours detours) : detours_(std::move(detours)) {
   collect(body);
   for (changed_ = true; std::exchange(changed_, false);) {
     for (const ptx::Instruction* instruction : std::views::reverse(instructions_)) follow(*instruction);

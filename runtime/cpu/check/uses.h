@@ -17,7 +17,8 @@ namespace crosswarp::cpu::check {
 
 class Uses {
  public:
-  explicit Uses(const ptx::Body& body);
+  // A branch that is not among the `detours` counts as a side effect.
+  Uses(const ptx::Body& body, Detours detours);
 
   // Refines the site of an ld, st, atom or red: its kind, scope, `guards` and `feeds_warp`.
   void describe(const ptx::Instruction& instruction, Site& site) const;

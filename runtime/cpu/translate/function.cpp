@@ -269,6 +269,11 @@ bool FunctionTranslator::may_repeat(const ptx::Instruction& instruction) const {
   return !is_panic_handler && (!is_entry() || in_loops_.contains(&instruction));
 }
 
+// Bounds checks ask only whether a load is atomic, which no detour changes.
+const check::Uses& FunctionTranslator::uses() {
+  return uses_ ? *uses_ : uses_.emplace(*body_, kernel.checked ? check::find_detours(*body_) : check::Detours());
+}
+
 void FunctionTranslator::end_block() { ir.SetInsertPoint(add_block(ir)); }
 
 // A label can be used before it is defined, so those of a scope get their blocks as it opens.

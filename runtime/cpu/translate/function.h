@@ -41,7 +41,7 @@ class FunctionTranslator {
   bool is_entry() const { return function_.is_entry; }
   uint64_t parameter_bytes() const { return parameter_bytes_; }
   // Where the values that its body loads can end up. It is worked out when first asked for.
-  const check::Uses& uses() { return uses_ ? *uses_ : uses_.emplace(*body_); }
+  const check::Uses& uses();
 
   // ---- Names, as the current instruction sees them ----
 
