@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "runtime/cpu/memory.h"
 #include "runtime/launch/host_turn.h"
 
 namespace crosswarp {
@@ -15,9 +14,7 @@ Call::Call(std::shared_ptr<const Launcher> launcher, std::span<const cw_arg> arg
     const Held& held = held_.emplace_back(prepared_.owners[index]->tensor, index);
     uses_.push_back(held.tensor.use(is_written(launcher_->kernel().parameters[index].mode)));
   }
-  // For the checker's huge calls, the launch itself reserves one.
-  if (prepared_.lacks_arena && !cpu::is_only_reserved(prepared_.plan->arena_bytes)) {
-    prepared_.lacks_arena = false;
+  if (std::exchange(prepared_.lacks_arena, false)) {
     const std::array size{static_cast<int64_t>(prepared_.plan->arena_bytes)};
     launcher_->with_context(
         [&] { arena_.emplace(Tensor::allocate(prepared_.device->place(), info(DType::U8).dlpack, size)); });

@@ -54,7 +54,8 @@ std::shared_ptr<Storage> Storage::allocate(DLDevice device, size_t bytes) {
     scope.cu.check(scope.cu.MemAlloc(&address, padded), formatted("allocate {} bytes", bytes));
     own = reinterpret_cast<void*>(address);
   } else {
-    own = std::malloc(padded);
+    storage->on_host_ = cpu::is_only_reserved(bytes) ? cpu::reserve(padded) : cpu::OwnBytes(std::malloc(padded), {});
+    own = storage->on_host_.get();
     if (own == nullptr) fail(Code::kMemory, "there is no memory for a tensor of {} bytes", bytes);
   }
   storage->aligned_ = static_cast<char*>(own) + (-reinterpret_cast<uintptr_t>(own) % kMaxAlignment);
@@ -79,7 +80,6 @@ void Storage::track(const std::shared_ptr<Storage>& self, Bounds bounds) {
 
 Storage::~Storage() {
   if (exiting || (gpu_ != nullptr && !wait_and_free())) return;
-  if (gpu_ == nullptr) std::free(own_);
   if (imported_ != nullptr && imported_->deleter != nullptr) imported_->deleter(imported_);
   if (gpu_ != nullptr) gpu_->tracker().release_ended_graphs();
 }

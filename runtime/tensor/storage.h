@@ -14,6 +14,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/cpu/memory.h"
 #include "runtime/cuda/tracker.h"
 #include "runtime/launch/device.h"
 
@@ -34,7 +35,7 @@ class Storage {
   struct Private {};
 
  public:
-  // Uninitialised, and aligned for any contract.
+  // Uninitialised, and aligned for any contract. For the checker's huge calls, it is only reserved.
   static std::shared_ptr<Storage> allocate(DLDevice device, size_t bytes);
   // Takes ownership of `managed`, whose elements lie within `bounds`. If it throws, the caller still owns it.
   static std::shared_ptr<Storage> import(DLDevice device, DLManagedTensorVersioned* managed, Bounds bounds);
@@ -72,7 +73,8 @@ class Storage {
 
   cuda::Gpu* gpu_;  // Null on the CPU, where every launch blocks.
   DLManagedTensorVersioned* imported_ = nullptr;
-  void* own_ = nullptr;  // Our allocation as the allocator returned it; null if imported.
+  void* own_ = nullptr;    // Our allocation as the allocator returned it; null if imported.
+  cpu::OwnBytes on_host_;  // Owns it, on the CPU.
   void* aligned_ = nullptr;
   History history_;
   std::atomic<bool> exported_ = false;
