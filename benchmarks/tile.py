@@ -1,4 +1,5 @@
-"""Device time for examples/tile: add beside a device copy, and softmax beside Triton's at its best configuration."""
+"""Device time for examples/tile: add beside a device copy, softmax beside Triton's at its best configuration, matmul
+beside cuBLAS's, and attention beside the Triton example's."""
 
 import functools
 
@@ -10,6 +11,9 @@ from timing import BUILD, Launch, device_microseconds, interleaved
 
 # Each is far larger than the L2 cache.
 SOFTMAX_SHAPES = [(262144, 256), (65536, 1024), (16384, 4096), (8192, 8192), (65536, 781), (16384, 3000)]
+# As m, n and k. In the last, no row is aligned for TMA or for any asynchronous copy.
+MATMUL_SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192), (4000, 3000, 5000), (4001, 3001, 5001)]
+ATTENTION_SHAPE = (2, 32, 4096, 128)
 
 
 @triton.jit  # type: ignore[untyped-decorator]
@@ -50,12 +54,41 @@ def compare_softmax(tile: cw.Package, m: int, d: int) -> None:
     print(f"{f'{m} x {d}':16}{ours:10.1f}{times[best]:11.1f}{times[best] / ours:10.1%}   {best}")
 
 
+def compare(name: str, operations: float, ours: Launch, peer: str, theirs: Launch) -> None:
+    times = interleaved({"ours": ours, "theirs": theirs}, device_microseconds, rounds=15)
+    print(
+        f"{name:32}{times['ours']:8.1f} us, {operations / times['ours'] / 1e6:.0f} TFLOP/s: "
+        f"{times['theirs'] / times['ours']:.3f} of the speed of {peer}, at {times['theirs']:.1f} us"
+    )
+
+
+def compare_matmul(tile: cw.Package, m: int, n: int, k: int) -> None:
+    a, b, c = (torch.randn(shape, device="cuda").half() for shape in [(m, k), (k, n), (m, n)])
+    torch.testing.assert_close(tile.matmul(a, b, c=c), (a.double() @ b.double()).half(), atol=1e-2, rtol=2e-3)
+    ours, theirs = functools.partial(tile.matmul, a, b, c=c), functools.partial(torch.matmul, a, b, out=c)
+    compare(f"matmul {m} x {n} x {k}", 2 * m * n * k, ours, "cuBLAS", theirs)
+
+
+def compare_attention(tile: cw.Package, layers: cw.Package) -> None:
+    q, k, v, o = (torch.randn(ATTENTION_SHAPE, device="cuda").half() for _ in range(4))
+    expected = torch.nn.functional.scaled_dot_product_attention(q.float(), k.float(), v.float(), is_causal=True).half()
+    ours, theirs = (functools.partial(package.attention, q, k, v, o=o) for package in (tile, layers))
+    for launch in ours, theirs:
+        o.zero_()
+        torch.testing.assert_close(launch(), expected, atol=2e-3, rtol=2e-3)
+    name = f"attention {' x '.join(map(str, ATTENTION_SHAPE))}"
+    compare(name, 2 * q.numel() * q.shape[2], ours, "the Triton example", theirs)
+
+
 def main() -> None:
     tile = cw.load(BUILD / "packages/tile.cwk")
     compare_add(tile)
     print(f"{'softmax':16}{'tile us':>10}{'Triton us':>11}{'speed':>10}   Triton's best")
     for m, d in SOFTMAX_SHAPES:
         compare_softmax(tile, m, d)
+    for m, n, k in MATMUL_SHAPES:
+        compare_matmul(tile, m, n, k)
+    compare_attention(tile, cw.load(BUILD / "packages/layers.cwk"))
 
 
 if __name__ == "__main__":

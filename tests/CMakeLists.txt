@@ -27,6 +27,7 @@ crosswarp_develop_package(rust_library conformance/rust_library)
 crosswarp_develop_package(rustc conformance/rustc)
 crosswarp_develop_package(staging conformance/staging)
 crosswarp_develop_package(tiles conformance/tiles)
+crosswarp_develop_package(products conformance/products)
 crosswarp_develop_cargo(rust_host_test bindings/rust rust_host_test rust_host_test -- --test)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/random_operators.py conformance/operators/steps.cu)

@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "abi/base/limits.h"
 #include "frontends/llvm/lower.h"
 #include "frontends/llvm/session.h"
 #include "frontends/llvm/shared_memory.h"
@@ -19,11 +20,11 @@ constexpr llvm::StringLiteral kLease = "crosswarp.tile.lease";
 constexpr llvm::StringLiteral kRelease = "crosswarp.tile.release";
 constexpr llvm::StringLiteral kStages = "crosswarp.tile.stages";
 constexpr llvm::StringLiteral kMap = "crosswarp.tile.map";
+constexpr llvm::StringLiteral kIsMade = "crosswarp.tile.is_made";
 constexpr llvm::StringLiteral kOrder = "crosswarp.tile.order";
 
 constexpr uint64_t kKiB = 1024;  // Also a lease's alignment, and what the driver keeps for each block.
 constexpr unsigned kMaxStages = 4;
-constexpr size_t kMaxMaps = 8;
 
 std::vector<CallInst*> requests_of(llvm::Function& kernel, llvm::StringRef name) {
   std::vector<CallInst*> calls;
@@ -169,9 +170,9 @@ llvm::Function* with_maps(llvm::Function& kernel, size_t count) {
 
 void add_maps(llvm::Function*& kernel, TileNeeds& needs) {
   llvm::MapVector<CallInst*, size_t> numbers;
-  for (CallInst* call : requests_of(*kernel, kMap)) {
+  for (CallInst* call : llvm::concat<CallInst*>(requests_of(*kernel, kMap), requests_of(*kernel, kIsMade))) {
     const auto* tensor = llvm::dyn_cast<llvm::Argument>(call->getArgOperand(0));
-    if (tensor == nullptr || needs.maps.size() == kMaxMaps) {
+    if (tensor == nullptr) {
       answer(call, llvm::Constant::getNullValue(call->getType()));
       continue;
     }
@@ -181,14 +182,33 @@ void add_maps(llvm::Function*& kernel, TileNeeds& needs) {
     numbers[call] = llvm::find(needs.maps, map) - needs.maps.begin();
   }
   if (numbers.empty()) return;
+  if (needs.maps.size() > kMaxSetups) {
+    fail("kernel " + kernel->getName() + " has strips of " + llvm::Twine(needs.maps.size()) +
+         " tensors or shapes, but the limit is " + llvm::Twine(kMaxSetups));
+  }
   const size_t first = kernel->arg_size();
   kernel = with_maps(*kernel, needs.maps.size());
   for (const auto& [call, number] : numbers) {
     llvm::IRBuilder<> builder(call);
-    llvm::Value* is_made =
-        builder.CreateIsNotNull(builder.CreateAnd(kernel->getArg(kernel->arg_size() - 1), 1U << number));
-    answer(call, builder.CreateSelect(is_made, kernel->getArg(first + number),
-                                      llvm::Constant::getNullValue(call->getType())));
+    llvm::Value* made = kernel->getArg(kernel->arg_size() - 1);
+    answer(call, callee_of(*call) == kMap ? kernel->getArg(first + number)
+                                          : builder.CreateIsNotNull(builder.CreateAnd(made, uint64_t{1} << number)));
+  }
+}
+
+// A tile points to its strip. In an `Option`, that pointer is either the strip's or undefined, and LLVM keeps the strip
+// in memory for as long as it must choose.
+void settle_pointers(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (!llvm::isa<llvm::PHINode>(instruction) || !instruction.getType()->isPointerTy()) continue;
+    llvm::SetVector<llvm::Value*> reached;
+    reached.insert(&instruction);
+    for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+      if (auto* phi = llvm::dyn_cast<llvm::PHINode>(reached[next])) reached.insert_range(phi->operand_values());
+    }
+    reached.remove_if(llvm::IsaPred<llvm::PHINode, llvm::UndefValue>);
+    auto* variable = reached.size() == 1 ? llvm::dyn_cast<llvm::AllocaInst>(reached.front()) : nullptr;
+    if (variable != nullptr && variable->isStaticAlloca()) instruction.replaceAllUsesWith(variable);
   }
 }
 
@@ -205,7 +225,7 @@ void inline_tile_code(llvm::Module& module, const Machine& machine) {
     has_tiles = true;
   }
   llvm::SetVector<llvm::Function*> reached;
-  for (const llvm::StringRef name : {kLease, kRelease, kStages, kMap, kOrder}) {
+  for (const llvm::StringRef name : {kLease, kRelease, kStages, kMap, kIsMade, kOrder}) {
     llvm::Function* request = module.getFunction(name);
     if (request == nullptr) continue;
     reached.insert(request);
@@ -227,8 +247,10 @@ void inline_tile_code(llvm::Module& module, const Machine& machine) {
       call->getFunction()->addFnAttr(llvm::Attribute::AlwaysInline);
     }
   }
+  if (!has_tiles) return;
   // From the leaves up, so that what is copied for each slot is already small.
-  if (has_tiles) machine.run(module, "function(sroa,simplifycfg),cgscc(inline,function(sroa,early-cse,simplifycfg))");
+  machine.run(module, "function(sroa,simplifycfg),cgscc(inline,function(sroa,early-cse,simplifycfg))");
+  for (llvm::Function& function : module) settle_pointers(function);
 }
 
 std::vector<std::string> grant_tile_requests(llvm::Function*& kernel, int capability) {

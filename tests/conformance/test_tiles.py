@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from support.layout import PACKAGES
 
 SHAPES = [(1, 1), (2, 2), (64, 2), (4, 8), (1, 512), (32, 64), (8, 256), (1024, 4), (2, 2048), (2048, 1), (8, 1024)]
+SHAPES += [(16, 16), (128, 1), (128, 32), (512, 16), (2, 128)]
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +110,7 @@ def test_piece_loads_what_was_stored(tiles, device):
 
 @pytest.mark.parametrize("dtype", [torch.int16, torch.int64])
 def test_piece_with_misaligned_rows_loads_what_was_stored(tiles, device, dtype):
-    y = integers(70, 131).to(dtype)
+    y = integers(11, 1031).to(dtype)
     expected = 4 * y
     tiles.dealt(y)
     assert torch.equal(y, expected)

@@ -40,3 +40,18 @@ def test_layernorm_agrees_with_pytorch(tile, device, dtype, shape):
     y, mean = tile.layernorm(x, weight, bias)
     assert_close(y, F.layer_norm(x.float(), shape[-1:], weight.float(), bias.float()).to(dtype))
     assert_close(mean, x.float().mean(-1))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(("m", "n", "k"), [(1, 1, 1), (130, 264, 392), (70, 301, 131)])
+def test_matmul_agrees_with_pytorch(tile, device, dtype, m, n, k):
+    a, b = torch.randn(m, k).to(dtype), torch.randn(k, n).to(dtype)
+    assert_close(tile.matmul(a, b), (a.double() @ b.double()).to(dtype), atol=1e-3, rtol=2 * torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(("groups", "length", "width"), [(2, 1, 64), (2, 130, 64), (1, 520, 128)])
+def test_attention_agrees_with_pytorch(tile, device, groups, length, width):
+    fused = torch.randn(2, length, 2 + 2 * groups, width).half()
+    q, k, v = fused.transpose(1, 2).split([2, groups, groups], 1)
+    expected = F.scaled_dot_product_attention(q.float(), k.float(), v.float(), is_causal=True, enable_gqa=True)
+    assert_close(tile.attention(q, k, v), expected.half(), atol=2e-3, rtol=2e-3)

@@ -15,6 +15,7 @@ use crosswarp::{Element, kernel, launch_bounds, launch_contract};
     constants = [
         { R = 1, C = 1 }, { R = 2, C = 2 }, { R = 64, C = 2 }, { R = 4, C = 8 }, { R = 1, C = 512 }, { R = 32, C = 64 },
         { R = 8, C = 256 }, { R = 1024, C = 4 }, { R = 2, C = 2048 }, { R = 2048, C = 1 }, { R = 8, C = 1024 },
+        { R = 16, C = 16 }, { R = 128, C = 1 }, { R = 128, C = 32 }, { R = 512, C = 16 }, { R = 2, C = 128 },
     ],
     requires = ["r == R and c == C"],
     partition = { sums = ["R", "C"], by_row = ["R", "C"], by_column = ["R", "C"], places = ["R", "C"] },
@@ -82,9 +83,9 @@ fn restore(mut y: Piece<i32, 2, 8>) {
 #[launch_contract(
     signature = "dealt(y: inout T[m, n])",
     types = { T = ["i16", "i64"] },
-    partition = { y = [64, 128] }
+    partition = { y = [8, 1024] }
 )]
-fn dealt<T: Element + Default + Add<Output = T>>(mut y: Piece<T, 64, 128>) {
+fn dealt<T: Element + Default + Add<Output = T>>(mut y: Piece<T, 8, 1024>) {
     for _ in 0..2 {
         let tile = y.load(T::default());
         y.store(tile + tile);

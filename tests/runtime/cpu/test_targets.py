@@ -10,6 +10,8 @@ from support.layout import PACKAGES, ROOT
 TESTS = [
     "examples/test_triton_examples.py",
     "examples/test_cuda_examples.py",
+    "examples/test_tile_examples.py",
+    "conformance/test_products.py",
     "frontends/python/test_triton_descriptors.py",
 ]
 ARCHITECTURE = f"""

@@ -3,7 +3,7 @@
 
 use core::mem;
 
-use super::layout::{THREADS, greatest, least, thread, unrolled};
+use super::layout::{THREADS, greatest, least, unrolled};
 use super::staged::{Panels, is_hopper};
 use super::view::Source;
 use super::window::Matrix;
@@ -58,20 +58,34 @@ impl Signal {
     }
 }
 
-/// The tensor map with which TMA copies the panels of this matrix's tiles, or null if the launch has made none.
+/// Whether the launch has made a tensor map with which TMA can copy the panels of this matrix's tiles, and where it is.
 #[inline(always)]
-pub fn map_of<T, const R: usize, const C: usize>(matrix: &Matrix<T>, source: &Source) -> *const u8 {
+pub fn map_of<T, const R: usize, const C: usize>(matrix: &Matrix<T>, source: &Source) -> (bool, *const u8) {
+    // `frontends/llvm/tile_resources.h` is the other side.
     unsafe extern "C" {
-        // `frontends/llvm/tile_resources.h` is the other side.
         #[link_name = "crosswarp.tile.map"]
         safe fn map(tensor: *const (), rows: usize, columns: usize) -> *const u8;
+        #[link_name = "crosswarp.tile.is_made"]
+        safe fn is_made(tensor: *const (), rows: usize, columns: usize) -> bool;
+    }
+    if const { !matches!(R, 8..=256) || size_of::<T>() > 4 } || !is_hopper() {
+        return (false, core::ptr::null());
     }
     // Its coordinates have 31 bits.
     let is_small = (matrix.shape[0] | matrix.shape[1] | source.outer[0] | source.outer[1]) >> 30 == 0;
-    if const { matches!(R, 8..=256) && size_of::<T>() <= 4 } && is_hopper() && is_small {
-        return map(source.tensor, R, Panels::<T, R, C>::COLUMNS);
-    }
-    core::ptr::null()
+    let columns = Panels::<T, R, C>::COLUMNS;
+    (is_small & is_made(source.tensor, R, columns), map(source.tensor, R, columns))
+}
+
+/// Whether this is the one lane of its warp that is chosen. ptxas then knows that no other is here.
+#[inline(always)]
+pub fn is_elected() -> bool {
+    let mut result = 0;
+    // SAFETY: tile code runs in whole warps.
+    unsafe {
+        asm!("volatile", ["{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }"], "=r" result: &mut u32 = &mut result)
+    };
+    result != 0
 }
 
 /// Has TMA copy the tile with this index, and arrives at `full`.
@@ -137,19 +151,42 @@ pub unsafe fn by_threads<T: Element, const R: usize, const C: usize>(tile: Matri
     }
 }
 
+/// The thread's index, hidden from the optimisers. They would otherwise unroll these copies, and keep every address of
+/// each kind in a register throughout the caller's loop.
+#[inline(always)]
+fn hidden_thread() -> u32 {
+    let mut index = 0;
+    // SAFETY: it only reads a register.
+    unsafe { asm!("volatile", ["mov.u32 %0, %%tid.x;"], "=r" index: &mut u32 = &mut index) };
+    index
+}
+
+/// Calls `visit` with the row, the column and the address of this thread's first element in each round, where a round
+/// takes `each` neighbours for every thread, `times` times.
+#[inline(always)]
+fn in_rounds<T: Element, const R: usize, const C: usize>(
+    tile: &Matrix<T>,
+    each: usize,
+    times: usize,
+    mut visit: impl FnMut([usize; 2], *mut T),
+) {
+    let mut position = hidden_thread() * each as u32;
+    while position < (R * C) as u32 {
+        let place = [position as usize / C, position as usize % C];
+        visit(place, tile.element(place));
+        position += (THREADS * each * times) as u32;
+        // SAFETY: it does nothing.
+        unsafe { asm!("volatile", [".pragma \"nounroll\";"]) };
+    }
+}
+
 #[inline(always)]
 unsafe fn in_chunks<T: Element, const R: usize, const C: usize, const BYTES: usize>(tile: Matrix<T>, to: *mut u8) {
     let length = greatest(BYTES / size_of::<T>(), 1);
-    for round in 0..(R * C).div_ceil(THREADS * length) {
-        let position = (round * THREADS + thread()) * length;
-        if R * C < THREADS * length && position >= R * C {
-            return;
-        }
-        let (row, column) = (position / C, position % C);
+    in_rounds::<T, R, C>(&Matrix { strides: [tile.strides[0], 1], ..tile }, length, 1, |[row, column], from| {
         let inside = if row < tile.shape[0] { (tile.shape[1] as u32).saturating_sub(column as u32) } else { 0 };
-        let bytes = inside.min(length as u32) * size_of::<T>() as u32;
         // With no bytes to read, the address is not used.
-        let from = Matrix { strides: [tile.strides[0], 1], ..tile }.element([row, column]);
+        let bytes = inside.min(length as u32) * size_of::<T>() as u32;
         let to = shared_address(to.cast()) + Panels::<T, R, C>::offset([row, column]) as u32;
         macro_rules! copy {
             ($cache:literal, $size:literal) => {
@@ -159,7 +196,7 @@ unsafe fn in_chunks<T: Element, const R: usize, const C: usize, const BYTES: usi
         }
         // SAFETY: the caller's.
         unsafe { if BYTES == 16 { copy!("cg", 16) } else { copy!("ca", 4) } }
-    }
+    });
 }
 
 unsafe extern "C" {
@@ -170,27 +207,21 @@ unsafe extern "C" {
 /// Several loads go before the first store, so that their latencies overlap.
 #[inline(always)]
 unsafe fn in_elements<T: Element, const R: usize, const C: usize>(tile: Matrix<T>, to: *mut u8) {
-    const BATCH: usize = 16;
-    if R * C < THREADS && thread() >= R * C {
-        return;
-    }
-    for first in (0..R * C).step_by(BATCH * THREADS) {
-        let place = |number: usize| {
-            let (start, by) = (first + thread(), number * THREADS);
-            [start / C + by / C, start % C + by % C]
-        };
+    const BATCH: usize = 8;
+    in_rounds::<T, R, C>(&tile, 1, BATCH, |start, first| {
+        let by = |number: usize| [number * THREADS / C, number * THREADS % C];
+        let room = [0, 1].map(|axis| (tile.shape[axis] as u32).saturating_sub(start[axis] as u32) as usize);
         // SAFETY: zeros are a value of every dtype.
         let mut values: [T; BATCH] = unsafe { mem::zeroed() };
         unrolled!(least((R * C).div_ceil(THREADS), BATCH), |number: usize| {
-            let [row, column] = place(number);
-            if (row < tile.shape[0]) & (column < tile.shape[1]) {
+            if (by(number)[0] < room[0]) & (by(number)[1] < room[1]) {
                 // SAFETY: the caller's.
-                values[number] = unsafe { tile.element([row, column]).read() };
+                values[number] = unsafe { Matrix { address: first, ..tile }.element(by(number)).read() };
             }
         });
         unrolled!(least((R * C).div_ceil(THREADS), BATCH), |number: usize| {
             // SAFETY: the caller's.
-            unsafe { to.add(Panels::<T, R, C>::offset(place(number))).cast::<T>().write(values[number]) };
+            unsafe { to.add(Panels::<T, R, C>::offset_from(start, by(number))).cast::<T>().write(values[number]) };
         });
-    }
+    });
 }

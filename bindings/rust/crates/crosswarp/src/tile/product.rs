@@ -71,6 +71,8 @@ pub trait Held<T: Element, const R: usize, const C: usize>: Copy {
     fn address_of(&self, start: [usize; 2], by: [usize; 2]) -> *mut T;
     /// Where it is not, one of this thread's values.
     fn slot(&self, slot: usize) -> T;
+    /// If it is from a strip, has that start its next copy.
+    fn refill(&self) {}
     /// Runs `work` with it in shared memory.
     fn staged(self, work: impl Work<T, R, C>);
 }
@@ -131,6 +133,11 @@ impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Held
 
     fn slot(&self, _: usize) -> T {
         unreachable!()
+    }
+
+    #[inline(always)]
+    fn refill(&self) {
+        Staged::refill(self);
     }
 
     #[inline(always)]
@@ -216,6 +223,8 @@ impl<B: Held<T, K, N>, T: Factor, const M: usize, const K: usize, const N: usize
         if const { is_in_halves::<T>(M, K, N) } && has_halves::<T>() {
             return in_halves(a, b, sum);
         }
+        a.refill();
+        b.refill();
         if const { IS_TF32 && Layout::<M, N>::IN_FRAGMENTS && K >= 8 } && capability() >= 80 {
             // SAFETY: the sizes suit, both are staged, and only `f32` comes with `IS_TF32`.
             return unsafe { warp_product::add_tf32(a, b, sum.as_floats()) };
@@ -247,6 +256,8 @@ fn in_halves<T: Factor, const M: usize, const K: usize, const N: usize>(
             return unsafe { warpgroup_product::add(a, b, sum.as_floats::<M, N>()) };
         }
     }
+    a.refill();
+    b.refill();
     // SAFETY: likewise.
     unsafe { warp_product::add_halves(a, b, sum.as_floats()) }
 }

@@ -2,11 +2,11 @@
 
 use core::marker::PhantomData;
 
-use super::Tile;
 use super::exchange::meet;
 use super::layout::{Layout, least};
 use super::outline::{self, Lineage, is_outline};
 use super::window::write_aligned;
+use super::{Strip, Tile};
 use crate::parameter::Element;
 use crate::target::{asm, capability};
 
@@ -103,25 +103,44 @@ impl<T, const R: usize, const C: usize> Panels<T, R, C> {
 pub struct Staged<'a, T, const R: usize, const C: usize, const IS_TRANSPOSED: bool = false> {
     pub(super) address: *mut u8,
     pub(super) lineage: Lineage,
+    /// The strip that it is borrowed from, or null.
+    strip: *const (),
     borrow: PhantomData<&'a [T]>,
 }
 
-impl<'a, T: Copy, const R: usize, const C: usize> Staged<'a, T, R, C> {
+impl<'a, T: Element, const R: usize, const C: usize> Staged<'a, T, R, C> {
     /// # Safety
     /// `address` holds `Panels<T, R, C>`, which nothing writes during `'a`.
     #[inline(always)]
-    pub(super) unsafe fn new(address: *mut u8, lineage: Lineage) -> Self {
-        Self { address, lineage, borrow: PhantomData }
+    pub(super) unsafe fn new(address: *mut u8, lineage: Lineage, strip: Option<&'a Strip<T, R, C>>) -> Self {
+        let strip = strip.map_or(core::ptr::null(), |strip| (&raw const *strip).cast());
+        Self { address, lineage, strip, borrow: PhantomData }
     }
 
     /// Its rows as columns. Nothing moves.
     #[inline(always)]
     pub fn transpose(self) -> Staged<'a, T, C, R, true> {
-        Staged { address: self.address, lineage: self.lineage.transposed(), borrow: PhantomData }
+        Staged { address: self.address, lineage: self.lineage.transposed(), strip: self.strip, borrow: PhantomData }
     }
 }
 
-impl<T: Copy, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Staged<'_, T, R, C, IS_TRANSPOSED> {
+impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Staged<'_, T, R, C, IS_TRANSPOSED> {
+    /// See [`Strip::refill`].
+    #[inline(always)]
+    pub(super) fn refill(&self) {
+        if self.strip.is_null() || is_outline() {
+            return;
+        }
+        // SAFETY: it is borrowed, and has the shape in which this is stored.
+        unsafe {
+            if const { IS_TRANSPOSED } {
+                (*self.strip.cast::<Strip<T, C, R>>()).refill();
+            } else {
+                (*self.strip.cast::<Strip<T, R, C>>()).refill();
+            }
+        }
+    }
+
     /// See [`Panels::offset_from`]. Both are a row and a column of this tile, however it is stored.
     #[inline]
     pub(super) fn element(&self, start: [usize; 2], by: [usize; 2]) -> *mut T {
@@ -142,6 +161,8 @@ impl<T: Copy, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Staged<
     /// Its values, in registers.
     #[inline(always)]
     pub fn load(self) -> Tile<T, R, C> {
+        outline::require_uniform();
+        self.refill();
         let start = Layout::<R, C>::place(0);
         Tile::from_slots(self.lineage, |slot| {
             let offset = Layout::<R, C>::offset_of(slot);
@@ -162,7 +183,7 @@ impl<T: Element, const R: usize, const C: usize> Tile<T, R, C> {
     pub fn stage<Result>(self, work: impl FnOnce(Staged<T, R, C>) -> Result) -> Result {
         let lease = Lease::new(Panels::<T, R, C>::BYTES, 0);
         // SAFETY: it is written before `work` gets it.
-        let staged = unsafe { Staged::<T, R, C>::new(lease.0, self.lineage) };
+        let staged = unsafe { Staged::<T, R, C>::new(lease.0, self.lineage, None) };
         if Layout::<R, C>::is_owner() {
             let start = Layout::<R, C>::place(0);
             Layout::<R, C>::each_slot(|slot| {

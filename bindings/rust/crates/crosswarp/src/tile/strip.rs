@@ -1,5 +1,6 @@
 //! A row or a column of a tensor's tiles, which are copied to shared memory ahead of their use.
 
+use core::cell::Cell;
 use core::marker::PhantomData;
 use core::ops::{Bound, RangeBounds};
 use core::panic::Location;
@@ -9,7 +10,7 @@ use super::copy::{self, Signal, is_asynchronous};
 use super::exchange::meet;
 use super::layout::{LANES, THREADS, WARPS, thread};
 use super::outline::{self, Lineage, is_outline};
-use super::staged::{Lease, Panels, Staged, fence_proxy, stages};
+use super::staged::{Lease, Panels, Staged, fence_proxy, is_hopper, stages};
 use super::view::Source;
 use super::window::Matrix;
 use crate::parameter::Element;
@@ -56,47 +57,36 @@ pub struct Strip<'a, T: Element, const R: usize, const C: usize> {
     ring: Lease,
     matrix: Matrix<T>,
     source: Source,
+    is_mapped: bool,
     map: *const u8,
     lineage: Lineage,
     /// The axis that it runs along, and its index along the other.
     axis: usize,
     line: usize,
-    /// Indices along `axis`: of the next tile to give, of the next to copy, and past the last.
-    given: usize,
-    copied: usize,
-    end: usize,
-    /// The turns of the next tile to give and of the next to copy.
-    reading: Turn,
-    writing: Turn,
-    is_lent: bool,
+    /// Its first index along `axis`.
+    first: usize,
+    /// How many tiles it has, has given, and has started to copy.
+    count: u32,
+    given: u32,
+    copied: Cell<u32>,
+    /// Whether the stage of the tile before the last may still wait for its next copy.
+    is_due: Cell<bool>,
     borrow: PhantomData<&'a [T]>,
 }
 
-/// A stage of the ring, and the parity of the times that it has been used before.
-#[derive(Clone, Copy, Default)]
-struct Turn {
-    stage: u32,
-    parity: u32,
-}
-
-impl Turn {
-    #[inline(always)]
-    fn advance(&mut self) -> Self {
-        let is_last = self.stage + 1 == stages();
-        let next = Self { stage: if is_last { 0 } else { self.stage + 1 }, parity: self.parity ^ u32::from(is_last) };
-        core::mem::replace(self, next)
-    }
+/// The stage of the tile with this number, and the parity of the times that it has been used before.
+#[inline(always)]
+fn turn_of(number: u32) -> (u32, u32) {
+    (number % stages().max(1), number / stages().max(1) % 2)
 }
 
 impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
-    const STAGE: usize = {
-        assert!(C * size_of::<T>() >= 16, "the rows of a strip's tiles must have 16 bytes or more");
-        Panels::<T, R, C>::BYTES.next_multiple_of(Lease::ALIGNMENT)
-    };
+    const STAGE: usize = Panels::<T, R, C>::BYTES.next_multiple_of(Lease::ALIGNMENT);
 
     #[inline(always)]
     #[track_caller]
     fn new(view: &View<T>, axis: usize, line: usize, range: impl RangeBounds<usize>) -> Self {
+        const { assert!(C * size_of::<T>() >= 16, "the rows of a strip's tiles must have 16 bytes or more") };
         ask_for_hopper();
         let (matrix, sizes) = (view.matrix(), [R, C]);
         let count = matrix.shape[axis].div_ceil(sizes[axis]);
@@ -113,22 +103,26 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
         if first > end || end > count {
             stop("this range of tiles is no part of its tensor", Location::caller());
         }
+        let Ok(count) = u32::try_from(end - first) else {
+            stop("a strip has fewer than 2^32 tiles", Location::caller())
+        };
         let along = outline::load(0, view.source.tensor, axis, sizes[axis], outline::STRIP, false);
         let lineage = Lineage([along, view.require_tile(1 - axis, sizes[1 - axis], line)]);
-        let mut strip = Self {
+        let (is_mapped, map) = copy::map_of::<T, R, C>(&matrix, &view.source);
+        let strip = Self {
             ring: Lease::new(if is_asynchronous() { Lease::ALIGNMENT } else { 0 }, Self::STAGE),
             matrix,
             source: view.source,
-            map: copy::map_of::<T, R, C>(&matrix, &view.source),
+            is_mapped,
+            map,
             lineage: if axis == 0 { lineage } else { lineage.transposed() },
             axis,
             line,
-            given: first,
-            copied: first,
-            end,
-            reading: Turn::default(),
-            writing: Turn::default(),
-            is_lent: false,
+            first,
+            count,
+            given: 0,
+            copied: Cell::new(0),
+            is_due: Cell::new(false),
             borrow: PhantomData,
         };
         if is_outline() {
@@ -138,14 +132,14 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
             if thread() < stages() as usize {
                 // SAFETY: the memory is this strip's, and each thread takes one stage.
                 unsafe {
-                    strip.full(thread() as u32).init(if strip.map.is_null() { THREADS as u32 } else { 1 });
+                    strip.full(thread() as u32).init(if is_mapped { 1 } else { THREADS as u32 });
                     strip.free(thread() as u32).init(WARPS as u32);
                 }
                 fence_proxy();
             }
             meet();
         }
-        while strip.copied < end && strip.copied - first < stages() as usize {
+        while strip.copied.get() < count.min(stages()) {
             strip.copy_next(false);
         }
         strip
@@ -158,7 +152,7 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
 
     #[inline(always)]
     fn full(&self, stage: u32) -> Signal {
-        Signal(shared_address(self.stage(stages()).cast()) + stage * 16)
+        Signal(shared_address(self.ring.0.cast()) + stages() * Self::STAGE as u32 + stage * 16)
     }
 
     #[inline(always)]
@@ -166,13 +160,13 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
         Signal(self.full(stage).0 + 8)
     }
 
-    /// Starts a copy. If its stage `was_used`, each thread has finished with that, but the others may not have.
+    /// Starts a copy. If its stage `was_used`, this thread has finished with that, but the others may not have.
     #[inline(always)]
-    fn copy_next(&mut self, was_used: bool) {
-        let Turn { stage, parity } = self.writing.advance();
-        let index = if self.axis == 0 { [self.copied, self.line] } else { [self.line, self.copied] };
-        self.copied += 1;
-        if self.map.is_null() {
+    fn copy_next(&self, was_used: bool) {
+        let number = self.copied.replace(self.copied.get() + 1);
+        let ((stage, parity), along) = (turn_of(number), self.first + number as usize);
+        let index = if self.axis == 0 { [along, self.line] } else { [self.line, along] };
+        if !self.is_mapped {
             if was_used {
                 meet();
             }
@@ -181,14 +175,10 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
                 copy::by_threads::<T, R, C>(self.matrix.tile::<R, C>(index), self.stage(stage), self.full(stage))
             };
         }
-        // Only the first warp waits for the others, so that one warpgroup can multiply while the other does not.
-        sync_mask(EVERY_LANE);
-        // SAFETY: the signals are valid, and the copy starts once all warps have freed the stage.
-        unsafe {
-            if was_used && thread() % LANES == 0 {
-                self.free(stage).arrive();
-            }
-            if thread() == 0 {
+        // Only one warp waits for the others, so that one warpgroup can multiply while the other does not.
+        if thread() / LANES == self.axis && copy::is_elected() {
+            // SAFETY: the signals are valid, and the copy starts once all warps have freed the stage.
+            unsafe {
                 if was_used {
                     self.free(stage).wait(parity ^ 1);
                 }
@@ -198,22 +188,27 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
         sync_mask(EVERY_LANE);
     }
 
-    /// Waits for the oldest copy, and gives its stage.
+    /// Starts the copy that is due, if one is. That takes some time, which the user of a tile may be able to hide.
     #[inline(always)]
-    fn finish_copy(&mut self) -> *mut u8 {
-        let Turn { stage, parity } = self.reading.advance();
-        self.given += 1;
-        if is_outline() {
-        } else if is_asynchronous() {
+    pub(super) fn refill(&self) {
+        if self.is_due.replace(false) && self.given > 1 && self.copied.get() < self.count {
+            self.copy_next(true);
+        }
+    }
+
+    /// Waits for the copy of the tile with this number.
+    #[inline(always)]
+    fn finish_copy(&self, number: u32) {
+        let (stage, parity) = turn_of(number);
+        if is_asynchronous() {
             // SAFETY: the signal is valid. Its next phase cannot end until this thread has freed the stage.
             unsafe { self.full(stage).wait(parity) };
-            if self.map.is_null() {
+            if !self.is_mapped {
                 fence_proxy();
             }
         } else {
             meet();
         }
-        self.stage(stage)
     }
 
     /// The next tile, until there are no more. What lies outside the tensor is zero.
@@ -221,14 +216,35 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Staged<'_, T, R, C>> {
         outline::require_uniform();
-        if self.given == self.end {
+        if !is_outline() {
+            self.refill();
+        }
+        if self.given == self.count {
             return None;
         }
-        if core::mem::replace(&mut self.is_lent, true) && self.copied < self.end && !is_outline() {
-            self.copy_next(true);
+        self.given += 1;
+        if !is_outline() {
+            self.advance();
         }
         // SAFETY: the stage is full, and only the next call lets it be written.
-        Some(unsafe { Staged::new(self.finish_copy(), self.lineage) })
+        Some(unsafe { Staged::new(self.stage(turn_of(self.given - 1).0), self.lineage, Some(self)) })
+    }
+
+    /// Frees the last tile's stage, and waits for the tile that is now given.
+    #[inline(always)]
+    fn advance(&mut self) {
+        if self.is_mapped && self.given > 1 {
+            sync_mask(EVERY_LANE);
+            if thread() % LANES == 0 {
+                // SAFETY: the signal is valid, and this warp has finished with the tile.
+                unsafe { self.free(turn_of(self.given - 2).0).arrive() };
+            }
+        }
+        self.is_due.set(true);
+        if !is_hopper() || stages() == 1 {
+            self.refill();
+        }
+        self.finish_copy(self.given - 1);
     }
 }
 
@@ -238,8 +254,8 @@ impl<T: Element, const R: usize, const C: usize> Drop for Strip<'_, T, R, C> {
         if is_outline() || !is_asynchronous() {
             return;
         }
-        while self.given < self.copied {
-            self.finish_copy();
+        for number in self.given..self.copied.get() {
+            self.finish_copy(number);
         }
         meet();
         if thread() < stages() as usize {

@@ -112,5 +112,7 @@ pub unsafe fn add<T: Factor, const M: usize, const K: usize, const N: usize, A: 
     });
     // SAFETY: the caller's.
     unsafe { asm!("memory", ["wgmma.commit_group.sync.aligned;"]) };
+    a.refill();
+    b.refill();
     on_all_sums!("wgmma.wait_group.sync.aligned 0;");
 }
