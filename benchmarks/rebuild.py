@@ -1,4 +1,4 @@
-"""Time to build Rust kernels again after an edit, for two targets, with everything else cached."""
+"""Time to build Rust kernels again after an edit, with everything else cached."""
 
 import os
 import shutil
@@ -11,14 +11,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 7
-TARGETS = 'targets = ["sm_80", "sm_90"]\n'
-# A folder, the source in it that is built, and the file that is edited.
+BOTH = ["sm_80", "sm_90"]
+# A folder, the source in it that is built, the file that is edited, and the targets.
 CASES = {
-    "vecadd": ("examples/trio/kernels", "vecadd.rs", "vecadd.rs"),
-    "a Cargo folder, generic": ("examples/cargo", ".", "src/gated.rs"),
-    "eight kernels": ("tests/conformance/rustc", "oxide.rs", "oxide.rs"),
-    "tile add": ("examples/tile", "add.rs", "add.rs"),
-    "tile softmax, four variants": ("examples/tile", "softmax.rs", "softmax.rs"),
+    "vecadd": ("examples/trio/kernels", "vecadd.rs", "vecadd.rs", BOTH),
+    "a Cargo folder, generic": ("examples/cargo", ".", "src/gated.rs", BOTH),
+    "eight kernels": ("tests/conformance/rustc", "oxide.rs", "oxide.rs", BOTH),
+    "tile add": ("examples/tile", "add.rs", "add.rs", BOTH),
+    "tile softmax, four variants": ("examples/tile", "softmax.rs", "softmax.rs", BOTH),
+    "tile matmul, two variants, one target": ("examples/tile", "matmul.rs", "matmul.rs", ["sm_90"]),
 }
 # Each edit must change the code, or every step after rustc's would be cached.
 EDIT = "\n#[crosswarp::kernel]\npub fn edit_{}(_: crosswarp::DisjointSlice<f32>) {{}}\n"
@@ -32,8 +33,8 @@ def build(folder: Path) -> tuple[float, float]:
     return wall, after.children_user + after.children_system - before.children_user - before.children_system
 
 
-def rebuilds(folder: Path, source: str, edited: Path) -> list[tuple[float, float]]:
-    project = f'[package]\nname = "timed"\nversion = "1.0.0"\n{TARGETS}[[kernel]]\nsource = "{source}"\n'
+def rebuilds(folder: Path, source: str, edited: Path, targets: list[str]) -> list[tuple[float, float]]:
+    project = f'[package]\nname = "timed"\nversion = "1.0.0"\ntargets = {targets}\n[[kernel]]\nsource = "{source}"\n'
     (folder / "crosswarp.toml").write_text(project)
     build(folder)
     original = edited.read_text()
@@ -45,10 +46,10 @@ def rebuilds(folder: Path, source: str, edited: Path) -> list[tuple[float, float
 
 
 def main() -> None:
-    for name, (original, source, edited) in CASES.items():
+    for name, (original, source, edited, targets) in CASES.items():
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(shutil.copytree(ROOT / original, Path(temporary, "project")))
-            wall, cpu = map(statistics.median, zip(*rebuilds(folder, source, folder / edited), strict=True))
+            wall, cpu = map(statistics.median, zip(*rebuilds(folder, source, folder / edited, targets), strict=True))
         print(f"{name}: {wall:.2f} s, with {cpu:.2f} s of CPU")
 
 

@@ -245,7 +245,7 @@ std::map<std::string, std::vector<std::string>> read_tile_outlines(llvm::Module&
   }
   replace_calls(module, tile::kLoad, [&](const CallInst& call) { return !checked[constant_at(call, kSite)]; });
   for (const llvm::StringRef name :
-       {tile::kIsOutline, tile::kStore, tile::kReduce, tile::kPair, tile::kUniform, tile::kClosure}) {
+       {tile::kIsOutline, tile::kStore, tile::kReduce, tile::kPair, tile::kUniform, tile::kSame, tile::kClosure}) {
     replace_calls(module, name, [](const CallInst&) { return false; });
   }
   machine.run(module, "globaldce");

@@ -25,6 +25,7 @@ inline constexpr llvm::StringLiteral kStore = "crosswarp.tile.store";
 inline constexpr llvm::StringLiteral kReduce = "crosswarp.tile.reduce";
 inline constexpr llvm::StringLiteral kPair = "crosswarp.tile.pair";
 inline constexpr llvm::StringLiteral kUniform = "crosswarp.tile.uniform";
+inline constexpr llvm::StringLiteral kSame = "crosswarp.tile.same";
 inline constexpr llvm::StringLiteral kClosure = "crosswarp.tile.closure";
 
 }  // namespace tile

@@ -60,7 +60,7 @@ def test_piece_is_never_shared_by_the_blocks_along_another_outputs_axis(tmp_path
 
 @pytest.mark.parametrize(
     ("shape", "message"),
-    [("3", "powers of two"), ("256, 128", "at most 16384 values"), ("2048, 2", "at most 1024 rows")],
+    [("3", "powers of two"), ("256, 256", "at most 16384 values"), ("2048, 2", "at most 1024 rows")],
 )
 def test_tile_that_threads_cannot_hold_is_refused(tmp_path, shape, message):
     body = f"y.store(tile::Tile::<f32, {shape}>::splat(1.0).sum().into());"

@@ -228,7 +228,7 @@ impl<T: Number, const N: usize> Tile<T, N> {
                 self.get(Layout::<N, 1>::slot_of(source(Layout::<R, C>::offset_of(slot))))
             });
         }
-        outline::reduce(0); // Like a reduction, it needs all the threads.
+        outline::require_same(0);
         between_barriers(|| {
             Layout::<N, 1>::each_slot(|slot| {
                 if Layout::<N, 1>::is_owner() {

@@ -23,6 +23,9 @@ unsafe extern "C" {
     /// Has the build refuse the kernel unless it can see that all threads do everything with tiles together.
     #[link_name = "crosswarp.tile.uniform"]
     pub safe fn require_uniform();
+    /// Has the build refuse the kernel if the threads may get here apart, or with different values.
+    #[link_name = "crosswarp.tile.same"]
+    pub safe fn require_same(value: usize);
     #[link_name = "crosswarp.tile.closure"]
     safe fn closure(function: *const ());
 }

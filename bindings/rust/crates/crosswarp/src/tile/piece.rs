@@ -72,6 +72,8 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
             stop("this part is outside its piece", Location::caller());
         }
         outline::require_uniform();
+        outline::require_same(index[0]);
+        outline::require_same(index[1]);
         Window::new(&self.matrix().tile::<R, C>(self.index), index)
     }
 

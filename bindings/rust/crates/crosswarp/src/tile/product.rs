@@ -65,7 +65,7 @@ pub trait Held<T: Element, const R: usize, const C: usize>: Copy {
     const IS_TRANSPOSED: bool;
 
     fn lineage(&self) -> Lineage;
-    /// Where it is staged, the address of its panels.
+    /// The address of its panels, or null if it is not staged.
     fn panels(&self) -> *mut u8;
     /// Where it is staged, the address of a value, as [`Staged::element`] gives it.
     fn address_of(&self, start: [usize; 2], by: [usize; 2]) -> *mut T;
@@ -91,8 +91,9 @@ impl<T: Element, const R: usize, const C: usize> Held<T, R, C> for Tile<T, R, C>
         self.lineage
     }
 
+    #[inline(always)]
     fn panels(&self) -> *mut u8 {
-        unreachable!()
+        core::ptr::null_mut()
     }
 
     fn address_of(&self, _: [usize; 2], _: [usize; 2]) -> *mut T {
@@ -177,6 +178,8 @@ fn product<T: Factor, const M: usize, const K: usize, const N: usize, const IS_T
 ) -> Tile<T::Sum, M, N> {
     let ([rows, left], [right, columns]) = (a.lineage().0, b.lineage().0);
     outline::require_uniform();
+    outline::require_same(a.panels().addr());
+    outline::require_same(b.panels().addr());
     outline::reduce(left | right);
     outline::pair(left | right);
     sum.lineage = sum.lineage | Lineage([rows, columns]);

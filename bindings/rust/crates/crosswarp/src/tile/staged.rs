@@ -161,7 +161,7 @@ impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Stag
     /// Its values, in registers.
     #[inline(always)]
     pub fn load(self) -> Tile<T, R, C> {
-        outline::require_uniform();
+        outline::require_same(self.address.addr());
         self.refill();
         let start = Layout::<R, C>::place(0);
         Tile::from_slots(self.lineage, |slot| {

@@ -106,6 +106,9 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
         let Ok(count) = u32::try_from(end - first) else {
             stop("a strip has fewer than 2^32 tiles", Location::caller())
         };
+        outline::require_same(first);
+        outline::require_same(end);
+        outline::require_same(matrix.address.addr());
         let along = outline::load(0, view.source.tensor, axis, sizes[axis], outline::STRIP, false);
         let lineage = Lineage([along, view.require_tile(1 - axis, sizes[1 - axis], line)]);
         let (is_mapped, map) = copy::map_of::<T, R, C>(&matrix, &view.source);
@@ -215,7 +218,7 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
     #[inline(always)]
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Staged<'_, T, R, C>> {
-        outline::require_uniform();
+        outline::require_same(self.ring.0.addr());
         if !is_outline() {
             self.refill();
         }

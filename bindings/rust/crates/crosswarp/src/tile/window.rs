@@ -2,7 +2,7 @@
 
 use super::Tile;
 use super::layout::{Layout, RUN, THREADS, thread, unrolled};
-use super::outline::{Lineage, is_outline};
+use super::outline::{Lineage, is_outline, require_same};
 use crate::parameter::Element;
 use crate::warp::{EVERY_LANE, bare_shuffle_xor};
 
@@ -131,6 +131,7 @@ impl<T: Element, const R: usize, const C: usize> Window<T, R, C> {
     /// The tensor is as its axes say, and no other thread is writing these elements.
     #[inline(always)]
     pub unsafe fn read(&self, lineage: Lineage, padding: T) -> Tile<T, R, C> {
+        require_same(self.inside.address.addr());
         if const { Self::RUN_AXIS.is_none() } || !self.by_runs || is_outline() {
             let mine = self.starting_at(Layout::<R, C>::start());
             return Tile::from_slots(lineage, |slot| {
