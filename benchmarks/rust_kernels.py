@@ -16,6 +16,8 @@ def cases() -> Iterator[Case]:
     yield "vecadd, 2^28", "vecadd", [x, torch.rand_like(x)], {"c": torch.empty_like(x)}
     square = torch.rand(4096, 4096)
     yield "matmul, 4096^3", "matmul", [square, torch.rand_like(square)], {"c": torch.empty_like(square)}
+    wide = x.view(2**14, 2**14)
+    yield "transpose, 16384^2", "transpose", [wide], {"y": torch.empty_like(wide)}
     rows = x.view(-1, 4096)
     yield "row_sums, 65536 x 4096", "row_sums", [rows], {"sums": torch.empty(len(rows))}
     yield "row_norms, 65536 x 4096", "row_norms", [rows], {"norms": torch.empty(len(rows))}

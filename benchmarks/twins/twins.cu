@@ -27,6 +27,19 @@ __global__ void matmul(const float* __restrict__ a, const float* __restrict__ b,
   if (row < m && column < n) c[row * n + column] = sum;
 }
 
+__global__ void transpose(const float* __restrict__ x, float* __restrict__ y, int m, int n) {
+  __shared__ float tile[32][33];
+  int row = blockIdx.x * 32 + threadIdx.y, column = blockIdx.y * 32 + threadIdx.x;
+  for (int i = 0; i < 32; i += 8) {
+    if (row + i < m && column < n) tile[threadIdx.y + i][threadIdx.x] = x[(row + i) * n + column];
+  }
+  __syncthreads();
+  row = blockIdx.y * 32 + threadIdx.y, column = blockIdx.x * 32 + threadIdx.x;
+  for (int i = 0; i < 32; i += 8) {
+    if (row + i < n && column < m) y[(row + i) * m + column] = tile[threadIdx.x][threadIdx.y + i];
+  }
+}
+
 __global__ void row_sums(const float* __restrict__ x, float* __restrict__ sums, int m, int n) {
   int row = (blockIdx.x * blockDim.x + threadIdx.x) / 32, lane = threadIdx.x % 32;
   if (row >= m) return;

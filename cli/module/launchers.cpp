@@ -39,6 +39,7 @@ Passing passing_of(const std::string& type) {
   }
   size_t name = 0;
   while (tokens.is(name, "::") || tokens.is(name + 1, "::")) ++name;
+  if (tokens.is(name, "Uniform") && tokens.is(name + 1, "<")) return {Mode::Scalar, text(name + 2, tokens.size() - 1)};
   if (!stubs::is_listed(" DisjointSlice Piece View ", tokens[name].text) || !tokens.is(name + 1, "<"))
     return {Mode::Scalar, type};
   const size_t begin = past_lifetime(name + 2);
@@ -207,7 +208,7 @@ RustLauncher open_launcher(const Launchers& all, const OpenKernel& open) {
   const std::vector<RustParameter> declared = open.contract ? by_signature(open, launcher) : function.declared;
   for (const RustParameter& parameter : declared) launcher.parameters.push_back(parameter.declaration);
   for (const auto& [mode, type] : function.passings) {
-    if (mode != Mode::Scalar && !open.contract) launcher.predicates.push_back(type + ": ::crosswarp::Element");
+    if (mode != Mode::Scalar && !open.contract) launcher.predicates.push_back(type + ": ::crosswarp::DeviceCopy");
   }
 
   std::vector<std::vector<RustParameter>> arguments;
@@ -258,7 +259,7 @@ std::string Launchers::text() const {
     const rust::Kernel& function = *functions.at(kernel.name);
     if (!function.generics.empty() || function.header.module != module) continue;
     const rust::Entry& entry = records.entries.at(function.name);
-    if (std::ranges::any_of(entry.parameters, holds_tensor)) continue;
+    if (std::ranges::any_of(entry.parameters, holds_tensor) || !entry.constants.empty()) continue;
     const ByFunction own(function, &entry);
     launcher.parameters.clear();
     for (const RustParameter& parameter : own.declared) launcher.parameters.push_back(parameter.declaration);

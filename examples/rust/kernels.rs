@@ -5,4 +5,5 @@ mod histogram;
 mod map;
 mod matmul;
 mod reduction;
+mod transpose;
 mod vecadd;

@@ -1,12 +1,8 @@
+use crosswarp::shared::{SharedTile, share};
 use crosswarp::thread::{self, Runtime2DIndex};
-use crosswarp::{DisjointSlice, Float, SharedArray, kernel, launch_contract};
+use crosswarp::{DisjointSlice, Float, kernel, launch_contract};
 
 const TILE: usize = 16;
-
-/// Zero past an edge. A row past the last is past the end of the slice.
-fn at(matrix: &[f32], width: usize, row: usize, column: usize) -> f32 {
-    matrix.get(row * width + column).filter(|_| column < width).copied().unwrap_or(0.0)
-}
 
 #[kernel]
 #[launch_contract(
@@ -16,23 +12,16 @@ fn at(matrix: &[f32], width: usize, row: usize, column: usize) -> f32 {
     threads = ["n", "m"]
 )]
 fn matmul(a: &[f32], b: &[f32], mut c: DisjointSlice<f32, Runtime2DIndex>, k: usize) {
-    static mut A: SharedArray<f32, { TILE * TILE }> = SharedArray::UNINIT;
-    static mut B: SharedArray<f32, { TILE * TILE }> = SharedArray::UNINIT;
+    static A: SharedTile<f32, TILE, TILE> = SharedTile::UNINIT;
+    static B: SharedTile<f32, TILE, TILE> = SharedTile::UNINIT;
 
     let (y, x) = (thread::threadIdx_y() as usize % TILE, thread::threadIdx_x() as usize % TILE);
-    let (row, column, n) = (thread::index_2d_row(), thread::index_2d_col(), c.row_width());
-    let mut sum = 0.0;
+    let (top, left) = (thread::blockIdx_y() as usize * TILE, thread::blockIdx_x() as usize * TILE);
+    let (mut sum, n) = (0.0, c.row_width());
     for start in (0..k).step_by(TILE) {
-        let (from_a, from_b) = (at(a, k, row, start + x), at(b, n, start + y, column));
-        // SAFETY: the block is one tile, so each thread writes its own elements. The barriers keep reads apart.
-        unsafe {
-            A[y * TILE + x] = from_a;
-            B[y * TILE + x] = from_b;
-            thread::sync_threads();
-            for i in 0..TILE {
-                sum = A[y * TILE + i].mul_add(B[i * TILE + x], sum);
-            }
-            thread::sync_threads();
+        let (a, b) = share((A.load(a, k, (top, start), 0.0), B.load(b, n, (start, left), 0.0)));
+        for i in 0..TILE {
+            sum = a.get(y, i).mul_add(b.get(i, x), sum);
         }
     }
     if let Some((element, _)) = c.get_mut_indexed() {

@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "frontends/llvm/assembly.h"
+#include "frontends/llvm/constant_memory.h"
 #include "frontends/llvm/instructions.h"
 #include "frontends/llvm/lanes.h"
 #include "frontends/llvm/link.h"
@@ -109,7 +110,9 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   define_assembly(module);
   fence_atomic_updates(module);
   place_shared_memory(module);
+  place_constant_memory(module);
   for (const llvm::Function* kernel : kernels) {
+    for (const std::string& marker : constants_reached_from(*kernel)) put(sink, kernel->getName(), marker);
     for (const std::string& marker : variable_markers(*kernel)) put(sink, kernel->getName(), marker);
   }
   declare_warp_operations(module);

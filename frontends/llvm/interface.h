@@ -7,6 +7,9 @@
 
 #include <cstddef>
 
+// Begins the name of each variable in constant memory. A kernel that can reach one has its name as a marker.
+inline constexpr const char* kConstantPrefix = "crosswarp_constant_";
+
 extern "C" {
 
 enum cw_llvm_status { CW_LLVM_OK, CW_LLVM_FAILED, CW_LLVM_NEEDS_LIBDEVICE };
@@ -48,8 +51,12 @@ cw_llvm_status cw_llvm_read_constants(const char* bitcode, const char* prefix, c
 
 // For each function whose name begins with `prefix`, gives the rest of that name, and a JSON array of its parameters'
 // types from the debugging information. A type has "name", "namespace" (the outermost) and "bytes". An array also has
-// "element", and a struct "members", each with "name", "offset", "public" and "type".
+// "element", and a struct "members", each with "name", "offset", "public" and "type". A pointer that is a parameter,
+// or a member of one, has "pointee".
 cw_llvm_status cw_llvm_read_types(const char* bitcode, const char* prefix, cw_llvm_sink sink);
+
+// Under the name of each exported function, gives that of each variable in constant memory that it can reach.
+cw_llvm_status cw_llvm_read_constant_uses(const char* bitcode, cw_llvm_sink sink);
 
 // Reads a host's object file, whose DWARF is the same from any compiler. For each instance of a generic function whose
 // name begins with `prefix`, it gives the rest of that name, with its generic arguments. Beside that is a JSON object

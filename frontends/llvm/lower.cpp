@@ -27,6 +27,7 @@ constexpr llvm::StringLiteral kKept = "crosswarp-kept";
 constexpr llvm::StringLiteral kPanicReport = "crosswarp_panic_report";
 
 bool is_kept(const llvm::GlobalValue& value) {
+  if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&value)) return variable->isExternallyInitialized();
   const auto* function = llvm::dyn_cast<llvm::Function>(&value);
   return function != nullptr && function->hasFnAttribute(kKept);
 }

@@ -55,7 +55,7 @@ std::optional<size_t> written_though_frozen(const llvm::Function& kernel);
 // ld.global.nc can be neither.
 void mark_read_only(llvm::Function& kernel);
 
-// Gives everything but the kernels internal linkage.
+// Gives internal linkage to everything but the kernels, and the variables that a launch fills.
 void internalize(llvm::Module& module);
 
 // What `kernel` can reach, by calls or through addresses, that the module does not define. Intrinsics aside.

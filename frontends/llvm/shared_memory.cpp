@@ -66,7 +66,8 @@ void place_static(llvm::Module& module, GlobalVariable& tag) {
     move_to_shared(variable, *value.alignment);
   }
   tag.removeDeadConstantUsers();
-  if (!tag.use_empty()) fail("SharedArray::UNINIT can only be the value of a `static mut`");
+  if (!tag.use_empty())
+    fail("SharedArray::UNINIT can only be the value of a `static mut`, and SharedTile::UNINIT of a `static`");
 }
 
 void place_dynamic(llvm::Module& module, llvm::Function& getter) {

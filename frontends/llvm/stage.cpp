@@ -78,6 +78,10 @@ LlvmStage::Pairs LlvmStage::read_types(const fs::path& bitcode, const char* pref
   return call<decltype(cw_llvm_read_types)>("cw_llvm_read_types", bitcode.c_str(), prefix);
 }
 
+LlvmStage::Pairs LlvmStage::read_constant_uses(const fs::path& bitcode) const {
+  return call<decltype(cw_llvm_read_constant_uses)>("cw_llvm_read_constant_uses", bitcode.c_str());
+}
+
 LlvmStage::Pairs LlvmStage::read_instances(const fs::path& object, const char* prefix) const {
   return call<decltype(cw_llvm_read_instances)>("cw_llvm_read_instances", object.c_str(), prefix);
 }

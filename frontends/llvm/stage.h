@@ -45,6 +45,8 @@ class LlvmStage {
   Pairs read_constants(const std::filesystem::path& bitcode, const char* prefix) const;
   // See cw_llvm_read_types.
   Pairs read_types(const std::filesystem::path& bitcode, const char* prefix) const;
+  // See cw_llvm_read_constant_uses.
+  Pairs read_constant_uses(const std::filesystem::path& bitcode) const;
   // See cw_llvm_read_instances.
   Pairs read_instances(const std::filesystem::path& object, const char* prefix) const;
   // See cw_llvm_read_variables.

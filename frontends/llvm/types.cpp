@@ -41,6 +41,10 @@ void add_members(const llvm::DICompositeType& type, int depth, json::Object& des
 json::Object describe(const llvm::DIType& type, int depth) {
   json::Object described{
       {"name", type.getName()}, {"namespace", outermost_namespace(type)}, {"bytes", type.getSizeInBits() / 8}};
+  const auto* pointer = llvm::dyn_cast<llvm::DIDerivedType>(&type);
+  if (depth <= 1 && pointer != nullptr && pointer->getBaseType() != nullptr) {
+    described["pointee"] = describe(*pointer->getBaseType(), 2);
+  }
   const auto* composite = llvm::dyn_cast<llvm::DICompositeType>(&type);
   if (composite == nullptr || depth == kMaxDepth) return described;
   if (type.getTag() == llvm::dwarf::DW_TAG_structure_type) add_members(*composite, depth, described);

@@ -1,5 +1,7 @@
 #include "frontends/rust/crate.h"
 
+#include "frontends/llvm/interface.h"
+
 namespace crosswarp::rust {
 
 Crate::Crate(const SourceFile& source, const LlvmStage& stage)
@@ -30,6 +32,13 @@ void Crate::compile(const std::string& listing) {
   records_ =
       read_records(stage_.read_constants(program_.files.front(), kRecordPrefix), shown_folder(source_), types_of);
   listing_ = listing;
+  if (records_.constants.empty()) return;
+  for (const auto& [function, symbol] : stage_.read_constant_uses(program_.files.front())) {
+    const auto entry = records_.entries.find(function);
+    const auto constant = records_.constants.find(symbol.substr(std::string_view(kConstantPrefix).size()));
+    if (entry != records_.entries.end() && constant != records_.constants.end())
+      entry->second.constants.insert(*constant);
+  }
 }
 
 // rustc's messages do not say which contract asked for an instance, so bisect to find the first that fails.

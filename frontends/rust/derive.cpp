@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 
 #include "abi/base/dtype.h"
@@ -36,6 +37,15 @@ class SignatureMaker {
     }
   }
 
+  // Declares the parameter that fills a constant, and returns its name.
+  std::string add_constant(std::string name, const Elements& value) {
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    name = unused(is_parameter_name(name) && !dtype_named(name) ? name : "constant_" + name);
+    const bool is_one = value.lanes == 1 && is_scalar(value.dtype);
+    declared.push_back(formatted("{}: {}{}", name, name_of(value.dtype), is_one ? "" : formatted("[{}]", value.lanes)));
+    return name;
+  }
+
   std::vector<std::string> declared;  // The signature's parameters.
   std::vector<std::string> passed;    // The arguments of `entry`.
   // Along each axis of the launch, enough for every exclusive tensor. The last axis of a tensor is x.
@@ -63,11 +73,12 @@ class SignatureMaker {
                                   : parameter.writable                      ? "inout "
                                                                             : "";
     const std::vector<std::string> dims = dims_of(parameter, name, space);
-    declared.push_back(formatted("{}: {}{}[{}]", name, mode, dtype, joined(dims)));
+    const std::string inner = parameter.lanes > 1 ? formatted(", {}", parameter.lanes) : "";
+    declared.push_back(formatted("{}: {}{}[{}{}]", name, mode, dtype, joined(dims), inner));
     if (!parameter.tile.empty()) {
       tiles.emplace_back(name, parameter.tile).second.resize(dims.size());
     } else if (parameter.exclusive) {
-      cover(dims, space.owner);
+      cover(dims, space);
     } else if (!parameter.matrix && !parameter.rank) {
       other_lengths.push_back(dims.front());
       if (parameter.writable) shared_output = name;
@@ -87,7 +98,8 @@ class SignatureMaker {
   // Each dim gets a name of its own, since the types say nothing of which sizes are equal.
   std::vector<std::string> dims_of(const SourceParameter& tensor, const std::string& name, const Space& space) {
     if (space.width != 0) return {unused(name + "_rows"), std::to_string(space.width)};
-    const size_t rank = tensor.rank.value_or(tensor.matrix ? 2 : tensor.exclusive ? static_cast<int>(domain_) : 1);
+    const int own = tensor.exclusive && space.part == Space::Part::kElement ? static_cast<int>(domain_) : 1;
+    const size_t rank = space.is_matrix ? 2 : tensor.rank.value_or(tensor.matrix ? 2 : own);
     const bool is_view = tensor.matrix && !tensor.exclusive;
     if (rank == 1 || is_column(tensor) || (is_view && views_are_columns_)) return {unused(name + "_len")};
     std::vector<std::string> dims{unused(name + "_rows"), unused(name + "_columns")};
@@ -97,12 +109,17 @@ class SignatureMaker {
   }
 
   // Raises the thread counts so that every element of a tensor with these dims has an owner.
-  void cover(const std::vector<std::string>& dims, Space::Owner owner) {
+  void cover(std::vector<std::string> dims, const Space& space) {
     constexpr std::array kThreadsEach{"", " * 32", " * block.x"};  // In the order of Owner.
-    is_flat = is_flat && dims.size() == 1 && owner == Space::Owner::kThread;
+    is_flat = is_flat && dims.size() == 1 && space.owner == Space::Owner::kThread;
+    if (space.part == Space::Part::kRow) dims.pop_back();
+    dims.back() = parts_in(dims.back(), space.columns);
+    dims.front() = parts_in(dims.front(), space.rows);
     threads.resize(std::max(threads.size(), dims.size()));
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      const std::string count = dims[dims.size() - 1 - axis] + kThreadsEach.at(static_cast<size_t>(owner));
+      const bool is_tile_row = axis == 1 && space.owner == Space::Owner::kBlock && space.part == Space::Part::kTile;
+      const std::string count = dims[dims.size() - 1 - axis] +
+                                (is_tile_row ? " * block.y" : kThreadsEach.at(static_cast<size_t>(space.owner)));
       threads[axis] = threads[axis].empty() ? count : formatted("max({}, {})", threads[axis], count);
     }
   }
@@ -121,6 +138,9 @@ Value::List list_of(const std::vector<Item>& items, const Location& where) {
 
 std::vector<int64_t> default_block(const Entry& entry, size_t axes) {
   const int64_t threads = entry.max_threads != 0 ? entry.max_threads : kBlockThreads;
+  int64_t sharing = 1;
+  for (const auto& [position, space] : entry.spaces) sharing = std::max(sharing, space.threads);
+  if (sharing > 1) return {entry.max_threads != 0 ? threads : sharing};
   if (axes <= 1 || threads < kBlockWidth) return {threads};
   return {kBlockWidth, threads / kBlockWidth};
 }
@@ -203,7 +223,14 @@ Value derive_contract(const std::string& name, const Kernel& kernel, const Entry
   const auto has = [&](std::string_view key) { return find_key(table, key) != nullptr; };
   if (has("entry")) refuse(find_key(table, "entry")->where, "a contract with an `entry` needs a `signature`");
 
-  const SignatureMaker signature(entry, requirements.domain.value_or(1));
+  SignatureMaker signature(entry, requirements.domain.value_or(1));
+  if (!has("globals") && !entry.constants.empty()) {
+    Value::Table globals;
+    for (const auto& [constant, value] : entry.constants) {
+      globals.push_back({constant, where, {signature.add_constant(constant, value), where}});
+    }
+    table.push_back({"globals", where, {std::move(globals), where}});
+  }
   table.push_back({"signature", where, {formatted("{}({})", name, joined(signature.declared)), where}});
   table.push_back({"entry", where, {formatted("{}({})", kernel.name, joined(signature.passed)), where}});
   if (!has("grid") && !has("threads") && !has("partition")) table.push_back(launch_of(signature, written.where));

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "abi/base/dtype.h"
+#include "frontends/llvm/interface.h"
 #include "frontends/rust/structs.h"
 
 namespace crosswarp::rust {
@@ -60,17 +61,51 @@ size_t next_word(const Entry& entry) {
   return entry.parameters.empty() ? 0 : entry.parameters.back().words.back().parameter + 1;
 }
 
+// Of a parameter or a constant, which is number `index` in the types of `symbol`.
+Elements read_elements(const json& record, const std::string& what, const fs::path& folder, const TypesOf& types_of,
+                       const std::string& symbol, size_t index) {
+  const Location where = read_location(record.at("at"), folder);
+  const std::string name = record.at("dtype");
+  if (name.empty()) return describe_elements(json::parse(types_of(symbol)).at(index), record.at("layout"), what, where);
+  const std::optional<DType> dtype = dtype_named(name);
+  if (!dtype) fail_at(where, "{}: its Element::DTYPE is \"{}\", which is no dtype", what, name);
+  return {.dtype = *dtype, .alignment = static_cast<uint32_t>(info(*dtype).alignment)};
+}
+
+// The forms are those of the crate's disjoint_slice.rs.
+Space read_space(const json& record) {
+  const std::string form = record.at("form");
+  const auto says = [&](std::string_view word) { return form.find(word) != std::string::npos; };
+  Space space{.is_matrix = says(" matrix"), .width = record.at("width")};
+  if (says(" by warp")) space.owner = Space::Owner::kWarp;
+  if (says(" by block")) space.owner = Space::Owner::kBlock;
+  if (says(" chunks")) space.part = Space::Part::kChunk;
+  if (says(" strides")) space.part = Space::Part::kStrides;
+  if (says(" rows")) space.part = Space::Part::kRow;
+  if (says(" tiles")) space.part = Space::Part::kTile;
+  if (const json& part = record.at("part"); !part.empty()) {
+    space.rows = part.at(0);
+    space.columns = part.at(1);
+    space.threads = part.at(2);
+  }
+  return space;
+}
+
+// Adds the words of a slice's columns and rows, as the crate's parts.rs lays them out.
+void add_rows(SourceParameter& parameter) {
+  parameter.matrix = parameter.lanes == 1;
+  if (!parameter.matrix) parameter.rank = 3;  // The last axis is inside an element.
+  const size_t shape = parameter.words.back().parameter;
+  parameter.words.push_back({.role = Word::Role::kShape, .axis = 1, .parameter = shape, .offset = sizeof(uint64_t)});
+  parameter.words.push_back(
+      {.role = Word::Role::kShape, .axis = 0, .parameter = shape, .offset = 2 * sizeof(uint64_t)});
+}
+
 // The forms, and their words, are those of the crate's parameter.rs.
-void add_parameter(Entry& entry, const json& record, const fs::path& folder) {
+void add_parameter(Entry& entry, const json& record, const Elements& elements) {
   const size_t word = next_word(entry);
   const std::string form = record.at("form");
-  const std::string dtype_name = record.at("dtype");
-  const std::optional<DType> named = dtype_named(dtype_name);
-  if (!named) {
-    fail_at(read_location(record.at("at"), folder), "the Element::DTYPE of {} is \"{}\", which is no dtype",
-            record.at("spelling").get<std::string>(), dtype_name);
-  }
-  const DType dtype = *named;
+  const DType dtype = elements.dtype;
   SourceParameter& parameter = entry.parameters.emplace_back();
   parameter.name = record.at("name");
   parameter.spelling = record.at("spelling");
@@ -80,15 +115,15 @@ void add_parameter(Entry& entry, const json& record, const fs::path& folder) {
     return;
   }
   parameter.kind = SourceParameter::Kind::kTensor;
-  parameter.alignment = info(dtype).alignment;
+  parameter.lanes = elements.lanes;
+  parameter.alignment = elements.alignment;
   parameter.words = {{.role = Word::Role::kAddress, .parameter = word}};
   parameter.exclusive = form.starts_with("disjoint") || form == "piece";
   parameter.written = form == "atomic slice";
   parameter.writable = parameter.exclusive || parameter.written || form == "mut pointer";
   if (form.ends_with("pointer")) return;
-  Space& space = entry.spaces[entry.parameters.size() - 1] = {.width = record.at("width")};
-  if (form.ends_with("by warp")) space.owner = Space::Owner::kWarp;
-  if (form.ends_with("by block")) space.owner = Space::Owner::kBlock;
+  Space& space = entry.spaces[entry.parameters.size() - 1] = read_space(record);
+  space.is_padded = elements.is_padded;
   parameter.nullable = false;
   parameter.frozen = !parameter.writable;
   if (form == "view" || form == "piece") {
@@ -96,11 +131,7 @@ void add_parameter(Entry& entry, const json& record, const fs::path& folder) {
     return add_axes(parameter, record);
   }
   parameter.words.push_back({.role = Word::Role::kSize, .parameter = word + 1});
-  if (form == "disjoint rows") {
-    parameter.matrix = true;
-    parameter.words.push_back(
-        {.role = Word::Role::kShape, .axis = 1, .parameter = word + 1, .offset = sizeof(uint64_t)});
-  }
+  if (space.is_matrix) add_rows(parameter);
   parameter.contiguous = true;
 }
 
@@ -138,7 +169,10 @@ Entry read_entry(const json& record, const fs::path& folder, const TypesOf& type
     if (parameters[i].at("form") == "value") {
       add_value(entry, parameters[i], json::parse(types_of(record.at("entry"))).at(i), folder);
     } else {
-      add_parameter(entry, parameters[i], folder);
+      const std::string name = record.at("entry");
+      const std::string what = formatted("{}: parameter {} ({})", name, parameters[i].at("name").get<std::string>(),
+                                         parameters[i].at("spelling").get<std::string>());
+      add_parameter(entry, parameters[i], read_elements(parameters[i], what, folder, types_of, name, i));
     }
     entry.positions.resize(entry.parameters.size(), i);
   }
@@ -152,10 +186,15 @@ auto order_of(const Location& where) { return std::tie(where.file, where.line, w
 Records read_records(const LlvmStage::Pairs& statics, const fs::path& shown_folder, const TypesOf& types_of) {
   Records records;
   for (const auto& [name, text] : statics) {
-    const json record = json::parse(text);
+    json record = json::parse(text);
     if (record.contains("contract")) {
       records.contracts.push_back(
           {record.at("function"), record.at("serial"), read_value(record.at("contract"), shown_folder)});
+    } else if (record.contains("constant")) {
+      const std::string constant = record.at("constant");
+      if (record.at("dtype") == "bool") record["dtype"] = "";  // Refused, as in a struct.
+      records.constants[constant] =
+          read_elements(record, "the constant " + constant, shown_folder, types_of, kConstantPrefix + constant, 0);
     } else if (record.contains("foreign")) {
       records.functions.push_back(read_foreign(record, shown_folder));
     } else if (record.contains("kernel")) {

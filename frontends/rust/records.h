@@ -9,6 +9,7 @@
 
 #include "frontends/frontend.h"
 #include "frontends/llvm/stage.h"
+#include "frontends/rust/elements.h"
 
 namespace crosswarp::rust {
 
@@ -38,16 +39,29 @@ struct Kernel {
 // The index space of a DisjointSlice: who owns each element.
 struct Space {
   enum class Owner : uint8_t { kThread, kWarp, kBlock };
+  enum class Part : uint8_t { kElement, kChunk, kStrides, kRow, kTile };  // What each owner has.
 
   Owner owner = Owner::kThread;
-  int64_t width = 0;  // Of its rows, where the type fixes it.
+  Part part = Part::kElement;
+  bool is_matrix = false;  // Its rows are its tensor's.
+  bool is_padded = false;  // Its elements are.
+  int64_t width = 0;       // Of its rows, where the type fixes it.
+  int64_t rows = 1;        // Of a tile.
+  int64_t columns = 1;     // Of a tile or a chunk.
+  int64_t threads = 1;     // That share a block's tile.
 };
+
+// An expression for how many parts of `size` it takes to cover `count`.
+inline std::string parts_in(const std::string& count, int64_t size) {
+  return size == 1 ? count : formatted("cdiv({}, {})", count, size);
+}
 
 // A kernel that is not generic, or an instance of one that is.
 struct Entry {
-  std::vector<SourceParameter> parameters;  // Without those that take no room.
-  std::vector<size_t> positions;            // Of each, among the function's.
-  std::map<size_t, Space> spaces;           // By position in `parameters`.
+  std::vector<SourceParameter> parameters;    // Without those that take no room.
+  std::vector<size_t> positions;              // Of each, among the function's.
+  std::map<size_t, Space> spaces;             // By position in `parameters`.
+  std::map<std::string, Elements> constants;  // The #[constant] statics that it can reach.
   unsigned max_threads = 0;
   unsigned min_blocks = 0;
 };
@@ -65,10 +79,11 @@ struct Records {
   std::vector<Contract> contracts;
   std::map<std::string, Entry> entries;  // By their names in the PTX.
   std::vector<ForeignFunction> functions;
+  std::map<std::string, Elements> constants;  // The #[constant] statics, each as one element.
 };
 
 // Gives the JSON of an entry's parameter types. That costs another compile, so it is called only for a
-// struct passed by value.
+// struct that is passed by value, or for elements that are not numbers.
 using TypesOf = std::function<std::string(const std::string& entry)>;
 
 // The records name files relative to the source's folder, which messages call `shown_folder`.

@@ -5,6 +5,7 @@
 #include "frontends/contract/refusal.h"
 #include "frontends/frontend.h"
 #include "frontends/llvm/stage.h"
+#include "frontends/rust/constants.h"
 #include "frontends/rust/coverage.h"
 #include "frontends/rust/crate.h"
 #include "frontends/rust/derive.h"
@@ -264,9 +265,8 @@ class RustFrontend final : public Frontend {
     entry.launch_rank = std::min(entry.launch_rank, requirements_[request.function].domain.value_or(3));
     const std::map<int64_t, rust::PassedTensor> tensors = rust::tensors_of(entry_named(name), request);
     entry.assumptions = rust::tile_assumptions(request, tensors, markers);
-    if (!markers.contains("any_element")) {
-      std::ranges::move(rust::coverage_assumptions(tensors), std::back_inserter(entry.assumptions));
-    }
+    std::ranges::move(rust::coverage_assumptions(request, tensors, markers), std::back_inserter(entry.assumptions));
+    entry.globals = rust::filled_constants(crate_.records(), request, markers);
     rust::add_tile_needs(request, tensors, markers, entry);
     return entry;
   }

@@ -40,6 +40,30 @@ CLAIMS = {
     "one tensor as input and output": ("module.copy(&$, &mut y).run()?;", "E0502", "y", "x"),
     "a view of the output as input": ("module.copy(&$.slice(0, ..)?, &mut y).run()?;", "E0502", "y", "x"),
     "a wrong dtype": ("module.copy(&$, &mut y).run()?;", "E0308", "whole", "x"),
+    "a struct whose order is not defined": (
+        "#[derive(Clone, Copy, DeviceCopy)] #[repr($)] struct S(u8, u8);",
+        "needs #[repr(C)]",
+        "Rust",
+        "C",
+    ),
+    "a struct with invalid values": (
+        "#[derive(Clone, Copy, DeviceCopy)] #[repr(C)] struct S(u8, $);",
+        "cannot hold a bool",
+        "bool",
+        "i8",
+    ),
+    "a struct with a reference": (
+        "#[derive(Clone, Copy, DeviceCopy)] #[repr(C)] struct S($);",
+        "E0277",
+        "&'static u8",
+        "u8",
+    ),
+    "a struct with padding": (
+        "#[derive(Clone, Copy, DeviceCopy)] #[repr(C)] struct S(u32, $);",
+        "cannot have padding",
+        "u8",
+        "f32",
+    ),
     "a dtype that was not built": (
         "let t = || Tensor::<$>::zeros(Device::Cpu, &[1]).unwrap(); module.same(&t(), &mut t()).run()?;",
         "`same` was not built for `u32`",

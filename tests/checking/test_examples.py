@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from support.layout import ROOT
+from support.layout import PACKAGES, ROOT
 from support.projects import crosswarp
 
 EXAMPLES = ROOT / "examples"
@@ -19,3 +19,8 @@ def test_no_example_raises_an_alarm(folder, tmp_path):
         )
     else:
         assert result.returncode == 0, result.stdout
+
+
+def test_safe_rusts_tiles_parts_and_constants_raise_no_alarm():
+    result = crosswarp("check", PACKAGES / "rust_data.cwk")
+    assert result.returncode == 0, result.stdout

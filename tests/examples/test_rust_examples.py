@@ -32,6 +32,12 @@ def test_matmul_with_ragged_edges(rust, device, m, k, n):
     assert torch.equal(rust.matmul(a, b), a @ b)
 
 
+@pytest.mark.parametrize("shape", [(64, 32), (33, 70), (1, 1), (0, 5)])
+def test_transpose_with_ragged_edges(rust, device, shape):
+    x = torch.randn(shape)
+    assert torch.equal(rust.transpose(x), x.T)
+
+
 @pytest.mark.parametrize("shape", [(11, 1000), (8, 5), (3, 0)])
 def test_rows_are_reduced_by_warps_and_by_blocks(rust, device, shape):
     x = integers(*shape)

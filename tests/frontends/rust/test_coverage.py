@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support.built import Built
 from support.projects import build, build_error
-from support.rust import project
+from support.rust import kernel_k, project
 
 FILL = "if let Some((y, _)) = y.get_mut_indexed() { *y = 1 }"
 # The index space, and the launch. Each has room for [2, 4].
@@ -15,6 +15,17 @@ SPACES = {
     "rows": ("Runtime2DIndex", "block = [2, 1], grid = [2, 2]"),
     "warps": ("WarpIndex", "block = 40, grid = 4"),
     "blocks": ("BlockIndex", "block = 32, grid = 8"),
+}
+EACH = "y.iter_mut_indexed().for_each(|(y, _)| *y = 1)"
+# The same for spaces in which an owner has several elements.
+PARTS = {
+    "chunks": ("LinearTiles<4>", "block = 2, grid = 1"),
+    "thread_rows": ("ThreadRows", "block = 2, grid = 1"),
+    "warp_rows": ("WarpRows", "block = 33, grid = 1"),
+    "block_rows": ("BlockRows", "block = 3, grid = 2"),
+    "fixed_tiles": ("RowMajorTiles<2, 2, 4>", "block = 2, grid = 1"),
+    "thread_tiles": ("RuntimeRowMajorTiles<2, 2>", "block = 2, grid = 1"),
+    "block_tiles": ("BlockTiles<2, 2, 2>", "block = 2, grid = 2"),
 }
 CODE = f"""
 use atomic::{{AtomicOrdering::Relaxed, DeviceAtomicU32}};
@@ -35,10 +46,38 @@ fn cleared(mut y: DisjointSlice<u32>) {{ {FILL} }}
 
 #[kernel] #[launch_contract(signature = "unchecked(y: out u32[n])", block = 1, grid = 1)]
 fn unchecked(mut y: DisjointSlice<u32>) {{ for i in 0..y.len() {{ unsafe {{ *y.get_unchecked_mut(i) = 1 }} }} }}
+
+#[kernel] #[launch_contract(signature = "strides(y: out u32[n])", block = 2, grid = 1)]
+fn strides(mut y: DisjointSlice<u32, GridStride>) {{ {EACH} }}
+
+#[kernel(launch_context = at)] #[launch_contract(signature = "strided_runs(y: out u32[n])", block = 2, grid = 1)]
+fn strided_runs(mut y: DisjointSlice<u32, LinearTiles<1>>) {{
+    let mut runs = y.grid_stride_runs32(index_1d_u32(at));
+    while let Some(mut run) = runs.next_run() {{ run.at(0).unwrap().write(1) }}
+}}
+
+#[kernel(launch_context = at)] #[launch_contract(signature = "whole_chunks(y: out u32[m, d])", block = 8, grid = 1)]
+fn whole_chunks(mut y: DisjointSlice<u32, LinearTiles<2>>) {{
+    if let Some(mut y) = y.tile_thread32(index_1d_u32(at)) {{ y.at_const::<0>().write(1); y.at_const::<1>().write(1) }}
+}}
+
+#[kernel(launch_context = at)] #[launch_contract(signature = "whole_tiles(y: out u32[m, d])", block = [4, 4], grid = 1)]
+fn whole_tiles(mut y: DisjointSlice<u32, RuntimeRowMajorTiles<2, 1>>) {{
+    if let Some(mut y) = y.tile_2d32_rt(coord_2d_u32(at)) {{
+        y.at_const::<0, 0>().write(1);
+        y.at_const::<1, 0>().write(1);
+    }}
+}}
+
+#[kernel] #[launch_contract(signature = "pairs(y: out u32[m, d])", block = 4, grid = 1)]
+fn pairs(mut y: DisjointSlice<[u32; 2]>) {{ if let Some((y, _)) = y.get_mut_indexed() {{ *y = [1, 1] }} }}
+
+#[kernel] #[launch_contract(signature = "pair_rows(y: inout u32[m, n, d])", block = 4, grid = 1)]
+fn pair_rows(mut y: DisjointSlice<[u32; 2], ThreadRows>) {{ y.iter_mut_indexed().for_each(|(y, _)| *y = [1, 1]) }}
 """ + "".join(
     f'#[kernel] #[launch_contract(signature = "{name}(y: out u32[m, d])", {launch})]\n'
-    f"fn {name}(mut y: DisjointSlice<u32, {space}>) {{ {FILL} }}\n"
-    for name, (space, launch) in SPACES.items()
+    f"fn {name}(mut y: DisjointSlice<u32, {space}>) {{ {FILL if name in SPACES else EACH} }}\n"
+    for name, (space, launch) in (SPACES | PARTS).items()
 )
 
 
@@ -65,13 +104,55 @@ def test_grid_that_the_types_do_not_give_must_be_written(tmp_path, space):
     build(tmp_path, project('#[launch_contract(threads = "z.size")]' + code))
 
 
-@pytest.mark.parametrize("name", SPACES)
+@pytest.mark.parametrize("name", [*SPACES, "pairs"])
 def test_out_tensor_with_more_elements_than_writers_is_refused(built, name):
     kernel = cw.load(built)[name]
     assert kernel(y=zeros(2, 4)).all()
     for shape in [(3, 4), (2, 5)]:
         with pytest.raises(cw.ContractError, match="writes one element of y, which is `out`: launch more"):
             kernel(y=zeros(*shape))
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_out_tensor_with_more_parts_than_writers_is_refused(built, name):
+    kernel = cw.load(built)[name]
+    assert kernel(y=zeros(2, 4)).all()
+    assert kernel(y=zeros(1, 3)).all()
+    for shape in [(3, 4), (2, 5)]:
+        if "rows" in name and shape[0] == 2:
+            assert kernel(y=zeros(*shape)).all()
+            continue
+        with pytest.raises(cw.ContractError, match=f"writes one {name.split('_')[-1][:-1]} of y, which is `out`"):
+            kernel(y=zeros(*shape))
+
+
+@pytest.mark.parametrize("name", ["strides", "strided_runs"])
+def test_any_grid_covers_a_grid_stride_loop(built, name):
+    assert cw.load(built)[name](y=zeros(99)).all()
+
+
+@pytest.mark.parametrize("name", ["whole_chunks", "whole_tiles"])
+def test_out_tensor_has_no_part_that_a_whole_view_would_leave_out(built, name):
+    assert cw.load(built)[name](y=zeros(2, 3)).all()
+    with pytest.raises(cw.ContractError, match="a thread writes only a whole"):
+        cw.load(built)[name](y=zeros(3, 3))
+
+
+def test_last_axis_of_a_matrix_of_arrays_is_one_array(built):
+    with pytest.raises(cw.ContractError, match="the last axis of y holds one element of DisjointSlice"):
+        cw.load(built).pair_rows(zeros(2, 4, 1))
+
+
+@pytest.mark.parametrize(
+    ("parameter", "signature", "message"),
+    [
+        ("u32, BlockTiles<4, 4>", "y: inout u32[m, n]", "that many threads share each tile of y"),
+        ("(u32, u8)", "y: out u8[n, 8]", "y is `out`, but the elements of DisjointSlice<(u32, u8)> have padding"),
+        ("[f32; 2]", "y: out u32[n, 2]", "y has u32 elements, but parameter y (DisjointSlice<[f32; 2]>) of k has f32"),
+    ],
+)
+def test_contract_that_cannot_suit_the_slice_is_refused(tmp_path, parameter, signature, message):
+    assert message in build_error(tmp_path, kernel_k(f"y: DisjointSlice<{parameter}>", "", signature))
 
 
 def test_cleared_tensor_or_unsafe_code_needs_no_more_threads(built):

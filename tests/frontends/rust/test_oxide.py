@@ -85,11 +85,11 @@ def test_loop_hints_and_the_roots_names_are_taken(tmp_path):
         (f"#[kernel] fn k({SLICE}) -> f32 {{ 1.0 }}", "a kernel cannot return `f32`"),
         ("#[kernel] fn k(f: impl Fn(u8) -> u8) {}", "name a generic parameter"),
         ("#[kernel] fn k(x: &mut [f32]) {}", "to write a tensor, take a `DisjointSlice<T>`"),
-        ("#[kernel] fn k(x: DisjointSlice<[f32; 2]>) {}", "`T` is a number or `bool`"),
+        ("#[kernel] fn k(x: DisjointSlice<core::ops::Range<u8>>) {}", "or a `Copy` struct or array of numbers"),
         (
             '#[derive(Clone, Copy)] struct P(u8); unsafe impl Element for P { const DTYPE: &str = "byte"; }\n'
             "#[kernel] fn k(x: &[P]) {}",
-            'k.rs:4:16: the Element::DTYPE of &[P] is "byte", which is no dtype',
+            'k.rs:4:16: k: parameter x (&[P]): its Element::DTYPE is "byte", which is no dtype',
         ),
     ],
 )

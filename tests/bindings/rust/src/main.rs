@@ -5,6 +5,7 @@ fn main() {}
 #[cfg(test)]
 mod tests {
     mod asynchronous;
+    mod elements;
     mod executor;
     mod generics;
     mod launches;
@@ -12,7 +13,7 @@ mod tests {
     mod slices;
     mod tensors;
 
-    use crosswarp::{Device, Element, Tensor};
+    use crosswarp::{Device, DeviceCopy, Tensor};
 
     crosswarp::include_kernels!(forms);
 
@@ -20,11 +21,11 @@ mod tests {
         Device::best().unwrap()
     }
 
-    fn tensor<T: Element>(elements: &[T]) -> Tensor<T> {
+    fn tensor<T: DeviceCopy>(elements: &[T]) -> Tensor<T> {
         Tensor::from_slice(device(), elements).unwrap()
     }
 
-    fn zeros<T: Element>(len: usize) -> Tensor<T> {
+    fn zeros<T: DeviceCopy>(len: usize) -> Tensor<T> {
         Tensor::zeros(device(), &[len]).unwrap()
     }
 }

@@ -16,7 +16,8 @@ pub type Closure = (String, TokenStream);
 
 /// The result must be placed where the function's generic parameters are bound.
 pub fn expand(function: &Function, name: &str, closures: &[Closure]) -> TokenStream {
-    [entry(function, name, closures), record(function, name), types(function, name)].into_iter().collect()
+    let types = types(function.parameters.iter().map(|parameter| parameter.ty.clone()), name);
+    [entry(function, name, closures), record(function, name), types].into_iter().collect()
 }
 
 fn argument_for(generic: &Generic) -> TokenStream {
@@ -34,8 +35,8 @@ fn item_of(parameter: &Parameter, item: &str) -> TokenStream {
 }
 
 /// A function that nothing calls, whose debugging information has the layout of each parameter.
-fn types(function: &Function, name: &str) -> TokenStream {
-    let parameters = function.parameters.iter().map(|parameter| fill("_: $,", [parameter.ty.clone()])).collect();
+pub fn types(types: impl IntoIterator<Item = TokenStream>, name: &str) -> TokenStream {
+    let parameters = types.into_iter().map(|ty| fill("_: $,", [ty])).collect();
     let template = format!("const _: () = {{ {} fn __types($) {{}} }};", exported(&format!("crosswarp.types.{name}")));
     fill(&template, [parameters])
 }
@@ -69,6 +70,16 @@ fn entry(function: &Function, name: &str, closures: &[Closure]) -> TokenStream {
     fill(&template, [words, TokenTree::from(function.ident.clone()).into(), generics, arguments])
 }
 
+/// Ends a record's "dtype" with that of the elements that `ty` holds, if they are numbers, and adds their "layout".
+pub fn record_elements(ty: &TokenStream, record: &mut Record) {
+    for (item, after) in [("DTYPE", r#"","layout":["#), ("LAYOUT", "]")] {
+        let probe =
+            format!("{{ use ::crosswarp::__private::Otherwise as _; ::crosswarp::__private::Probe::<$>::{item} }}");
+        record.constant(fill(&probe, [ty.clone()]));
+        record.text(after);
+    }
+}
+
 fn record(function: &Function, name: &str) -> TokenStream {
     let mut record = Record::default();
     record.text(&format!(r#"{{"entry":"{name}","bounds":"#));
@@ -82,7 +93,10 @@ fn record(function: &Function, name: &str) -> TokenStream {
         record.constant(item_of(parameter, "FORM"));
         record.text(r#"","dtype":""#);
         record.constant(item_of(parameter, "DTYPE"));
-        record.text(r#"","width":"#);
+        record_elements(&parameter.ty, &mut record);
+        record.text(r#","part":["#);
+        record.constant(item_of(parameter, "PART"));
+        record.text(r#"],"width":"#);
         record.constant(fill("::crosswarp::__private::Decimal::<{ $ }>::TEXT", [item_of(parameter, "WIDTH")]));
         record.text(r#","tile":["#);
         record.constant(item_of(parameter, "TILE"));

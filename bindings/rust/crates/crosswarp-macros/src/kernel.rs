@@ -5,7 +5,7 @@ use proc_macro::{Span, TokenStream, TokenTree};
 use crate::entry;
 use crate::function::{Function, Generic, plain, split};
 use crate::record::{Record, location, quoted};
-use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, map_leaves};
+use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, is_word, map_leaves, regrouped};
 
 pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream> {
     let name = function.name();
@@ -28,6 +28,26 @@ pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream
         }
     }
     Ok(items)
+}
+
+/// Applies cuda-oxide's options to the function, and leaves the list of types. Indices stay checked, whatever it asks.
+pub fn with_options(arguments: TokenStream, mut item: TokenStream) -> (TokenStream, TokenStream) {
+    let mut listed = TokenStream::new();
+    for argument in split(&flatten(arguments)) {
+        match (argument, flatten(item.clone()).as_slice()) {
+            ([key], _) if is_word(key, "unchecked_indexing") => {}
+            ([key, equals, name], [header @ .., TokenTree::Group(body)])
+                if is_word(key, "launch_context") && is_punct(equals, '=') =>
+            {
+                let binding =
+                    "let $ = <::crosswarp::LaunchContextRef as ::core::default::Default>::default(); let _ = $; $";
+                let body = regrouped(body, fill(binding, [name.clone().into(), name.clone().into(), body.stream()]));
+                item = header.iter().cloned().chain([body]).collect();
+            }
+            _ => listed.extend(fill("$,", [argument.iter().cloned().collect()])),
+        }
+    }
+    (listed, item)
 }
 
 /// Whether Crosswarp's build is running the compiler, and not the user's Cargo.

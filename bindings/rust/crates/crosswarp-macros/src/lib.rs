@@ -2,8 +2,10 @@
 //! to read. They depend on no other crate, so that rustc can build them offline.
 
 mod bounds;
+mod constant;
 mod contract;
 mod device;
+mod device_copy;
 mod entry;
 mod foreign;
 mod function;
@@ -22,12 +24,14 @@ use proc_macro::{Literal, TokenStream, TokenTree};
 use function::Function;
 use tokens::Result;
 
-/// Makes a function a kernel, of the same name. It may list types for the first generic parameter.
+/// Makes a function a kernel, of the same name. It may list types for the first generic parameter, and bind a
+/// `launch_context = name`.
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     // A generic kernel has no caller until a build asks for an instance.
     let item = tokens::fill("#[allow(dead_code)] $", [tokens::without_attribute(item, "unroll")]);
-    beside(item, |function| kernel::expand(arguments, function))
+    let (listed, item) = kernel::with_options(arguments, item);
+    beside(item, |function| kernel::expand(listed, function))
 }
 
 /// Gives a kernel its contract: `key = value` pairs, with the keys of `[[kernel]]` in `crosswarp.toml`.
@@ -41,6 +45,18 @@ pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(arguments, tokens::without_attribute(item, "unroll")).unwrap_or_else(tokens::Error::into_tokens)
+}
+
+/// Puts a `static` of type `ConstantMemory` in constant memory, where a contract's `globals` fills it by its name.
+#[proc_macro_attribute]
+pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    constant::expand(arguments, item).unwrap_or_else(tokens::Error::into_tokens)
+}
+
+/// Lets a host's tensor hold a `#[repr(C)]` struct of numbers, arrays and other such structs, with no padding.
+#[proc_macro_derive(DeviceCopy)]
+pub fn device_copy(item: TokenStream) -> TokenStream {
+    device_copy::expand(item).unwrap_or_else(tokens::Error::into_tokens)
 }
 
 /// Prints from a kernel, with a format of Rust's kind: `gpu_printf!("{} is {:.2}\n", i, x)`.

@@ -72,7 +72,7 @@ pub fn has_word(stream: TokenStream, word: &str) -> bool {
     })
 }
 
-fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
+pub fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
     let mut changed = Group::new(group.delimiter(), stream);
     changed.set_span(group.span());
     changed.into()

@@ -2,7 +2,7 @@
 
 use core::ops::Index;
 
-use crate::Element;
+use crate::{DeviceCopy, Element};
 
 /// What a [`CuSimd`] holds: any [`Element`].
 pub trait SimdElement: Copy {}
@@ -91,6 +91,11 @@ impl<T: SimdElement> CuSimd<T, 4> {
     pub const fn hi(&self) -> CuSimd<T, 2> {
         CuSimd([self.z(), self.w()])
     }
+}
+
+// SAFETY: it is laid out as its array.
+unsafe impl<T: Element, const N: usize> DeviceCopy for CuSimd<T, N> {
+    const NUMBERS: &'static str = T::DTYPE;
 }
 
 impl<T: SimdElement, const N: usize> Index<usize> for CuSimd<T, N> {

@@ -36,9 +36,9 @@ pub trait Rule {
 // Markers for the build: a kernel that can reach one may be launched only with that many dimensions.
 unsafe extern "C" {
     #[link_name = "crosswarp.marker.one_dimensional"]
-    safe fn hold_to_one_dimension();
+    pub(crate) safe fn hold_to_one_dimension();
     #[link_name = "crosswarp.marker.two_dimensional"]
-    safe fn hold_to_two_dimensions();
+    pub(crate) safe fn hold_to_two_dimensions();
 }
 
 impl Rule for Index1D {

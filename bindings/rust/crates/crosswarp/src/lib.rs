@@ -41,7 +41,9 @@
 
 pub mod atomic;
 pub mod block;
+pub mod constant;
 pub mod cusimd;
+mod device_copy;
 mod disjoint_slice;
 pub mod fence;
 mod float;
@@ -50,15 +52,18 @@ mod half;
 #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
 mod host;
 mod index;
+mod index32;
 mod number;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
 mod parameter;
+mod parts;
 mod print;
 mod record;
 #[cfg(target_arch = "nvptx64")]
 mod runtime;
 pub mod shared;
+mod shared_tile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod soft_half;
 mod stop;
@@ -67,11 +72,17 @@ pub mod swizzle;
 mod target;
 pub mod thread;
 pub mod tile;
+pub mod uniform;
 pub mod vector;
+pub mod view;
 pub mod warp;
 
-pub use crosswarp_macros::{cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract};
+pub use constant::{ConstantMemory, ConstantMemoryValue};
+pub use crosswarp_macros::{
+    DeviceCopy, constant, cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract,
+};
 pub use cusimd::{CuSimd, Float2, Float4};
+pub use device_copy::DeviceCopy;
 pub use disjoint_slice::DisjointSlice;
 pub use float::Float;
 pub use half::{bf16, f16};
@@ -79,19 +90,25 @@ pub use half::{bf16, f16};
 pub use host::*;
 pub use number::Number;
 pub use parameter::Element;
-pub use shared::{DynamicSharedArray, SharedArray};
+pub use parts::{
+    BlockRows, BlockTiles, GridStride, LinearTiles, PartSpace, RowMajorTiles, RuntimeRowMajorTiles, ThreadRows,
+    WarpRows,
+};
+pub use shared::{DynamicSharedArray, SharedArray, SharedTile};
 pub use stored::{c64, c128, f4e2m1x2, f8e4m3, f8e5m2, f8e8m0};
+pub use uniform::Uniform;
 // cuda-oxide has these at its root too.
 #[doc(no_inline)]
-pub use {fence::*, thread::*};
+pub use {fence::*, thread::*, view::*};
 
 /// What the attributes expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::device_copy::common_dtype;
     pub use crate::foreign::{Foreign, Named, Unnamed};
     #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
     pub use crate::host::instances::*;
-    pub use crate::parameter::{Otherwise, Parameter, Probe, returned};
+    pub use crate::parameter::{Holds, Otherwise, Parameter, Probe, returned};
     pub use crate::print::{Integer, Plain, Real, print};
     pub use crate::record::{Decimal, join, joined_len};
 }

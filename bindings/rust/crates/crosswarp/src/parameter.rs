@@ -1,6 +1,6 @@
 //! The types that a kernel can take, and how each arrives.
 
-use crate::DisjointSlice;
+use crate::record::{decimals, text};
 
 /// A type that tensors hold.
 ///
@@ -19,17 +19,19 @@ pub unsafe trait Element: Copy + 'static {
     message = "a kernel cannot take `{Self}`",
     label = "no contract can pass this",
     note = "a kernel takes numbers, `bool`, `&[T]`, `DisjointSlice<T>`, `*const T`, `*mut T`, and structs that are `Copy`",
-    note = "`T` is a number or `bool`; to write a tensor, take a `DisjointSlice<T>` or a slice of atomics"
+    note = "`T` is a number, `bool`, or a `Copy` struct or array of numbers; to write a tensor, take a `DisjointSlice<T>` or a slice of atomics"
 )]
 pub unsafe trait Parameter<const HAS_FORM: bool = true> {
     /// One of the forms that the front end knows.
     const FORM: &'static str;
-    /// Of the scalar or the elements.
+    /// Of the scalar or the elements. Empty for a type that [`Holds`] them.
     const DTYPE: &'static str;
     /// The sizes of the tile that `partition` must give it, between commas.
     const TILE: &'static str = "";
     /// Of each row, where the type fixes it. For a tensor that is taken by tile, the number of its axes.
     const WIDTH: usize = 0;
+    /// The rows and columns of the part that a thread or a block owns, and the threads that share it, between commas.
+    const PART: &'static str = "";
     /// The value or the address.
     type First;
     /// The length, if there is one.
@@ -55,6 +57,25 @@ unsafe impl<T: Copy> Parameter<false> for T {
     }
 }
 
+/// What holds any `Copy` elements. Unless they are [`Element`]s, the build reads their layout, and refuses a type that
+/// has invalid values.
+pub trait Holds {
+    /// Of the elements.
+    type Item;
+}
+
+impl<T> Holds for &[T] {
+    type Item = T;
+}
+
+impl<T> Holds for *const T {
+    type Item = T;
+}
+
+impl<T> Holds for *mut T {
+    type Item = T;
+}
+
 /// Chooses `HAS_FORM` without specialisation: an inherent constant, where its bounds hold, hides
 /// the one in [`Otherwise`].
 pub struct Probe<T>(core::marker::PhantomData<T>);
@@ -75,7 +96,20 @@ impl<T: Copy> Probe<T> {
 }
 
 #[allow(missing_docs)]
+impl<T: Holds> Probe<T> {
+    /// The size and the alignment of an element.
+    pub const LAYOUT: &'static str = text(&const { decimals([size_of::<T::Item>(), align_of::<T::Item>()]) });
+}
+
+#[allow(missing_docs)]
+impl<T: Holds<Item: Element>> Probe<T> {
+    pub const DTYPE: &'static str = <T::Item as Element>::DTYPE;
+}
+
+#[allow(missing_docs)]
 pub trait Otherwise {
+    const DTYPE: &'static str = "";
+    const LAYOUT: &'static str = "";
     const IS_COPY: bool = false;
     const IS_PARAMETER: bool = false;
     const IS_REFERENCE: bool = false;
@@ -97,13 +131,13 @@ impl Nothing for () {}
 pub fn returned(_: impl Nothing) {}
 
 macro_rules! parameter {
-    ([$($generics:tt)*] $type:ty: $form:literal of $element:ty,
+    ([$($generics:tt)*] $type:ty: $form:literal of $dtype:expr,
      |$first:ident: $First:ty, $second:tt: $Second:ty| $value:expr) => {
         // SAFETY: the constants describe the words that `from_words` takes.
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)*> Parameter for $type {
             const FORM: &'static str = $form;
-            const DTYPE: &'static str = <$element as Element>::DTYPE;
+            const DTYPE: &'static str = $dtype;
             type First = $First;
             type Second = $Second;
 
@@ -121,7 +155,8 @@ macro_rules! numbers {
         unsafe impl Element for $type {
             const DTYPE: &'static str = $dtype;
         }
-        parameter!([] $type: "scalar" of $type, |value: $type, _: ()| value);
+        parameter!([] $type: "scalar" of $dtype, |value: $type, _: ()| value);
+        parameter!([] crate::Uniform<$type>: "scalar" of $dtype, |value: $type, _: ()| crate::Uniform(value));
     )*};
 }
 
@@ -133,19 +168,14 @@ numbers!(f32 = "f32", f64 = "f64", crate::f16 = "f16", crate::bf16 = "bf16");
 unsafe impl Element for bool {
     const DTYPE: &'static str = "bool";
 }
-parameter!([] bool: "scalar" of bool, |byte: u8, _: ()| byte != 0);
+parameter!([] bool: "scalar" of "bool", |byte: u8, _: ()| byte != 0);
 
-parameter!([T: Element] *const T: "const pointer" of T, |address: Self, _: ()| address);
-parameter!([T: Element] *mut T: "mut pointer" of T, |address: Self, _: ()| address);
+parameter!([T: Copy] *const T: "const pointer" of "", |address: Self, _: ()| address);
+parameter!([T: Copy] *mut T: "mut pointer" of "", |address: Self, _: ()| address);
 
-parameter!([T: Element] &[T]: "slice" of T, |address: *mut T, len: usize| {
+parameter!([T: Copy] &[T]: "slice" of "", |address: *mut T, len: usize| {
     // SAFETY: the contract makes it contiguous and aligned, and lets nothing write to it.
     unsafe { core::slice::from_raw_parts(start_of(address, len), len) }
-});
-
-parameter!([T: Element] DisjointSlice<'_, T>: "disjoint slice" of T, |address: *mut T, len: usize| {
-    // SAFETY: the contract makes it contiguous and aligned, and lets nothing overlap it.
-    unsafe { DisjointSlice::from_raw_parts(start_of(address, len), len) }
 });
 
 unsafe extern "C" {

@@ -40,3 +40,23 @@ impl<const N: usize> Decimal<N> {
     // SAFETY: they are ASCII.
     pub const TEXT: &'static str = unsafe { core::str::from_utf8_unchecked(&Self::DIGITS) };
 }
+
+/// The numbers between commas, with spaces among them. For those that depend on generic parameters.
+pub(crate) const fn decimals<const N: usize>(numbers: [usize; N]) -> [u8; 64] {
+    let (mut bytes, mut i) = ([b' '; 64], 0);
+    while i < N {
+        let (mut rest, mut at) = (numbers[i], 21 * i + 20);
+        (bytes[at], bytes[at - 1]) = (if i + 1 < N { b',' } else { b' ' }, b'0');
+        while rest != 0 {
+            at -= 1;
+            (bytes[at], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        }
+        i += 1;
+    }
+    bytes
+}
+
+pub(crate) const fn text(ascii: &'static [u8]) -> &'static str {
+    let Ok(text) = core::str::from_utf8(ascii) else { unreachable!() };
+    text
+}

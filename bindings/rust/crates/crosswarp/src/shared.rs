@@ -4,6 +4,8 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Index, IndexMut};
 
+pub use crate::shared_tile::{Filled, Shareable, SharedTile, Staged, share};
+
 // The build resolves these.
 unsafe extern "C" {
     #[link_name = "crosswarp.shared.static"]

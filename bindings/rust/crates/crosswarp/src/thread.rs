@@ -4,6 +4,7 @@ pub use crate::index::{
     BlockIndex, Index1D, Index2D, IndexSpace, Runtime2DIndex, ThreadIndex, WarpIndex, block_index, index_1d, index_2d,
     index_2d_col, index_2d_row, index_2d_runtime, warp_index,
 };
+pub use crate::index32::{LaunchContextRef, ThreadCoord2D32, ThreadIndex32, coord_2d_u32, index_1d_u32};
 
 /// Waits until every thread of the block has called this or returned. Each then sees what the others wrote.
 #[inline]

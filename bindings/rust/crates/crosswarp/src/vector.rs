@@ -2,6 +2,8 @@
 
 use core::slice;
 
+use crate::DeviceCopy;
+
 /// A group that a slice of numbers can be viewed as.
 ///
 /// # Safety
@@ -24,6 +26,11 @@ macro_rules! vectors {
         unsafe impl Vector for $name {
             type Elem = $T;
             const LANES: usize = $N;
+        }
+
+        // SAFETY: as above.
+        unsafe impl DeviceCopy for $name {
+            const NUMBERS: &'static str = stringify!($T);
         }
 
         impl $name {

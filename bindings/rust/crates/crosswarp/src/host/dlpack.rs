@@ -8,7 +8,7 @@ use super::library::{Owned, load, loaded};
 use super::sys::{self, DLManagedTensorVersioned, DLTensor};
 use super::tensor::Tensor;
 use super::tensor_ref::{Handle, Keeper, held};
-use crate::Element;
+use crate::DeviceCopy;
 
 /// A tensor on its way to or from another library: a `DLManagedTensorVersioned`, whose deleter runs if this is dropped.
 ///
@@ -51,7 +51,7 @@ impl Drop for DlPack {
     }
 }
 
-impl<T: Element> Tensor<T> {
+impl<T: DeviceCopy> Tensor<T> {
     /// Shares another library's memory, whose values are those left by the work now on `stream`. A launch refuses to
     /// write it if it is marked read-only.
     pub fn from_dlpack(tensor: DlPack, stream: &Stream) -> Result<Self> {
@@ -62,7 +62,17 @@ impl<T: Element> Tensor<T> {
         handle.check_stream(stream)?;
         if handle.view().dtype != dtype::of::<T>() {
             let found = dtype::name_of(handle.view().dtype);
-            return Err(Error::new(ErrorKind::Contract, format!("the tensor is {found}, but must be {}", T::DTYPE)));
+            return Err(Error::new(ErrorKind::Contract, format!("the tensor is {found}, but must be {}", T::NUMBERS)));
+        }
+        if let Some(numbers) = dtype::hidden_axis::<T>() {
+            let view = handle.view();
+            // SAFETY: it has `ndim` sizes.
+            let last = (view.ndim > 0).then(|| unsafe { *view.shape.add(view.ndim as usize - 1) });
+            if last != Some(numbers as i64) {
+                let found = last.map_or("missing".to_owned(), |size| size.to_string());
+                let refusal = format!("the tensor's last axis is {found}, but each element has {numbers} numbers");
+                return Err(Error::new(ErrorKind::Contract, refusal));
+            }
         }
         Ok(Self(held(handle)))
     }
@@ -81,20 +91,20 @@ impl<T: Element> Tensor<T> {
 
 /// # Safety
 /// The elements stay borrowed, exclusively if `is_writable`, for as long as the handle or one made from it is used.
-pub unsafe fn borrow_slice<T: Element>(elements: *mut T, len: usize, is_writable: bool) -> Result<Handle> {
+pub unsafe fn borrow_slice<T: DeviceCopy>(elements: *mut T, len: usize, is_writable: bool) -> Result<Handle> {
     #[repr(C)]
-    struct Described(DLManagedTensorVersioned, i64);
+    struct Described(DLManagedTensorVersioned, [i64; 2]);
 
     unsafe extern "C" fn delete(managed: *mut DLManagedTensorVersioned) {
         // SAFETY: it is the first field of the box below, and is deleted once.
         drop(unsafe { Box::from_raw(managed.cast::<Described>()) });
     }
 
-    let c = load()?;
+    let (c, numbers) = (load()?, dtype::hidden_axis::<T>());
     let dl_tensor = DLTensor {
         data: elements.cast(),
         device: Device::Cpu.raw(),
-        ndim: 1,
+        ndim: 1 + i32::from(numbers.is_some()),
         dtype: dtype::of::<T>(),
         shape: std::ptr::null(),
         strides: std::ptr::null(),
@@ -104,10 +114,10 @@ pub unsafe fn borrow_slice<T: Element>(elements: *mut T, len: usize, is_writable
     let null = std::ptr::null_mut();
     let managed =
         DLManagedTensorVersioned { version: [1, 0], manager_ctx: null, deleter: Some(delete), flags, dl_tensor };
-    let described = Box::into_raw(Box::new(Described(managed, len as i64)));
+    let described = Box::into_raw(Box::new(Described(managed, [len as i64, numbers.unwrap_or(1) as i64])));
     // SAFETY: the box is live until the library, which takes it, runs `delete`. The memory is the caller's.
     let owned = unsafe {
-        (*described).0.dl_tensor.shape = &raw const (*described).1;
+        (*described).0.dl_tensor.shape = (&raw const (*described).1).cast();
         Owned::new(|made| (c.cw_tensor_from_dlpack)(described.cast(), null, made))
     }?;
     Ok(Handle::new(owned, Keeper::Borrow))

@@ -1,7 +1,8 @@
 //! What the host knows of an [`Element`], from the name of its dtype.
 
 use super::sys::{self, DLDataType, cw_arg};
-use crate::{Element, bf16, f16};
+use crate::device_copy::is_same;
+use crate::{DeviceCopy, Element, bf16, f16};
 
 const INT: u8 = 0;
 const UINT: u8 = 1;
@@ -32,18 +33,13 @@ const DTYPES: [(&str, u8, u8, u16); 19] = [
     ("f4e2m1x2", 17, 4, 2),
 ];
 
-const fn named(wanted: &str, bytes: usize) -> DLDataType {
+/// The dtype, and how many of its numbers fill `bytes`.
+const fn named(wanted: &str, bytes: usize) -> (DLDataType, usize) {
     let mut rest = DTYPES.as_slice();
     while let [(name, code, bits, lanes), others @ ..] = rest {
-        let (mut a, mut b) = (name.as_bytes(), wanted.as_bytes());
-        while let ([x, xs @ ..], [y, ys @ ..]) = (a, b) {
-            if *x != *y {
-                break;
-            }
-            (a, b) = (xs, ys);
-        }
-        if a.is_empty() && b.is_empty() && *bits as usize * *lanes as usize == 8 * bytes {
-            return DLDataType { code: *code, bits: *bits, lanes: *lanes };
+        let each = *bits as usize * *lanes as usize / 8;
+        if is_same(name, wanted) && bytes != 0 && bytes.is_multiple_of(each) {
+            return (DLDataType { code: *code, bits: *bits, lanes: *lanes }, bytes / each);
         }
         rest = others;
     }
@@ -51,8 +47,19 @@ const fn named(wanted: &str, bytes: usize) -> DLDataType {
 }
 
 #[inline]
-pub fn of<T: Element>() -> DLDataType {
-    const { named(T::DTYPE, size_of::<T>()) }
+pub fn of<T: DeviceCopy>() -> DLDataType {
+    const { named(T::NUMBERS, size_of::<T>()).0 }
+}
+
+/// The size of the last axis that the library sees and a `TensorRef<T>` hides, unless `T` is one number.
+#[inline]
+pub fn hidden_axis<T: DeviceCopy>() -> Option<usize> {
+    Some(const { named(T::NUMBERS, size_of::<T>()).1 }).filter(|&numbers| numbers > 1)
+}
+
+/// `shape`, as the library sees it.
+pub fn whole_shape<T: DeviceCopy>(shape: &[usize]) -> Vec<usize> {
+    shape.iter().copied().chain(hidden_axis::<T>()).collect()
 }
 
 pub fn name_of(dtype: DLDataType) -> &'static str {
@@ -106,10 +113,10 @@ pub fn scalar<T: Element>(value: T) -> cw_arg {
 ///
 /// # Safety
 /// `len` elements at `elements` are initialised bytes that can be written.
-pub unsafe fn make_valid<T: Element>(elements: *mut T, len: usize) {
+pub unsafe fn make_valid<T: DeviceCopy>(elements: *mut T, len: usize) {
     if of::<T>().code == BOOL {
-        // SAFETY: the caller's, as each has one byte.
-        for byte in unsafe { std::slice::from_raw_parts_mut(elements.cast::<u8>(), len) } {
+        // SAFETY: the caller's, as each `bool` has one byte.
+        for byte in unsafe { std::slice::from_raw_parts_mut(elements.cast::<u8>(), len * size_of::<T>()) } {
             *byte = u8::from(*byte != 0);
         }
     }

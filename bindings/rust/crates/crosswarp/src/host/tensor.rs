@@ -4,7 +4,7 @@ use super::error::{Result, check};
 use super::library::{Owned, load, loaded};
 use super::sys::{ORIGIN_ALLOCATED, cw_ownership};
 use super::tensor_ref::{Handle, Held, Keeper, dereferences, held, sizes, small};
-use crate::Element;
+use crate::DeviceCopy;
 
 /// A tensor that owns its memory, on a GPU or the CPU. Its methods are those of [`TensorRef`](crate::TensorRef).
 ///
@@ -22,7 +22,7 @@ pub struct Tensor<T>(pub(super) Held<T>);
 
 dereferences!(mut Tensor<T>);
 
-impl<T: Element> Tensor<T> {
+impl<T: DeviceCopy> Tensor<T> {
     /// A row-major tensor whose bytes are all zero.
     pub fn zeros(device: Device, shape: &[usize]) -> Result<Self> {
         let mut tensor = Self::allocate(device, shape)?;
@@ -42,7 +42,7 @@ impl<T: Element> Tensor<T> {
 
     /// It must be written before anyone else sees it.
     fn allocate(device: Device, shape: &[usize]) -> Result<Self> {
-        let (c, shape) = (load()?, sizes(shape)?);
+        let (c, shape) = (load()?, sizes(&dtype::whole_shape::<T>(shape))?);
         let (rank, dtype) = (small(shape.len()), dtype::of::<T>());
         // SAFETY: it reads at most the sizes that there are.
         let owned =
@@ -77,7 +77,7 @@ pub struct StreamTensor<T>(Held<T>);
 
 dereferences!(mut StreamTensor<T>);
 
-impl<T: Element> StreamTensor<T> {
+impl<T: DeviceCopy> StreamTensor<T> {
     /// Unties it from its stream.
     pub fn into_tensor(self) -> Result<Tensor<T>> {
         self.handle.settle()?;

@@ -7,7 +7,8 @@ use super::dtype;
 use super::error::{Error, ErrorKind, Result, check};
 use super::library::{Owned, loaded};
 use super::sys::{self, DLTensor, Status, cw_arg, cw_tensor};
-use crate::Element;
+use crate::device_copy::is_same;
+use crate::{DeviceCopy, Element};
 
 /// What keeps a tensor's memory alive, and orders the work on it.
 #[derive(Clone)]
@@ -92,6 +93,7 @@ pub fn small(number: usize) -> i32 {
 /// and `&mut TensorRef<T>` for what it writes. Every kind of tensor dereferences to it, so `&x` and `&mut y` will do.
 ///
 /// No reference into its memory is ever given out. Copies wait for the work that they conflict with, on any stream.
+#[repr(C)]
 pub struct TensorRef<T, Tail: ?Sized = [()]> {
     pub(crate) handle: Handle,
     element: PhantomData<fn(T) -> T>,
@@ -118,7 +120,7 @@ macro_rules! dereferences {
             }
         }
 
-        impl<T: $crate::Element> std::fmt::Debug for $type {
+        impl<T: $crate::DeviceCopy> std::fmt::Debug for $type {
             fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
                 (**self).fmt(formatter)
             }
@@ -138,19 +140,37 @@ macro_rules! dereferences {
 
 pub(super) use dereferences;
 
-impl<T: Element> TensorRef<T> {
+impl<T: DeviceCopy> TensorRef<T> {
+    fn rank(&self) -> usize {
+        self.handle.view().ndim as usize - usize::from(dtype::hidden_axis::<T>().is_some())
+    }
+
+    /// A tensor of structs or arrays as one of their numbers, with one more axis. That is what a written `signature` takes.
+    pub fn numbers<N: Element>(&self) -> &TensorRef<N> {
+        const { assert!(is_same(T::NUMBERS, N::DTYPE), "the tensor holds numbers of another type") };
+        // SAFETY: the two types differ only in a marker, and the library's tensor has that dtype.
+        unsafe { &*(std::ptr::from_ref(self) as *const TensorRef<N>) }
+    }
+
+    /// The same, to be written.
+    pub fn numbers_mut<N: Element>(&mut self) -> &mut TensorRef<N> {
+        self.numbers::<N>();
+        // SAFETY: as there. Any numbers make a `T`.
+        unsafe { &mut *(std::ptr::from_mut(self) as *mut TensorRef<N>) }
+    }
+
     /// The size of each axis.
     pub fn shape(&self) -> &[usize] {
         let view = self.handle.view();
         // SAFETY: it has `ndim` sizes, none negative, that live as long as the handle. The library is for 64 bits only.
-        unsafe { std::slice::from_raw_parts(view.shape.cast(), view.ndim as usize) }
+        unsafe { std::slice::from_raw_parts(view.shape.cast(), self.rank()) }
     }
 
-    /// The step along each axis, in elements.
+    /// The step along each axis, in elements or, where those are structs or arrays, in their numbers.
     pub fn strides(&self) -> &[isize] {
         let view = self.handle.view();
         // SAFETY: as for the shape, since an owned tensor's strides are never null.
-        unsafe { std::slice::from_raw_parts(view.strides.cast(), view.ndim as usize) }
+        unsafe { std::slice::from_raw_parts(view.strides.cast(), self.rank()) }
     }
 
     /// How many elements it has.
@@ -218,8 +238,8 @@ impl<T: Element> TensorRef<T> {
     }
 }
 
-impl<T: Element> fmt::Debug for TensorRef<T> {
+impl<T: DeviceCopy> fmt::Debug for TensorRef<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}{:?} on {}", T::DTYPE, self.shape(), self.device())
+        write!(formatter, "{}{:?} on {}", T::NUMBERS, dtype::whole_shape::<T>(self.shape()), self.device())
     }
 }

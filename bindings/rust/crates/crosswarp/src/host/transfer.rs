@@ -11,7 +11,7 @@ use super::library::{load, loaded};
 use super::pending::Pending;
 use super::sys::{Status, cw_tensor};
 use super::tensor_ref::TensorRef;
-use crate::Element;
+use crate::DeviceCopy;
 
 /// Host memory that a GPU copies from and to while the host goes on. It is a slice, except while a [`Transfer`] owns it.
 /// Allocating and freeing it is slow, so use it again.
@@ -26,7 +26,7 @@ unsafe impl<T: Send> Send for Pinned<T> {}
 // SAFETY: as above.
 unsafe impl<T: Sync> Sync for Pinned<T> {}
 
-impl<T: Element> Pinned<T> {
+impl<T: DeviceCopy> Pinned<T> {
     /// `len` elements whose bytes are all zero.
     pub fn zeros(device: Device, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= 64) };
@@ -97,7 +97,7 @@ pub struct Transfer<T> {
 
 impl<T> Unpin for Transfer<T> {}
 
-impl<T: Element> Transfer<T> {
+impl<T: DeviceCopy> Transfer<T> {
     /// Blocks until the copy has finished.
     pub fn wait(mut self) -> Result<Pinned<T>> {
         self.pending.block().and_then(|()| self.finish())
@@ -112,7 +112,7 @@ impl<T: Element> Transfer<T> {
     }
 }
 
-impl<T: Element> Future for Transfer<T> {
+impl<T: DeviceCopy> Future for Transfer<T> {
     type Output = Result<Pinned<T>>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
@@ -130,7 +130,7 @@ impl<T> Drop for Transfer<T> {
     }
 }
 
-impl<T: Element> TensorRef<T> {
+impl<T: DeviceCopy> TensorRef<T> {
     /// Puts a copy of `host`, which must have as many elements, into this tensor on `stream`.
     pub fn upload(&mut self, host: Pinned<T>, stream: &Stream) -> Transfer<T> {
         let (from, bytes) = (host.as_ptr().cast(), size_of_val::<[T]>(&host));

@@ -2,10 +2,11 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 use super::dlpack::borrow_slice;
+use super::dtype;
 use super::error::{Error, ErrorKind, Result, check};
 use super::library::{Owned, loaded};
 use super::tensor_ref::{Handle, Held, TensorRef, dereferences, held, sizes, small};
-use crate::Element;
+use crate::DeviceCopy;
 
 /// Borrowed elements that can be read: part of a tensor, a tensor with its axes changed, or a slice.
 pub struct TensorView<'a, T>(Held<T>, PhantomData<&'a T>);
@@ -16,7 +17,7 @@ pub struct TensorViewMut<'a, T>(Held<T>, PhantomData<&'a mut T>);
 dereferences!(TensorView<'_, T>);
 dereferences!(mut TensorViewMut<'_, T>);
 
-impl<'a, T: Element> TensorView<'a, T> {
+impl<'a, T: DeviceCopy> TensorView<'a, T> {
     /// A slice as a tensor of the CPU device, with one axis and no copy.
     pub fn from_slice(elements: &'a [T]) -> Result<Self> {
         // SAFETY: the view holds the borrow, and is read-only.
@@ -28,11 +29,11 @@ impl<'a, T: Element> TensorView<'a, T> {
     }
 }
 
-impl<'a, T: Element> TensorViewMut<'a, T> {
+impl<'a, T: DeviceCopy> TensorViewMut<'a, T> {
     /// A slice as a tensor of the CPU device, with one axis and no copy. Its elements cannot be `bool`, since a kernel
     /// may store any byte there.
     pub fn from_slice(elements: &'a mut [T]) -> Result<Self> {
-        if T::DTYPE == "bool" {
+        if T::NUMBERS == "bool" {
             return Err(Error::new(ErrorKind::Usage, "a kernel cannot write a slice of bool: use a Tensor".to_owned()));
         }
         // SAFETY: the view holds the borrow, and any bits make a number.
@@ -44,7 +45,7 @@ impl<'a, T: Element> TensorViewMut<'a, T> {
     }
 }
 
-impl<T: Element> TensorRef<T> {
+impl<T: DeviceCopy> TensorRef<T> {
     /// The elements whose index along `axis` is in `range`.
     pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<TensorView<'_, T>> {
         self.sliced(axis, range).map(TensorView::new)
@@ -97,11 +98,22 @@ impl<T: Element> TensorRef<T> {
         self.transposed(first, second).map(TensorViewMut::new)
     }
 
+    fn size_along(&self, axis: usize) -> Result<usize> {
+        let refusal = || format!("axis is {axis}, but the tensor has rank {}", self.shape().len());
+        self.shape().get(axis).copied().ok_or_else(|| Error::new(ErrorKind::Contract, refusal()))
+    }
+
+    /// The library checks an axis, but would accept the one inside an element.
+    fn visible(&self, axis: usize) -> Result<i32> {
+        if dtype::hidden_axis::<T>().is_some() {
+            self.size_along(axis)?;
+        }
+        Ok(small(axis))
+    }
+
     fn sliced(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Handle> {
         let refusal = |text| Err(Error::new(ErrorKind::Contract, text));
-        let Some(&size) = self.shape().get(axis) else {
-            return refusal(format!("axis is {axis}, but the tensor has rank {}", self.shape().len()));
-        };
+        let size = self.size_along(axis)?;
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(&before) => before.saturating_add(1),
@@ -119,12 +131,10 @@ impl<T: Element> TensorRef<T> {
     }
 
     fn pieces(&self, axis: usize, lengths: &[usize]) -> Result<Vec<Handle>> {
-        let (whole, lengths) = (self.handle.owned.get(), sizes(lengths)?);
+        let (whole, lengths, axis) = (self.handle.owned.get(), sizes(lengths)?, self.visible(axis)?);
         let mut made = vec![std::ptr::null_mut(); lengths.len()];
         // SAFETY: both arrays have that many items.
-        unsafe {
-            check((loaded().cw_tensor_split)(whole, lengths.as_ptr(), made.len(), small(axis), made.as_mut_ptr()))
-        }?;
+        unsafe { check((loaded().cw_tensor_split)(whole, lengths.as_ptr(), made.len(), axis, made.as_mut_ptr())) }?;
         // SAFETY: each is a new handle.
         Ok(made
             .into_iter()
@@ -133,7 +143,7 @@ impl<T: Element> TensorRef<T> {
     }
 
     fn reshaped(&self, shape: &[usize]) -> Result<Handle> {
-        let (whole, shape) = (self.handle.owned.get(), sizes(shape)?);
+        let (whole, shape) = (self.handle.owned.get(), sizes(&dtype::whole_shape::<T>(shape))?);
         // SAFETY: it reads at most the sizes that there are.
         let owned = unsafe {
             Owned::new(|made| (loaded().cw_tensor_reshape)(whole, shape.as_ptr(), small(shape.len()), made))
@@ -142,10 +152,9 @@ impl<T: Element> TensorRef<T> {
     }
 
     fn transposed(&self, first: usize, second: usize) -> Result<Handle> {
-        let whole = self.handle.owned.get();
+        let (whole, first, second) = (self.handle.owned.get(), self.visible(first)?, self.visible(second)?);
         // SAFETY: the handle is live.
-        let owned =
-            unsafe { Owned::new(|made| (loaded().cw_tensor_transpose)(whole, small(first), small(second), made)) }?;
+        let owned = unsafe { Owned::new(|made| (loaded().cw_tensor_transpose)(whole, first, second, made)) }?;
         Ok(Handle::new(owned, self.handle.keeper.clone()))
     }
 }
