@@ -31,7 +31,7 @@ Passing passing_of(const std::string& type) {
   if (tokens.is(0, "*")) return {tokens.is(1, "mut") ? Mode::InOut : Mode::In, text(2, tokens.size())};
   if (const size_t open = past_lifetime(1); tokens.is(0, "&") && tokens.is(open, "[")) {
     std::string last(tokens[tokens.size() - 2].text);
-    if (!last.starts_with("DeviceAtomic") && !last.starts_with("BlockAtomic"))
+    if (!last.starts_with("DeviceAtomic") && !last.starts_with("BlockAtomic") && !last.starts_with("SystemAtomic"))
       return {Mode::In, text(open + 1, tokens.size() - 1)};
     last = last.substr(last.size() - 3);
     last[0] = static_cast<char>(std::tolower(last[0]));

@@ -2,13 +2,17 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 
 #include "frontends/llvm/session.h"
+#include "frontends/llvm/shared_memory.h"
 
 namespace crosswarp::ir {
 namespace {
+
+constexpr llvm::StringLiteral kAsmPrefix = "crosswarp.asm.";
 
 // One parameter of the declaration.
 struct AsmOperand {
@@ -18,10 +22,12 @@ struct AsmOperand {
   bool is_written = false;
   bool is_in_memory = false;
   unsigned length = 1;
-  unsigned first = 0;  // Its first register's number in LLVM's template, where the outputs come first.
+  std::optional<std::string> text;  // Of a `C` operand.
+  unsigned first = 0;               // Its first register's number in LLVM's template, where the outputs come first.
 };
 
 AsmOperand operand_of(llvm::StringRef constraint, llvm::Value* argument) {
+  if (constraint.consume_front("C:")) return {.is_read = false, .length = 0, .text = llvm::fromHex(constraint)};
   AsmOperand operand{.argument = argument, .is_read = !constraint.consume_front("=")};
   operand.is_written = !operand.is_read || constraint.consume_front("+");
   const auto [letter, length] = constraint.split('*');
@@ -33,6 +39,7 @@ AsmOperand operand_of(llvm::StringRef constraint, llvm::Value* argument) {
 llvm::Type* register_type(llvm::IRBuilder<>& builder, const std::string& letter) {
   if (letter == "f") return builder.getFloatTy();
   if (letter == "d") return builder.getDoubleTy();
+  if (letter == "b") return builder.getInt1Ty();
   if (letter == "h") return builder.getInt16Ty();
   if (letter == "r") return builder.getInt32Ty();
   if (letter == "l") return builder.getInt64Ty();
@@ -48,6 +55,7 @@ std::string template_for(llvm::StringRef text, llvm::ArrayRef<AsmOperand> operan
     } else if (text.size() > 1 && llvm::isDigit(text[1]) && text.consume_front("%")) {
       if (text.consumeInteger(10, number) || number >= operands.size())
         fail("inline PTX names %" + llvm::Twine(number) + ", but has " + llvm::Twine(operands.size()) + " operands");
+      result += template_for(operands[number].text.value_or(""), {});
       for (unsigned i = 0; i < operands[number].length; ++i)
         result += (i == 0 ? "${" : ", ${") + std::to_string(operands[number].first + i) + "}";
     } else {
@@ -82,6 +90,10 @@ void define_one(llvm::Function& function, llvm::StringRef name) {
   }
   std::vector<llvm::Value*> inputs;
   for (AsmOperand& operand : operands) {
+    if (operand.letter == "s") {
+      llvm::Value* shared = builder.CreateAddrSpaceCast(operand.argument, builder.getPtrTy(kSharedSpace));
+      operand = {.argument = builder.CreatePtrToInt(shared, builder.getInt32Ty()), .letter = "r"};
+    }
     if (!operand.is_written) operand.first = constraints.size();
     for (unsigned i = 0; operand.is_read && i < operand.length; ++i) {
       constraints.push_back(operand.is_written ? std::to_string(operand.first + i) : operand.letter);
@@ -108,17 +120,42 @@ void define_one(llvm::Function& function, llvm::StringRef name) {
     call->setConvergent();
     if (kind == "volatile") call->setOnlyAccessesInaccessibleMemory();
   }
-  for (const auto [i, destination] : llvm::enumerate(destinations))
-    builder.CreateStore(results.size() == 1 ? call : builder.CreateExtractValue(call, i), destination);
+  for (const auto [i, destination] : llvm::enumerate(destinations)) {
+    llvm::Value* value = results.size() == 1 ? call : builder.CreateExtractValue(call, i);
+    if (value->getType()->isIntegerTy(1)) value = builder.CreateZExt(value, builder.getInt8Ty());
+    builder.CreateStore(value, destination);
+  }
   builder.CreateRetVoid();
+}
+
+// Sends each call that has `C` operands to a declaration whose name holds their text, as `C:HEX`.
+void name_texts(llvm::Function& function, llvm::StringRef name) {
+  const auto [listed, rest] = name.split('|');
+  const auto constraints = llvm::to_vector(llvm::split(listed, ','));
+  if (!llvm::is_contained(constraints, "C")) return;
+  for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    std::string named = kAsmPrefix.str();
+    for (const auto [constraint, argument] : llvm::zip(constraints, call->args())) {
+      llvm::StringRef text;
+      if (constraint == "C" && !llvm::getConstantStringInfo(argument, text))
+        fail("a \"C\" operand of inline PTX must be a constant byte string");
+      named += constraint == "C" ? "C:" + llvm::toHex(text) + "," : constraint.str() + ",";
+    }
+    call->setCalledFunction(
+        function.getParent()->getOrInsertFunction(named + "|" + rest.str(), function.getFunctionType()));
+  }
 }
 
 }  // namespace
 
 void define_assembly(llvm::Module& module) {
+  // What name_texts declares is added at the end, and so is reached too.
   for (llvm::Function& function : module) {
     llvm::StringRef name = function.getName();
-    if (!function.isDeclaration() || !name.consume_front("crosswarp.asm.")) continue;
+    if (!function.isDeclaration() || !name.consume_front(kAsmPrefix)) continue;
+    name_texts(function, name);
+    if (function.use_empty()) continue;
     define_one(function, name);
     function.setLinkage(llvm::GlobalValue::InternalLinkage);
     function.addFnAttr(llvm::Attribute::AlwaysInline);

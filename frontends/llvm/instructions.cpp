@@ -80,18 +80,24 @@ void add_atomic(llvm::BasicBlock* block, StringRef operation, AtomicOrdering ord
     auto* pair = builder.CreateAtomicCmpXchg(address, operand, function.getArg(2), {}, ordering, on_failure, scope);
     builder.CreateRet(builder.CreateExtractValue(pair, 0));
   } else {
-    builder.CreateRet(builder.CreateAtomicRMW(update_named(operation), address, operand, {}, ordering, scope));
+    // An `f16` arrives as its bits.
+    if (operation == "fadd" && operand->getType()->isIntegerTy())
+      operand = builder.CreateBitCast(operand, builder.getHalfTy());
+    llvm::Value* old = builder.CreateAtomicRMW(update_named(operation), address, operand, {}, ordering, scope);
+    builder.CreateRet(builder.CreateBitCast(old, function.getReturnType()));
   }
 }
 
 // The switch folds away wherever the ordering is a constant.
 void define_atomic(llvm::Function& function, StringRef name) {
   const auto [scope, rest] = name.split('.');
+  const llvm::SyncScope::ID among = scope == "system" ? llvm::SyncScope::ID{llvm::SyncScope::System}
+                                                      : function.getContext().getOrInsertSyncScopeID(scope);
   Builder builder(new_block(function));
   llvm::SwitchInst* choice = builder.CreateSwitch(function.getArg(function.arg_size() - 1), nullptr);
   for (const auto [number, ordering] : llvm::enumerate(kOrderings)) {
     llvm::BasicBlock* block = new_block(function);
-    add_atomic(block, rest.split('.').first, ordering, function.getContext().getOrInsertSyncScopeID(scope));
+    add_atomic(block, rest.split('.').first, ordering, among);
     choice->addCase(builder.getInt8(number), block);
     choice->setDefaultDest(block);
   }

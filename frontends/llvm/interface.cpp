@@ -17,6 +17,7 @@
 #include "frontends/llvm/shared_memory.h"
 #include "frontends/llvm/tile_outline.h"
 #include "frontends/llvm/tile_resources.h"
+#include "frontends/llvm/unrolling.h"
 #include "frontends/llvm/variables.h"
 
 namespace crosswarp::ir {
@@ -108,6 +109,7 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   resolve_declarations(module);
   define_instructions(module, job.capability);
   define_assembly(module);
+  request_unrolling(module);
   fence_atomic_updates(module);
   place_shared_memory(module);
   place_constant_memory(module);

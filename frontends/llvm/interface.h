@@ -30,6 +30,10 @@ struct cw_llvm_kernel {
   size_t frozen_count;
   unsigned max_threads;  // In a block, or 0.
   unsigned min_blocks;   // On an SM, or 0.
+  // The pointer parameters that point to a tensor map, which the launch passes by value.
+  const size_t* tensor_maps;
+  size_t tensor_map_count;
+  const char* cluster;  // Its blocks, as "2,1,1", or empty.
 };
 
 // Each file is bitcode, or an archive of it. Lists of paths end with null.

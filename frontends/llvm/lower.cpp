@@ -14,6 +14,7 @@
 #include <array>
 #include <span>
 
+#include "abi/base/limits.h"
 #include "abi/base/panic.h"
 #include "frontends/llvm/session.h"
 
@@ -150,6 +151,14 @@ llvm::Function& make_kernel(llvm::Module& module, const cw_llvm_kernel& kernel) 
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   if (kernel.max_threads != 0) function->addFnAttr("nvvm.maxntid", std::to_string(kernel.max_threads));
   if (kernel.min_blocks != 0) function->addFnAttr("nvvm.minctasm", std::to_string(kernel.min_blocks));
+  if (*kernel.cluster != '\0') function->addFnAttr("nvvm.cluster_dim", kernel.cluster);
+  // A grid constant is not copied when its address is taken. TMA could not read a copy.
+  for (const size_t index : std::span(kernel.tensor_maps, kernel.tensor_map_count)) {
+    llvm::AttrBuilder attributes(module.getContext());
+    attributes.addByValAttr(llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), kTensorMapBytes));
+    attributes.addAlignmentAttr(kTensorMapAlignment).addAttribute("nvvm.grid_constant");
+    function->addParamAttrs(index, attributes);
+  }
   // A written pointer gets no noalias: other threads reach its memory, and LLVM would move
   // its accesses across barriers.
   for (const size_t index : std::span(kernel.frozen, kernel.frozen_count)) {

@@ -31,7 +31,8 @@ std::vector<std::string> key_of(const IrProgram& program, const IrKernels& kerne
   for (const fs::path& file : program.files) key.push_back(read_file(file, kMaxPackageBytes));
   for (const fs::path& library : program.libraries) key.push_back(stamp_of(library));
   for (const auto& [name, kernel] : kernels) {
-    key.push_back(formatted("{} {} {} {}", name, kernel.max_threads, kernel.min_blocks, joined(kernel.frozen)));
+    key.push_back(formatted("{} {} {} {}; {}; {}", name, kernel.max_threads, kernel.min_blocks, joined(kernel.frozen),
+                            joined(kernel.tensor_maps), kernel.cluster));
   }
   return key;
 }
@@ -96,8 +97,8 @@ std::vector<std::string> LlvmStage::read_variables(const fs::path& object) const
 EmittedPtx LlvmStage::emit_ptx(const IrProgram& program, const IrKernels& kernels, Target target) const {
   std::vector<cw_llvm_kernel> entries;
   for (const auto& [name, kernel] : kernels) {
-    entries.push_back(
-        {name.c_str(), kernel.frozen.data(), kernel.frozen.size(), kernel.max_threads, kernel.min_blocks});
+    entries.push_back({name.c_str(), kernel.frozen.data(), kernel.frozen.size(), kernel.max_threads, kernel.min_blocks,
+                       kernel.tensor_maps.data(), kernel.tensor_maps.size(), kernel.cluster.c_str()});
   }
   const std::vector<const char*> files = list_of(program.files);
   const std::vector<const char*> libraries = list_of(program.libraries);

@@ -24,6 +24,8 @@ struct IrKernel {
   std::vector<size_t> frozen;  // The pointer parameters whose memory nothing writes while it runs.
   unsigned max_threads = 0;
   unsigned min_blocks = 0;
+  std::vector<size_t> tensor_maps;
+  std::string cluster;
 };
 
 using IrKernels = std::map<std::string, IrKernel>;

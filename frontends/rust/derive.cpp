@@ -222,6 +222,13 @@ Value derive_contract(const std::string& name, const Kernel& kernel, const Entry
   const Location where{written.where.file, written.where.line};  // The text made here has no columns.
   const auto has = [&](std::string_view key) { return find_key(table, key) != nullptr; };
   if (has("entry")) refuse(find_key(table, "entry")->where, "a contract with an `entry` needs a `signature`");
+  if (const auto map = std::ranges::find(entry.parameters, Kind::kTensorMap, &SourceParameter::kind);
+      map != entry.parameters.end()) {
+    refuse(written.where,
+           "its types do not give the box of the tensor map {}, so it needs a `signature`, and an `entry` that passes "
+           "`tensormap(x, box=[..])`",
+           map->name);
+  }
 
   SignatureMaker signature(entry, requirements.domain.value_or(1));
   if (!has("globals") && !entry.constants.empty()) {

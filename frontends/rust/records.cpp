@@ -160,6 +160,13 @@ void add_value(Entry& entry, const json& record, const json& type, const fs::pat
   entry.parameters.push_back(std::move(*value));
 }
 
+void add_tensor_map(Entry& entry, const json& record) {
+  entry.parameters.push_back({.kind = SourceParameter::Kind::kTensorMap,
+                              .name = record.at("name"),
+                              .spelling = record.at("spelling"),
+                              .words = {{.role = Word::Role::kTensorMap, .parameter = next_word(entry)}}});
+}
+
 Entry read_entry(const json& record, const fs::path& folder, const TypesOf& types_of) {
   const json& bounds = record.at("bounds");
   Entry entry{.max_threads = bounds.empty() ? 0 : bounds[0].get<unsigned>(),
@@ -168,6 +175,8 @@ Entry read_entry(const json& record, const fs::path& folder, const TypesOf& type
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].at("form") == "value") {
       add_value(entry, parameters[i], json::parse(types_of(record.at("entry"))).at(i), folder);
+    } else if (parameters[i].at("form") == "tensor map") {
+      add_tensor_map(entry, parameters[i]);
     } else {
       const std::string name = record.at("entry");
       const std::string what = formatted("{}: parameter {} ({})", name, parameters[i].at("name").get<std::string>(),
@@ -195,6 +204,10 @@ Records read_records(const LlvmStage::Pairs& statics, const fs::path& shown_fold
       if (record.at("dtype") == "bool") record["dtype"] = "";  // Refused, as in a struct.
       records.constants[constant] =
           read_elements(record, "the constant " + constant, shown_folder, types_of, kConstantPrefix + constant, 0);
+    } else if (record.contains("cluster")) {
+      record.at("cluster").get_to(records.launches[record.at("function")].cluster);
+    } else if (record.contains("cooperative")) {
+      records.launches[record.at("function")].is_cooperative = true;
     } else if (record.contains("foreign")) {
       records.functions.push_back(read_foreign(record, shown_folder));
     } else if (record.contains("kernel")) {

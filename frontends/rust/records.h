@@ -73,6 +73,12 @@ struct Contract {
   std::string instance;  // Its kernel's name, if it is for one instance of a host's.
 };
 
+// What #[cluster_launch] and #[cooperative_launch] say of a function.
+struct Launch {
+  std::vector<unsigned> cluster;  // Its blocks along each axis, or empty.
+  bool is_cooperative = false;
+};
+
 // Kernels and contracts are in source order.
 struct Records {
   std::vector<Kernel> kernels;
@@ -80,6 +86,7 @@ struct Records {
   std::map<std::string, Entry> entries;  // By their names in the PTX.
   std::vector<ForeignFunction> functions;
   std::map<std::string, Elements> constants;  // The #[constant] statics, each as one element.
+  std::map<std::string, Launch> launches;  // By function.
 };
 
 // Gives the JSON of an entry's parameter types. That costs another compile, so it is called only for a

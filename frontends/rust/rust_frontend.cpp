@@ -36,14 +36,17 @@ void check_options(const SourceFile& source, const Request& request) {
   }
 }
 
-IrKernel ir_kernel(const rust::Kernel& kernel, const rust::Entry& entry) {
+IrKernel ir_kernel(const rust::Kernel& kernel, const rust::Entry& entry, const rust::Launch& launch) {
   if (entry.max_threads > kMaxBlockThreads) {
     fail_at(kernel.where, "{}: #[launch_bounds] allows {} threads, but a block has at most {}", kernel.name,
             entry.max_threads, kMaxBlockThreads);
   }
-  IrKernel described{.max_threads = entry.max_threads, .min_blocks = entry.min_blocks};
+  IrKernel described{
+      .max_threads = entry.max_threads, .min_blocks = entry.min_blocks, .cluster = joined(launch.cluster, ",")};
   for (const SourceParameter& parameter : entry.parameters) {
     if (parameter.frozen) described.frozen.push_back(parameter.words.front().parameter);
+    if (parameter.kind == SourceParameter::Kind::kTensorMap)
+      described.tensor_maps.push_back(parameter.words.front().parameter);
   }
   return described;
 }
@@ -80,10 +83,15 @@ class RustFrontend final : public Frontend {
       : source_(std::move(source)),
         stage_({source_.shown}),
         crate_(source_, stage_),
-        written_(crate_.records().contracts) {
+        written_(crate_.records().contracts),
+        launches_(crate_.records().launches) {
     for (rust::Contract& contract : written_) {
       in_kernel(contract.function,
                 [&] { rust::translate_oxide_keys(contract.keys, requirements_[contract.function]); });
+    }
+    for (const auto& [function, launch] : launches_) {
+      Target& oldest = requirements_[function].oldest;
+      if (!launch.cluster.empty()) oldest = std::max(oldest, Target{kFirstWithClusters});
     }
   }
 
@@ -93,6 +101,11 @@ class RustFrontend final : public Frontend {
       fail_at({source_.shown}, "it has no function that is marked #[kernel]");
     }
     add_empty_contracts(listed);
+    for (rust::Contract& contract : written_) {
+      auto& table = std::get<Value::Table>(contract.keys.data);
+      if (launches_[contract.function].is_cooperative && find_key(table, "cooperative") == nullptr)
+        table.push_back({"cooperative", contract.keys.where, {true, contract.keys.where}});
+    }
     if (source_.hosted) add_hosted_instances();
     std::vector<std::vector<std::pair<Row, std::string>>> variants;
     variants.reserve(written_.size());
@@ -128,7 +141,9 @@ class RustFrontend final : public Frontend {
     for (size_t i = 0; i < requests.size(); ++i) {
       targets.push_back(compiled_targets(requests[i].targets, requirements_[requests[i].function].oldest));
       for (const std::optional<Target>& target : targets[i]) {
-        if (target) wanted[*target][names[i]] = ir_kernel(kernel_of(requests[i]), entry_named(names[i]));
+        if (target)
+          wanted[*target][names[i]] =
+              ir_kernel(kernel_of(requests[i]), entry_named(names[i]), launches_[requests[i].function]);
       }
     }
     // One module for each target, which holds all the kernels that want it.
@@ -276,6 +291,7 @@ class RustFrontend final : public Frontend {
   rust::Crate crate_;
   rust::Instances instances_;
   std::vector<rust::Contract> written_;
+  std::map<std::string, rust::Launch> launches_;            // By function.
   std::map<std::string, rust::Requirements> requirements_;  // By function.
   bool takes_every_kernel_ = false;
 };

@@ -1,6 +1,7 @@
 //! The macros of the `crosswarp` crate. They generate kernels' entries, and leave JSON records in statics for the build
 //! to read. They depend on no other crate, so that rustc can build them offline.
 
+mod assembly;
 mod bounds;
 mod constant;
 mod contract;
@@ -10,12 +11,14 @@ mod entry;
 mod foreign;
 mod function;
 mod kernel;
+mod launch;
 mod literal;
 mod module;
 mod print;
 mod product;
 mod record;
 mod tokens;
+mod unroll;
 
 use std::path::Path;
 
@@ -29,7 +32,7 @@ use tokens::Result;
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     // A generic kernel has no caller until a build asks for an instance.
-    let item = tokens::fill("#[allow(dead_code)] $", [tokens::without_attribute(item, "unroll")]);
+    let item = tokens::fill("#[allow(dead_code)] $", [unroll::expand(item)]);
     let (listed, item) = kernel::with_options(arguments, item);
     beside(item, |function| kernel::expand(listed, function))
 }
@@ -44,7 +47,7 @@ pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream
 /// Through `link`, other sources call such a function if it is `extern "C"`, and define those of such a block.
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    device::expand(arguments, tokens::without_attribute(item, "unroll")).unwrap_or_else(tokens::Error::into_tokens)
+    device::expand(arguments, unroll::expand(item)).unwrap_or_else(tokens::Error::into_tokens)
 }
 
 /// Puts a `static` of type `ConstantMemory` in constant memory, where a contract's `globals` fills it by its name.
@@ -65,10 +68,32 @@ pub fn gpu_printf(input: TokenStream) -> TokenStream {
     print::expand(input).unwrap_or_else(tokens::Error::into_tokens)
 }
 
+/// Inline PTX, which needs `unsafe`: `ptx_asm!("add.u32 %0, %1, 1;", out("=r") y, in("r") x)`.
+///
+/// The operands are `in("r") value`, `out("=r") place` and `inout("+r") place`, with CUDA's constraints `h`, `r`, `l`,
+/// `f`, `d`, `n` and `C`. The code may access any memory, unless it has `options(register_only)`. With
+/// `options(register_only, may_diverge)` it may also be moved, merged or removed, as arithmetic is.
+#[proc_macro]
+pub fn ptx_asm(input: TokenStream) -> TokenStream {
+    assembly::expand(input).unwrap_or_else(tokens::Error::into_tokens)
+}
+
 /// `(threads)` or `(threads, blocks)`: the most threads in a kernel's block, and how many blocks an SM should hold.
 #[proc_macro_attribute]
 pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
     bounds::expand(arguments, item).unwrap_or_else(tokens::Error::into_tokens)
+}
+
+/// `(x)`, `(x, y)` or `(x, y, z)`: the blocks in each of a kernel's clusters. It is built for `sm_90` and later.
+#[proc_macro_attribute]
+pub fn cluster_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    beside(item, |function| launch::cluster(arguments, function))
+}
+
+/// Adds `cooperative = true`, which `grid::sync` needs, to the contracts that a kernel has in its source.
+#[proc_macro_attribute]
+pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    beside(item, |function| launch::cooperative(arguments, function))
 }
 
 /// Compiles a module's kernels as Cargo builds the crate, embeds their package, and gives it typed launchers:

@@ -49,21 +49,6 @@ pub fn flatten(stream: TokenStream) -> Vec<TokenTree> {
     stream.into_iter().flat_map(open).collect()
 }
 
-/// At any depth. A group that holds none is left as it is, with the places of both its ends.
-pub fn without_attribute(stream: TokenStream, name: &str) -> TokenStream {
-    let mut kept: Vec<TokenTree> = Vec::new();
-    for token in stream {
-        match &token {
-            _ if attribute_arguments(&token, name).is_some() && kept.pop_if(|last| is_punct(last, '#')).is_some() => {}
-            TokenTree::Group(group) if has_word(group.stream(), name) => {
-                kept.push(regrouped(group, without_attribute(group.stream(), name)));
-            }
-            _ => kept.push(token),
-        }
-    }
-    kept.into_iter().collect()
-}
-
 /// At any depth.
 pub fn has_word(stream: TokenStream, word: &str) -> bool {
     stream.into_iter().any(|token| match token {

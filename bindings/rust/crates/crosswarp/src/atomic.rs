@@ -1,7 +1,10 @@
 //! Atomics with a scope. A `DeviceAtomic` is for all the threads of a launch, and a `BlockAtomic` for those of a block.
+//! A `SystemAtomic` is also for the host and other devices, in memory that they share.
 
 use core::cell::UnsafeCell;
 
+use crate::f16;
+use crate::instruction::instructions;
 use crate::parameter::{Element, Parameter, start_of};
 
 /// As `core`'s `Ordering`, except that one which a load or a store cannot have means `SeqCst`.
@@ -129,10 +132,16 @@ macro_rules! float {
 }
 
 macro_rules! atomics {
-    ($($kind:ident $type:ty: $device:ident $block:ident $($operation:literal)*;)*) => {$(
+    ($($kind:ident $type:ty: $device:ident $block:ident $system:ident $($operation:literal)*;)*) => {$(
         $kind!("device" $device($type) $($operation)*);
         $kind!("block" $block($type) $($operation)*);
+        $kind!("system" $system($type) $($operation)*);
+        for_all_threads!($device($type), $system($type));
+    )*};
+}
 
+macro_rules! for_all_threads {
+    ($($device:ident($type:ty)),*) => {$(
         // SAFETY: its scope holds every thread. A block's is not `Sync`, or a static would give it to other blocks.
         unsafe impl Sync for $device {}
 
@@ -154,10 +163,19 @@ macro_rules! atomics {
 }
 
 atomics! {
-    integer u32: DeviceAtomicU32 BlockAtomicU32 "umin" "umax";
-    integer i32: DeviceAtomicI32 BlockAtomicI32 "min" "max";
-    integer u64: DeviceAtomicU64 BlockAtomicU64 "umin" "umax";
-    integer i64: DeviceAtomicI64 BlockAtomicI64 "min" "max";
-    float f32: DeviceAtomicF32 BlockAtomicF32;
-    float f64: DeviceAtomicF64 BlockAtomicF64;
+    integer u32: DeviceAtomicU32 BlockAtomicU32 SystemAtomicU32 "umin" "umax";
+    integer i32: DeviceAtomicI32 BlockAtomicI32 SystemAtomicI32 "min" "max";
+    integer u64: DeviceAtomicU64 BlockAtomicU64 SystemAtomicU64 "umin" "umax";
+    integer i64: DeviceAtomicI64 BlockAtomicI64 SystemAtomicI64 "min" "max";
+    float f16: DeviceAtomicF16 BlockAtomicF16 SystemAtomicF16;
+    float f32: DeviceAtomicF32 BlockAtomicF32 SystemAtomicF32;
+    float f64: DeviceAtomicF64 BlockAtomicF64 SystemAtomicF64;
+}
+
+instructions! {
+    "memory" unsafe "`pair` is 4 aligned bytes of global memory. Any access that may run at the same time is this one.";
+    /// Adds two packed `f16`s, each atomically and `Relaxed`, and gives the old ones.
+    atom_add_f16x2(pair: *mut u32, values: u32) -> u32 = "=r,l,r" "atom.add.noftz.f16x2 %0, [%1], %2;";
+    /// The same for `bf16`s. From `sm_90`.
+    atom_add_bf16x2(pair: *mut u32, values: u32) -> u32 = "=r,l,r" "atom.add.noftz.bf16x2 %0, [%1], %2;";
 }

@@ -1,9 +1,14 @@
-//! The maths that `core` leaves to `std`.
+//! The maths that `core` leaves to `std`, and PTX's own operations on floats.
+//!
+//! Each function here is named after its instruction. `rn`, `rz`, `rm` and `rp` round to the nearest, toward zero, down
+//! and up. `ftz` takes subnormals for zeros, and `sat` clamps to [0, 1]. `tanh` needs `sm_75`, and `xorsign` needs
+//! `sm_86`.
 
 use core::fmt::Debug;
 use core::iter::Sum;
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, Sub, SubAssign};
 
+pub use crate::rounding::*;
 use crate::{Number, bf16, f16};
 
 macro_rules! float {

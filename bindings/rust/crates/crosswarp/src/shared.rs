@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Index, IndexMut};
 
+use crate::instruction::instructions;
 pub use crate::shared_tile::{Filled, Shareable, SharedTile, Staged, share};
 
 // The build resolves these.
@@ -98,4 +99,20 @@ impl<T, const ALIGN: usize> DynamicSharedArray<T, ALIGN> {
     pub fn offset(bytes: usize) -> *mut T {
         Self::get().wrapping_byte_add(bytes)
     }
+}
+
+instructions! {
+    "pure" safe;
+    /// The bytes of dynamic shared memory.
+    dynamic_smem_size() -> u32 = "=r" "mov.u32 %0, %%dynamic_smem_size;";
+    /// The bytes of all the block's shared memory, which may be rounded up.
+    total_smem_size() -> u32 = "=r" "mov.u32 %0, %%total_smem_size;";
+}
+
+instructions! {
+    "pure" unsafe "`pointer` is in this block's shared memory.";
+    /// The address that PTX's `.shared` instructions take.
+    cvta_generic_to_shared_u32(pointer: *const u8) -> u32 = "=r,s" "mov.u32 %0, %1;";
+    /// The same, in 64 bits.
+    cvta_generic_to_shared_offset(pointer: *const u8) -> u64 = "=l,s" "cvt.u64.u32 %0, %1;";
 }

@@ -24,6 +24,9 @@ unsafe extern "C" {
     /// A marker: if a kernel can reach it, `sm_90` is built as `sm_90a`.
     #[link_name = "crosswarp.marker.hopper"]
     pub safe fn ask_for_hopper();
+    /// Asks that the loop around this very call be unrolled: see `frontends/llvm/unrolling.h`.
+    #[link_name = "crosswarp.loop.unroll"]
+    pub safe fn unroll(count: u32);
     /// The 32-bit address that instructions take for shared memory.
     #[link_name = "crosswarp.shared.address"]
     pub safe fn shared_address(pointer: *const ()) -> u32;

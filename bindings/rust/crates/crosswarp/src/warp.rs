@@ -7,6 +7,7 @@
 use core::panic::Location;
 
 use crate::Number;
+pub use crate::lanes::*;
 use crate::stop::stop;
 use crate::thread::{rank_in_block, special_registers};
 
@@ -182,17 +183,17 @@ shuffles!("up", 0, "the lane `n` below (this one, if that is before lane 0)",
     f64: shuffle_up_f64 shuffle_up_f64_sync,
     u64: shuffle_up_u64 shuffle_up_u64_sync);
 
-/// The lanes that exist and have not returned. All of them must be making this very call.
+/// The lanes of `mask` that exist and have not returned. All of them must be making this very call.
 #[inline]
 #[track_caller]
-fn present_lanes() -> u32 {
+fn present_lanes(mask: u32) -> u32 {
     unsafe extern "C" {
         #[link_name = "crosswarp.warp.site"]
         safe fn site() -> u32;
     }
     // The hardware would pair a lane that skipped this call and reached a later one with those that are here. Comparing
     // call sites detects that.
-    let (site, present) = (site(), ballot(true));
+    let (site, present) = (site(), ballot_sync(mask, true));
     if site != 0 && match_any_sync(present, site) != present {
         stop(
             "the lanes of a warp are in different reductions or scans: make each call in every lane that has not returned",
@@ -221,13 +222,37 @@ fn fold_lanes<T: Number>(present: u32, last: u32, value: T, combine: impl Fn(T, 
 /// The values of the lanes that are present, combined in each of them. `combine` must be associative and commutative.
 #[inline]
 #[track_caller]
-pub fn reduce<T: Number>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    let present = present_lanes();
-    if present != EVERY_LANE {
+pub fn reduce<T: Number>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    reduce_run(EVERY_LANE, WARP_SIZE, value, combine)
+}
+
+/// [`reduce`] among `mask`, which is a run of `width` lanes that holds this one, and starts at a multiple of `width`.
+#[inline]
+#[track_caller]
+pub(crate) fn reduce_run<T: Number>(mask: u32, width: u32, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    let present = present_lanes(mask);
+    if present != mask || !width.is_power_of_two() {
         return fold_lanes(present, u32::MAX, value, combine);
     }
-    for step in 0..STEPS {
-        value = combine(value, bare_shuffle_xor(EVERY_LANE, value, 1 << step));
+    for step in 0..width.trailing_zeros() {
+        value = combine(value, bare_shuffle_xor(mask, value, 1 << step));
+    }
+    value
+}
+
+/// [`inclusive_scan`] among such a run, whose `width` is a power of two.
+#[inline]
+#[track_caller]
+pub(crate) fn scan_run<T: Number>(mask: u32, width: u32, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    let present = present_lanes(mask);
+    if present != mask {
+        return fold_lanes(present, lane_id(), value, combine);
+    }
+    for step in 0..width.trailing_zeros() {
+        let earlier = bare_shuffle_up(mask, value, 1 << step);
+        if lane_id() % width >= 1 << step {
+            value = combine(earlier, value);
+        }
     }
     value
 }
@@ -236,7 +261,7 @@ pub fn reduce<T: Number>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 #[inline]
 #[track_caller]
 pub fn inclusive_scan<T: Number>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    let present = present_lanes();
+    let present = present_lanes(EVERY_LANE);
     let has_gaps = present & present.wrapping_add(1) != 0;
     if has_gaps { fold_lanes(present, lane_id(), value, combine) } else { scan_without_gaps(value, combine) }
 }
