@@ -1,4 +1,4 @@
-"""Device time for each kernel of examples/rust, beside its twin in CUDA C++."""
+"""Device time for each kernel of examples/rust, beside its twin in CUDA C++, or for `hgemm`, beside cuBLAS."""
 
 import functools
 from collections.abc import Iterator
@@ -27,6 +27,15 @@ def cases() -> Iterator[Case]:
     yield "swish, 2^28 f16", "swish", [x.half()], {"y": torch.empty_like(x, dtype=torch.half)}
 
 
+def time_hgemm(package: cw.Package, m: int, k: int, n: int) -> None:
+    a, b = torch.randn(m, k).half(), torch.randn(k, n).half()
+    c = package.hgemm(a, b)
+    torch.testing.assert_close(c.double(), a.double() @ b.double(), rtol=1e-3, atol=1e-2)
+    paths = {"Rust": lambda: package.hgemm(a, b, c=c), "cuBLAS": lambda: torch.matmul(a, b, out=c)}
+    rust, cublas = interleaved(paths, device_microseconds, rounds=31).values()
+    print(f"{f'hgemm, {m} x {k} x {n}':28}{rust:10.1f}{cublas:10.1f}{rust / cublas:8.3f}")
+
+
 def main() -> None:
     torch.set_default_device("cuda")
     packages = {name: cw.load(BUILD / "packages" / f"{name}.cwk") for name in ("rust", "twins")}
@@ -42,6 +51,9 @@ def main() -> None:
         torch.testing.assert_close(results[0], results[1], rtol=1e-5, atol=0)
         rust, cpp = interleaved(paths, device_microseconds, rounds=11).values()
         print(f"{label:28}{rust:10.1f}{cpp:10.1f}{rust / cpp:8.3f}")
+    print(f"{'':28}{'Rust':>10}{'cuBLAS':>10}{'ratio':>8}")
+    time_hgemm(packages["rust"], 4096, 4096, 4096)
+    time_hgemm(packages["rust"], 4000, 3000, 5000)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import crosswarp as cw
 import pytest
 import torch
@@ -36,6 +40,17 @@ def test_matmul_with_ragged_edges(rust, device, m, k, n):
 def test_transpose_with_ragged_edges(rust, device, shape):
     x = torch.randn(shape)
     assert torch.equal(rust.transpose(x), x.T)
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 8, 8), (128, 64, 256), (300, 328, 520), (2400, 72, 264), (4, 0, 8)])
+def test_hgemm_with_ragged_edges(rust, device, m, k, n):
+    a, b = integers(m, k), integers(k, n)
+    assert torch.equal(rust.hgemm(a.half(), b.half()), (a @ b).half())
+
+
+def test_hgemm_for_hopper_on_the_cpu_device():
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "hgemm_with_ragged_edges and cpu"]
+    subprocess.run(command, env={**os.environ, "CROSSWARP_CPU_TARGET": "sm_90"}, check=True)
 
 
 @pytest.mark.parametrize("shape", [(11, 1000), (8, 5), (3, 0)])

@@ -142,9 +142,9 @@ macro_rules! named_barriers {
     ($($aligned:literal $sync:ident $arrive:ident $and:ident $or:ident $popc:ident
        $and_count:ident $or_count:ident $popc_count:ident;)*) => {$(
         instructions! {
-            "memory" unsafe "`id` is below 16, and is not 0 or 1 while `sync_threads` or `block`'s functions use \
-                those. `threads` is a multiple of 32. All who meet give the same `threads`, and the same reduction or \
-                none. With `aligned`, every lane of the warp makes this very call.";
+            "memory" unsafe "`id` is below 16, and is not in use: `sync_threads` has 0, and the crate's reductions \
+                and tiles have 1 to 3. `threads` is a multiple of 32. All who meet give the same `threads`, and the \
+                same reduction or none. With `aligned`, every lane of the warp makes this very call.";
             /// Waits until `threads` have arrived at the named barrier `id`.
             $sync(id: u32, threads: u32) = "r,r" "barrier.sync" $aligned " %0, %1;";
             /// Arrives at the named barrier `id`, and goes on.
