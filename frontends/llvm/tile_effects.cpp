@@ -189,6 +189,18 @@ void check_closure(const llvm::Function& kernel, const llvm::Function& closure, 
   }
 }
 
+// Whether it is an atomic load of something that the kernel may also write. Each thread would see another moment of it.
+bool reads_own_writes(const Instruction& load) {
+  if (!llvm::isa<llvm::LoadInst>(load) || !load.isAtomic()) return false;
+  const llvm::Value* read = llvm::getUnderlyingObjectAggressive(load.getOperand(0));
+  const auto is_known = llvm::IsaPred<llvm::Argument, llvm::GlobalVariable>;
+  return llvm::any_of(llvm::instructions(load.getFunction()), [&](const Instruction& write) {
+    if (!write.isAtomic() || address_written_by(write) == nullptr) return false;
+    const llvm::Value* written = llvm::getUnderlyingObjectAggressive(address_written_by(write));
+    return written == read || !is_known(written) || !is_known(read);
+  });
+}
+
 void refuse_repeated(const llvm::Function& kernel, const Instruction& instruction) {
   refuse(kernel, instruction,
          llvm::Twine("all 256 threads of a tile would repeat this ") + (prints(instruction) ? "print" : "atomic") +
@@ -216,6 +228,11 @@ void check_tile_effects(llvm::Function& outline, Functions pointed_to) {
              "them, such as an atomic's value. Only parameters, inputs, indices and reductions are known not to");
     }
     if (is_not_idempotent(instruction) && !divergence.affects(instruction)) refuse_repeated(outline, instruction);
+    if (reads_own_writes(instruction) && !divergence.affects(instruction)) {
+      refuse(outline, instruction,
+             "all 256 threads of a tile would load this atomic, some before the kernel writes it and some after. Load "
+             "it in tile::once(|| ..), which returns the value");
+    }
   }
   // What could not be inlined, and so may be called by every thread.
   for (const llvm::Function* function : functions_reached_from(outline)) {

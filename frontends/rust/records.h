@@ -86,7 +86,7 @@ struct Records {
   std::map<std::string, Entry> entries;  // By their names in the PTX.
   std::vector<ForeignFunction> functions;
   std::map<std::string, Elements> constants;  // The #[constant] statics, each as one element.
-  std::map<std::string, Launch> launches;  // By function.
+  std::map<std::string, Launch> launches;     // By function.
 };
 
 // Gives the JSON of an entry's parameter types. That costs another compile, so it is called only for a

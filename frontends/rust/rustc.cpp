@@ -1,5 +1,6 @@
 #include "frontends/rust/rustc.h"
 
+#include <ranges>
 #include <set>
 
 #include "abi/base/environment.h"
@@ -59,6 +60,18 @@ std::string contents_of(const fs::path& folder) {
     contents += path.lexically_relative(folder).native() + '\0' + read_file(path, kMaxCrateFileBytes) + '\0';
   }
   return contents;
+}
+
+// A constant of our crate's that fails is followed by a note for each place in the crate that uses it.
+std::string without_our_notes(std::string_view output) {
+  std::string kept;
+  for (const auto part : std::views::split(output, std::string_view("\n\n"))) {
+    const std::string_view message(part.begin(), part.end());
+    const size_t place = std::min(message.find(" --> "), message.size());
+    if (!message.starts_with("note: ") || !message.substr(place).starts_with(" --> /crosswarp/"))
+      kept.append(message).append("\n\n");
+  }
+  return kept;
 }
 
 // Rewrites the places in rustc's messages, which are relative to the source's folder.
@@ -147,8 +160,8 @@ class Rustc {
     command.environment["CROSSWARP_INSTANCES"] = listing;
     const Finished finished = run_rustc_cached(source_, command, output, std::move(key));
     if (finished.status != 0) {
-      throw RustcError(
-          formatted("{}: rustc failed:\n{}", source_.shown, shown_from(shown_folder(source_), finished.output)));
+      throw RustcError(formatted("{}: rustc failed:\n{}", source_.shown,
+                                 shown_from(shown_folder(source_), without_our_notes(finished.output))));
     }
   }
 

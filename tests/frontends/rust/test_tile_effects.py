@@ -53,6 +53,14 @@ def files(body):
         pytest.param("y.store(x.map(warp::reduce_sum));", "cannot depend on the thread that runs it", id="warp"),
         pytest.param("y.store(x.map(|v| if v > 1 { x.sum() } else { 0 }));", "cannot work on whole tiles", id="nested"),
         pytest.param("y.store(x); a[0].fetch_add(x.sum(), Relaxed);", IN_BODY + " atomic", id="body"),
+        pytest.param(
+            "y.store(x); a[0].store(a[0].load(Acquire) + 1, Release);", "would load this atomic", id="counter"
+        ),
+        pytest.param(
+            "y.store(a[0].load(Acquire).into()); once(|| a[0].store(1, Release));",
+            "would load this atomic",
+            id="unordered",
+        ),
         pytest.param('y.store(x); gpu_printf!("done");', IN_BODY + " print", id="print in body"),
         pytest.param("y.store(x); once(|| a[0].store(x.sum(), Relaxed));", BY_THREAD, id="sum in once"),
         pytest.param("if thread::threadIdx_x() < 8 { y.store(x) }", BY_THREAD, id="branch"),
@@ -89,3 +97,10 @@ def test_closure_may_read_panic_and_have_variables_and_a_body_may_have_effects_o
     x, a = np.arange(300, dtype=np.uint32) % 4, np.zeros(4, np.uint32)
     assert cw.load(build(tmp_path, files(body))).k(x, a).tolist() == (x + 6).tolist()
     assert a.tolist() == [3, 3 * x.sum(), 3, 0]
+
+
+def test_once_gives_its_result_to_the_whole_tile(tmp_path):
+    kernel = cw.load(build(tmp_path, files("y.store(x + once(|| a[0].fetch_add(1, Relaxed)));"))).k
+    x, a = np.zeros(100, np.uint32), np.zeros(4, np.uint32)
+    with cw.checking():
+        assert [set(kernel(x, a).tolist()) for _ in range(3)] == [{0}, {1}, {2}]

@@ -64,7 +64,10 @@ def test_piece_is_never_shared_by_the_blocks_along_another_outputs_axis(tmp_path
 )
 def test_tile_that_threads_cannot_hold_is_refused(tmp_path, shape, message):
     body = f"y.store(tile::Tile::<f32, {shape}>::splat(1.0).sum().into());"
-    assert message in build_error(tmp_path, kernel_k(PARAMETERS, body, SIGNATURE, PARTITION))
+    error = build_error(tmp_path, kernel_k(PARAMETERS, body, SIGNATURE, PARTITION))
+    assert message in error
+    assert "--> k.rs:5:" in error
+    assert len(error.splitlines()) < 30
 
 
 def test_launch_bound_is_the_block_of_tiles(tmp_path):

@@ -57,6 +57,17 @@ fn read_shared<T: Number>(index: usize) -> T {
     unsafe { place::<T>(index).read() }
 }
 
+/// The first thread's `value`.
+#[inline(always)]
+pub fn from_first_thread<T: Number>(value: T) -> T {
+    between_barriers(|| {
+        if thread() == 0 {
+            write_shared(0, value);
+        }
+    });
+    read_shared(0)
+}
+
 impl<T: Element, const R: usize, const C: usize> Tile<T, R, C> {
     /// At these sizes any bit pattern is a valid value, and a run is a whole number of 64-bit words.
     pub(super) const CAN_BE_STRIPED: bool =
@@ -202,6 +213,7 @@ impl<T: Number, const N: usize> Tile<T, N> {
     /// Broadcasts one value for each row: all of row `i` is `self[i]`.
     #[inline(always)]
     pub fn per_row<const C: usize>(self) -> Tile<T, N, C> {
+        const { Layout::<N, C>::check() };
         let is_held =
             const { (N <= RUN && (C >= SPAN || N == 1)) || C == 1 || (N == BAND && Layout::<N, C>::IN_FRAGMENTS) };
         self.broadcast(Lineage([self.lineage.0[0], 0]), is_held, |position| position / C)
@@ -210,6 +222,7 @@ impl<T: Number, const N: usize> Tile<T, N> {
     /// Broadcasts one value for each column: all of column `j` is `self[j]`.
     #[inline(always)]
     pub fn per_column<const R: usize>(self) -> Tile<T, R, N> {
+        const { Layout::<R, N>::check() };
         let is_held = const { N == 1 || (Layout::<N, 1>::IN_RUNS && Layout::<R, N>::IN_RUNS) };
         self.broadcast(Lineage([0, self.lineage.0[0]]), is_held, |position| position % N)
     }

@@ -98,6 +98,11 @@ impl<const R: usize, const C: usize> Layout<R, C> {
     const HOLDERS: usize = Self::thread_of(Self::LEN - 1);
     pub const IS_REPEATED: bool = Self::HOLDERS != THREADS - 1;
 
+    /// Evaluate it in each function that gives a new shape. rustc then reports a bad one at the user's own call.
+    pub const fn check() {
+        let _ = Self::LEN;
+    }
+
     /// The bits of a position that a slot gives.
     #[inline]
     pub const fn offset_of(slot: usize) -> usize {

@@ -5,6 +5,7 @@
 mod copy;
 mod exchange;
 mod layout;
+mod once;
 mod operators;
 mod outline;
 mod piece;
@@ -20,6 +21,7 @@ mod window;
 use core::mem::MaybeUninit;
 
 use layout::{Layout, MAX_SLOTS, RUN};
+pub use once::{Outcome, once};
 use outline::{Lineage, require_pure};
 pub use piece::Piece;
 pub use product::{Factor, Operand, mma, mma_tf32};
@@ -29,16 +31,6 @@ pub use strip::Strip;
 pub use view::View;
 
 use crate::parameter::Element;
-use crate::thread::threadIdx_x;
-
-/// Runs `effect` once for this block's tile, where the rest of the body runs in each of its threads. It is for atomics
-/// and printing, and cannot work on tiles.
-#[inline(always)]
-pub fn once(effect: impl FnOnce()) {
-    if threadIdx_x() == 0 {
-        effect();
-    }
-}
 
 /// `R` rows of `C` values, in registers. A one-dimensional tile is a single column.
 ///
@@ -86,12 +78,14 @@ impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
     /// `value` everywhere.
     #[inline(always)]
     pub fn splat(value: T) -> Self {
+        const { Layout::<R, C>::check() };
         Self::from_slots(Lineage::NONE, |_| value)
     }
 
     /// `value(row, column)` at each place, counted from the tile's own corner.
     #[inline(always)]
     pub fn from_fn(value: impl Fn(usize, usize) -> T) -> Self {
+        const { Layout::<R, C>::check() };
         require_pure(&|(row, column)| value(row, column));
         Self::from_slots(Lineage::NONE, |slot| {
             let [row, column] = Layout::<R, C>::place(slot);

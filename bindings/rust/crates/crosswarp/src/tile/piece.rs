@@ -47,6 +47,7 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
     /// What it holds now. What lies outside the output is `padding`.
     #[inline(always)]
     pub fn load(&self, padding: T) -> Tile<T, R, C> {
+        const { Layout::<R, C>::check() };
         let lineage = Lineage::padded::<R, C>(self.address.cast(), self.index);
         let window = Window::new(&self.matrix(), self.index);
         // Otherwise only this thread stores to its elements, but in `store_part`.
@@ -85,6 +86,7 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
     #[inline(always)]
     #[track_caller]
     pub fn load_part<const H: usize, const W: usize>(&self, index: [usize; 2], padding: T) -> Tile<T, H, W> {
+        const { Layout::<H, W>::check() };
         let window = self.part(index);
         let along = |axis: usize, is_whole: bool| if is_whole { self.index[axis] } else { outline::COMPUTED };
         let lineage = Lineage::padded::<H, W>(self.address.cast(), [along(0, H == R), along(1, W == C)]);

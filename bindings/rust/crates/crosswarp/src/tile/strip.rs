@@ -8,7 +8,7 @@ use core::panic::Location;
 use super::View;
 use super::copy::{self, Signal, is_asynchronous};
 use super::exchange::meet;
-use super::layout::{LANES, THREADS, WARPS, thread};
+use super::layout::{LANES, Layout, THREADS, WARPS, thread};
 use super::outline::{self, Lineage, is_outline};
 use super::staged::{Lease, Panels, Staged, fence_proxy, is_hopper, stages};
 use super::view::Source;
@@ -30,6 +30,7 @@ impl<'a, T: Element> View<'a, T> {
         row: usize,
         columns: impl RangeBounds<usize>,
     ) -> Strip<'a, T, R, C> {
+        const { Layout::<R, C>::check() };
         Strip::new(self, 1, row, columns)
     }
 
@@ -44,6 +45,7 @@ impl<'a, T: Element> View<'a, T> {
         rows: impl RangeBounds<usize>,
         column: usize,
     ) -> Strip<'a, T, R, C> {
+        const { Layout::<R, C>::check() };
         Strip::new(self, 0, column, rows)
     }
 }

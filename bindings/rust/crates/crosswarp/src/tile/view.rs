@@ -125,6 +125,7 @@ impl<T: Element> View<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub fn load<const R: usize, const C: usize>(&self, index: [usize; 2], padding: T) -> Tile<T, R, C> {
+        const { Layout::<R, C>::check() };
         let lineage = Lineage([self.require_tile(0, R, index[0]), self.require_tile(1, C, index[1])]);
         // SAFETY: nothing writes this tensor.
         unsafe { Window::new(&self.matrix(), index).read(lineage, padding) }
@@ -133,6 +134,7 @@ impl<T: Element> View<'_, T> {
     /// As [`load`](Self::load), but the tensor may be any amount too small: a tile outside it is all `padding`.
     #[inline(always)]
     pub fn load_padded<const R: usize, const C: usize>(&self, index: [usize; 2], padding: T) -> Tile<T, R, C> {
+        const { Layout::<R, C>::check() };
         let lineage = Lineage::padded::<R, C>(self.source.tensor, index);
         // SAFETY: nothing writes this tensor.
         unsafe { Window::new(&self.matrix(), index).read(lineage, padding) }
@@ -147,6 +149,7 @@ impl<T: Element> View<'_, T> {
         by: [isize; 2],
         padding: T,
     ) -> Tile<T, R, C> {
+        const { Layout::<R, C>::check() };
         let along = |axis: usize, size: usize, offset: usize| {
             index[axis].checked_mul(size)?.checked_add(offset)?.checked_add_signed(by[axis])
         };
@@ -203,6 +206,7 @@ impl<T: Element> View<'_, T> {
         index: usize,
         padding: T,
     ) -> Tile<T, R, C> {
+        const { Layout::<R, C>::check() };
         let (rows, location) = (rows.per_row::<C>(), Location::caller());
         Tile::from_slots(Lineage([rows.lineage.0[0], self.require_tile(1, C, index)]), |slot| {
             let [row, _] = rows.get(slot).row_and_column();
