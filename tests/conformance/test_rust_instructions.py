@@ -167,6 +167,12 @@ def test_first_lanes_reduce_without_the_others(instructions, threads, most):
         assert y[start:][: len(part)].tolist() == [[part.sum(), part.min(), part.max()] * 2] * len(part)
 
 
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_lane_outside_a_partial_reduction_panics(instructions):
+    with pytest.raises(cw.KernelError, match=r"thread \(7, 0, 0\).*not among those of its partial reduction"):
+        instructions.outsider(blank(8, dtype=np.float32))
+
+
 @pytest.mark.parametrize("width", [4, 32, 0])
 def test_groups_of_lanes_vote_match_and_shuffle(instructions, width):
     x, y = run(instructions.groups, words(64, below=2**20), blank(64, 17), width)

@@ -59,6 +59,12 @@ fn partial(x: &[f64], y: *mut f64, most: u32) {
     thread::sync_threads();
 }
 
+#[kernel]
+#[launch_contract(signature = "outsider(y: inout f32[8])", block = 8, grid = 1)]
+fn outsider(y: *mut f32) {
+    store_row(y, [reduce_sum_f32_partial(1.0, 7)]);
+}
+
 fn collectives(group: impl WarpCollective, x: u32, y: *mut u32) {
     group.sync();
     let real = x as f32;

@@ -1,7 +1,7 @@
 //! Conversions to and from packed floats, whose first is in the low bits. A name ends with the new type and the old.
 //!
-//! Packing 16-bit floats needs `sm_80`, and 8-bit floats need `sm_89`. `cvt_rna_tf32_f32` needs `sm_80`, and the other
-//! conversions to TF32 need `sm_90`.
+//! Packing 16-bit floats needs `sm_80`, and 8-bit floats need `sm_89`. Conversions to TF32 need `sm_80` with `rna`,
+//! and otherwise `sm_90`.
 
 use crate::instruction::arithmetic;
 use crate::{bf16, f16};
