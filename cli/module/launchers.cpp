@@ -221,10 +221,17 @@ RustLauncher open_launcher(const Launchers& all, const OpenKernel& open) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Instance& instance = open.instances[i];
     const size_t count = arguments[i].size();
+    const size_t slot = slot_of(all.manifest, instance.name);
+    if (slot < all.manifest.kernels.size() && count < all.manifest.kernels[slot].parameters.size()) {
+      fail_at(kernel.where,
+              "{}: its derived contract takes `{}`, which a generic kernel's launcher cannot pass: write `threads` or "
+              "`grid` in its #[launch_contract(...)], and for a constant a `signature`",
+              kernel.name, all.manifest.kernels[slot].parameters[count].name);
+    }
     arguments[i].resize(launcher.count, {"", "::crosswarp::Arg::omitted()"});
     launcher.body += formatted("if {} {{ {}return {}::instance(&self.kernels[{}], {}, {}); }} ",
-                               condition_for(open, instance, all.crate), bindings_of(open, instance), kOurs,
-                               slot_of(all.manifest, instance.name), stubs::rust_arguments(arguments[i]), count);
+                               condition_for(open, instance, all.crate), bindings_of(open, instance), kOurs, slot,
+                               stubs::rust_arguments(arguments[i]), count);
   }
   const auto shown = [](const OpenGeneric& it) {
     return it.constant_type.empty() ? formatted("&::core::any::type_name::<{}>()", it.name) : "&" + it.name;
@@ -259,11 +266,13 @@ std::string Launchers::text() const {
     const rust::Kernel& function = *functions.at(kernel.name);
     if (!function.generics.empty() || function.header.module != module) continue;
     const rust::Entry& entry = records.entries.at(function.name);
-    if (std::ranges::any_of(entry.parameters, holds_tensor) || !entry.constants.empty()) continue;
+    if (std::ranges::any_of(entry.parameters, holds_tensor)) continue;
     const ByFunction own(function, &entry);
+    const std::vector<RustParameter> arguments = own.arguments(entry, {});
+    if (arguments.size() < kernel.parameters.size()) continue;  // Its contract adds constants or a grid.
     launcher.parameters.clear();
     for (const RustParameter& parameter : own.declared) launcher.parameters.push_back(parameter.declaration);
-    launcher.body = formatted("self.kernels[{}].with({})", slot, stubs::rust_arguments(own.arguments(entry, {})));
+    launcher.body = formatted("self.kernels[{}].with({})", slot, stubs::rust_arguments(arguments));
   }
   return stubs::rust_module(manifest, std::move(launchers));
 }

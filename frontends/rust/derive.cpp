@@ -46,6 +46,15 @@ class SignatureMaker {
     return name;
   }
 
+  // Declares a parameter for each axis of the grid or the block, and returns their names.
+  std::vector<std::string> add_sizes(std::string_view key) {
+    std::vector<std::string> names;
+    for (const char axis : std::string_view("xyz").substr(0, domain_)) {
+      declared.push_back(names.emplace_back(unused(formatted("{}_{}", key, axis))) + ": i64");
+    }
+    return names;
+  }
+
   std::vector<std::string> declared;  // The signature's parameters.
   std::vector<std::string> passed;    // The arguments of `entry`.
   // Along each axis of the launch, enough for every exclusive tensor. The last axis of a tensor is x.
@@ -153,9 +162,6 @@ Value::Member launch_of(const SignatureMaker& signature, const Location& contrac
     for (const auto& [name, tile] : signature.tiles) partition.push_back({name, where, {list_of(tile, where), where}});
     return {"partition", where, {std::move(partition), where}};
   }
-  if (signature.threads.empty()) {
-    refuse(contract, "it takes no DisjointSlice, so its #[launch_contract(...)] needs `threads` or `grid`");
-  }
   std::vector<std::string> threads = signature.threads;
   if (!signature.shared_output.empty()) {
     if (!signature.is_flat) {
@@ -237,6 +243,12 @@ Value derive_contract(const std::string& name, const Kernel& kernel, const Entry
       globals.push_back({constant, where, {signature.add_constant(constant, value), where}});
     }
     table.push_back({"globals", where, {std::move(globals), where}});
+  }
+  // Where no type says how large the launch is, its caller does.
+  if (!has("grid") && !has("threads") && !has("partition") && signature.threads.empty() && signature.tiles.empty()) {
+    for (const char* key : {"grid", "block"}) {
+      if (!has(key)) table.push_back({key, where, {list_of(signature.add_sizes(key), where), where}});
+    }
   }
   table.push_back({"signature", where, {formatted("{}({})", name, joined(signature.declared)), where}});
   table.push_back({"entry", where, {formatted("{}({})", kernel.name, joined(signature.passed)), where}});

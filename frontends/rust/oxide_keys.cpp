@@ -10,7 +10,7 @@ namespace crosswarp::rust {
 namespace {
 
 constexpr int64_t kOldestMajor = 7;
-constexpr int64_t kDynamicSharedAlignment = 16;
+constexpr int64_t kDynamicSharedAlignment = 1024;  // The macro has asked the code for it.
 
 std::optional<Value::Member> take(Value::Table& table, std::string_view key) {
   const auto found = std::ranges::find(table, key, &Value::Member::key);

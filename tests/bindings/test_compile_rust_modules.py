@@ -127,6 +127,24 @@ def test_error_points_at_the_users_line(tmp_path, text, message, place):
     assert message in found and f"src/main.rs{place}" in found, found
 
 
+def test_launcher_takes_the_grid_that_no_type_gives_unless_its_kernel_is_generic(tmp_path):
+    text = """use crosswarp::{Device, Tensor, atomic::*, cuda_module, kernel};
+        #[cuda_module(targets = ["sm_80"])]
+        mod kernels {
+            use super::*;
+            #[kernel] fn count GENERICS(total: &[DeviceAtomicU32]) { total[0].fetch_add(1, AtomicOrdering::Relaxed); }
+        }
+        fn main() {
+            let mut total = Tensor::zeros(Device::Cpu, &[1]).unwrap();
+            kernels::load().unwrap().CALL.run().unwrap();
+            print!("{}", total.to_vec().unwrap()[0]);
+        }"""
+    plain = text.replace("GENERICS", "").replace("CALL", "count(total.atomic(), 3, 5)")
+    assert printed(program(tmp_path, plain)) == "15"
+    generic = text.replace("GENERICS", "<const N: u32>").replace("CALL", "count::<1>(total.atomic())")
+    assert "count: its derived contract takes `grid_x`" in errors(program(tmp_path, generic))
+
+
 def test_library_serves_other_crates_with_the_types_that_it_lists(tmp_path):
     library = """#[crosswarp::cuda_module(targets = ["sm_80"])]
         pub mod kernels {

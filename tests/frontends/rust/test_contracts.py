@@ -105,7 +105,6 @@ def test_error_in_an_attribute_points_into_the_source(tmp_path, keys, culprit, m
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("#[kernel] fn other() {}", "k.rs:3:1: other: it takes no DisjointSlice, so its #[launch_contract"),
         ('#[launch_contract(signature = "f()")] fn f() {}', "k.rs:3:1: f has a contract, but is not marked #[kernel]"),
         ("#[kernel] fn f<T>(x: &[T]) {}", "k.rs:3:1: f: nothing gives T of f<T>"),
         ('#[kernel] #[launch_contract(signature = "k()", block = 1, grid = 1)] fn f() {}', "names the kernel f"),

@@ -38,6 +38,12 @@ fn derived(x: &[u32], mut y: DisjointSlice<u32>, copy: &[DeviceAtomicU32], total
     {FILL}
 }}
 
+#[kernel] #[launch_contract(domain = 2)]
+fn count(total: &[DeviceAtomicU32]) {{ total[0].fetch_add(1 + 1000 * blockIdx_y(), Relaxed); }}
+
+#[kernel] #[launch_contract(block = 3)]
+fn count_blocks(total: &[DeviceAtomicU32], grid_x: u32) {{ total[0].fetch_add(grid_x, Relaxed); }}
+
 #[kernel] #[launch_contract(signature = "usual(x: u32[n], y: out u32[n])", block = 64, threads = "n")]
 fn usual(x: &[u32], mut y: DisjointSlice<u32>) {{ {FILL} }}
 
@@ -95,6 +101,14 @@ def test_derived_grid_covers_every_tensor_if_any_thread_may_write_one(built, siz
     (x, y, copy), total = map(zeros, sizes), zeros(1)
     cw.load(built).derived(x + 1, y, copy, total)
     assert (set(y), set(copy), total[0]) == ({1}, {7}, len(x))
+
+
+def test_caller_gives_the_launch_of_a_kernel_with_no_disjoint_slice(built):
+    total = zeros(1)
+    cw.load(built).count(total, grid_x=3, grid_y=2, block_x=5, block_y=7)
+    assert total[0] == 3 * 35 * 1002
+    cw.load(built).count_blocks(total := zeros(1), 10, 4)
+    assert total[0] == 10 * 4 * 3
 
 
 @pytest.mark.parametrize("space", ["Runtime2DIndex", "BlockIndex"])

@@ -66,6 +66,14 @@ def test_wrong_key_is_refused(tmp_path, attributes, message):
     assert message in build_error(tmp_path, project(f"#[kernel]\n#[{attributes}]\nfn k({SLICE}) {{}}"))
 
 
+def test_contract_raises_the_alignment_of_dynamic_shared_memory(tmp_path):
+    code = """
+        #[kernel] #[launch_contract(dynamic_shared = 4, dynamic_shared_alignment = 256)]
+        fn k() { unsafe { DynamicSharedArray::<u8>::get().write_volatile(1) } }
+    """
+    assert ".extern .shared .align 256" in ptx_of(build(tmp_path, project(code)))
+
+
 def test_loop_hints_and_the_roots_names_are_taken(tmp_path):
     code = """
         #[device] fn sum(x: &[f32]) -> f32 { let mut unroll = 0.0; #[unroll(4)] for v in x { unroll += v } unroll }

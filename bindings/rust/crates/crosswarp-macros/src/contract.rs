@@ -7,7 +7,7 @@ use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 use crate::function::{Function, plain};
 use crate::literal;
 use crate::record::{Record, location, quoted};
-use crate::tokens::{Result, fail, flatten, is_punct, is_word};
+use crate::tokens::{Result, fail, fill, flatten, is_punct, is_word, starting_with};
 
 const MAX_DEPTH: usize = 16;
 const WANTED: &str = "expected a string, a number, `true`, `false`, a `[list]` or a `{ key = value }` table";
@@ -21,6 +21,17 @@ pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream
     let mut record = Record::default();
     record.text(&format!(r#"{{"function":{},"serial":{serial},"contract":{contract}}}"#, quoted(&function.name())));
     Ok(record.into_static(&format!("contract.{serial}")))
+}
+
+/// Has the function's body ask for the `dynamic_shared_alignment` that the contract gives, if any.
+pub fn with_alignment(arguments: &TokenStream, item: TokenStream) -> TokenStream {
+    let tokens = flatten(arguments.clone());
+    match tokens.windows(3).find(|member| is_word(&member[0], "dynamic_shared_alignment")) {
+        Some([_, _, bytes @ TokenTree::Literal(_)]) => {
+            starting_with(fill("::crosswarp::DynamicSharedArray::<u8, $>::get_raw();", [bytes.clone().into()]), item)
+        }
+        _ => item,
+    }
 }
 
 fn located(span: Span, offset: usize, kind: &str, json: &str) -> String {

@@ -5,7 +5,7 @@ use proc_macro::{Span, TokenStream, TokenTree};
 use crate::entry;
 use crate::function::{Function, Generic, plain, split};
 use crate::record::{Record, location, quoted};
-use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, is_word, map_leaves, regrouped};
+use crate::tokens::{Result, fail, fill, flatten, has_word, is_punct, is_word, map_leaves, starting_with};
 
 pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream> {
     let name = function.name();
@@ -34,15 +34,11 @@ pub fn expand(arguments: TokenStream, function: &Function) -> Result<TokenStream
 pub fn with_options(arguments: TokenStream, mut item: TokenStream) -> (TokenStream, TokenStream) {
     let mut listed = TokenStream::new();
     for argument in split(&flatten(arguments)) {
-        match (argument, flatten(item.clone()).as_slice()) {
-            ([key], _) if is_word(key, "unchecked_indexing") => {}
-            ([key, equals, name], [header @ .., TokenTree::Group(body)])
-                if is_word(key, "launch_context") && is_punct(equals, '=') =>
-            {
-                let binding =
-                    "let $ = <::crosswarp::LaunchContextRef as ::core::default::Default>::default(); let _ = $; $";
-                let body = regrouped(body, fill(binding, [name.clone().into(), name.clone().into(), body.stream()]));
-                item = header.iter().cloned().chain([body]).collect();
+        match argument {
+            [key] if is_word(key, "unchecked_indexing") => {}
+            [key, equals, name] if is_word(key, "launch_context") && is_punct(equals, '=') => {
+                let binding = "let $: ::crosswarp::LaunchContextRef = ::core::default::Default::default(); let _ = $;";
+                item = starting_with(fill(binding, [name.clone().into(), name.clone().into()]), item);
             }
             _ => listed.extend(fill("$,", [argument.iter().cloned().collect()])),
         }

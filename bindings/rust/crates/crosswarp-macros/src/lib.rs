@@ -40,7 +40,7 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Gives a kernel its contract: `key = value` pairs, with the keys of `[[kernel]]` in `crosswarp.toml`.
 #[proc_macro_attribute]
 pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    beside(item, |function| contract::expand(arguments, function))
+    beside(contract::with_alignment(&arguments, item), |function| contract::expand(arguments, function))
 }
 
 /// Marks a function, or an `extern "C"` block, as device code. Kernels can call other functions too.

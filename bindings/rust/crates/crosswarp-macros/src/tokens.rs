@@ -57,6 +57,16 @@ pub fn has_word(stream: TokenStream, word: &str) -> bool {
     })
 }
 
+/// A function, with `statements` at the start of its body.
+pub fn starting_with(statements: TokenStream, function: TokenStream) -> TokenStream {
+    let mut tokens = flatten(function);
+    if let Some(TokenTree::Group(body)) = tokens.last() {
+        let body = regrouped(body, fill("$ $", [statements, body.stream()]));
+        tokens.splice(tokens.len() - 1.., [body]);
+    }
+    tokens.into_iter().collect()
+}
+
 pub fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
     let mut changed = Group::new(group.delimiter(), stream);
     changed.set_span(group.span());
