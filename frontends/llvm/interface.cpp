@@ -6,6 +6,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "frontends/llvm/agreement.h"
 #include "frontends/llvm/assembly.h"
 #include "frontends/llvm/constant_memory.h"
 #include "frontends/llvm/instructions.h"
@@ -136,6 +137,7 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
     for (const std::string& marker : grant_tile_requests(kernel, job.capability)) put(sink, kernel->getName(), marker);
   }
   number_warp_sites(module);
+  for (llvm::Function* kernel : kernels) fold_agreement(*kernel);
   // Sinking a select below the bounds checks that guard its uses often lets it fold. An llvm.assume would pin it above.
   drop_assumptions(module);
   machine.run(module, "function(sccp,adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");

@@ -107,3 +107,18 @@ def test_only_a_formatted_panic_asks_for_a_larger_stack(tmp_path, message, asks)
     files = kernel_k("x: &[i32]", f'assert!(x.is_empty(), "{message}");', "x: i32[n]")
     sizes = re.findall(r"__crosswarp_stack\[(\d+)\];", ptx_of(build(tmp_path, files)))
     assert [2048 < int(size) < 3072 for size in sizes] == [True] * asks
+
+
+def test_block_agrees_on_its_tiles_only_where_it_has_a_choice(tmp_path):
+    code = """
+        static TILES: [SharedTile<u32, 1, 256>; 2] = [SharedTile::UNINIT, SharedTile::UNINIT];
+        #[inline(always)] fn fill(which: usize, y: &mut DisjointSlice<u32>) {
+            let value = TILES[which].fill(|_, column| column as u32).get(0, 7);
+            if let Some((y, _)) = y.get_mut_indexed() { *y += value }
+        }
+        #[kernel] fn same(mut y: DisjointSlice<u32>) { fill(0, &mut y); fill(0, &mut y) }
+        #[kernel] fn both(mut y: DisjointSlice<u32>) { fill(0, &mut y); fill(1, &mut y) }
+        #[kernel] fn either(mut y: DisjointSlice<u32>) { fill(threadIdx_x() as usize % 2, &mut y) }
+    """
+    kernels = entries(ptx_of(build(tmp_path, project(code))))
+    assert {name for name, ptx in kernels.items() if "crosswarp_agreed_tiles" in ptx} == {"both", "either"}

@@ -17,6 +17,8 @@ use crate::thread::{rank_in_block, threads_in_block};
 const BARRIER: u32 = 3;
 
 /// The tiles that the block's first thread is sharing. It is written outside the barriers, and read between them.
+/// `frontends/llvm/agreement.cpp` takes it out of a kernel that can share no others.
+#[cfg_attr(target_arch = "nvptx64", unsafe(export_name = "crosswarp_agreed_tiles"))]
 static mut AGREED: SharedArray<u64, 1> = SharedArray::UNINIT;
 
 unsafe extern "C" {
@@ -210,13 +212,11 @@ pub fn share<S: Shareable>(staged: S) -> S::Filled {
     wait(BARRIER);
     // SAFETY: see AGREED. If the first thread has returned, the count below falls short whatever is read.
     let (agrees, filled) = unsafe { (agreed.read_volatile() == identity, staged.write()) };
-    assert!(
-        wait_and_count(BARRIER, agrees) == threads_in_block(),
-        "a thread returned before its block filled a SharedTile, or filled another"
-    );
-    assert!(
-        threads_in_block() as usize >= S::threads(),
-        "the block has too few threads for its SharedTile: it needs ROWS * COLUMNS / EACH"
-    );
+    // One branch serves for both rules.
+    let has_enough = threads_in_block() as usize >= S::threads();
+    if wait_and_count(BARRIER, agrees) != if has_enough { threads_in_block() } else { u32::MAX } {
+        assert!(has_enough, "the block has too few threads for its SharedTile: it needs ROWS * COLUMNS / EACH");
+        panic!("a thread returned before its block filled a SharedTile, or filled another");
+    }
     filled
 }
