@@ -140,7 +140,7 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   for (llvm::Function* kernel : kernels) fold_agreement(*kernel);
   // Sinking a select below the bounds checks that guard its uses often lets it fold. An llvm.assume would pin it above.
   drop_assumptions(module);
-  machine.run(module, "function(sccp,adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");
+  machine.run(module, "function(mem2reg,sccp,adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");
   check_shuffles(module);
   pad_for_narrow_atomics(module);
   machine.run(module, "globaldce,verify");

@@ -21,7 +21,7 @@ using llvm::Instruction;
 using llvm::Value;
 
 enum LoadOperand : uint8_t { kSite, kTensor, kAxis, kSize, kIndex, kIsPadded };
-enum StoreOperand : uint8_t { kLineage, kPiece, kPieceAxis };
+enum StoreOperand : uint8_t { kLineage, kPiece, kPieceAxis, kIsPart };
 
 // For each load site: whether the launch checks its index in every kernel that contains it.
 using CheckedSites = std::map<int64_t, bool>;
@@ -103,6 +103,21 @@ int64_t index_of(const Value* index) {
   return name == "llvm.nvvm.read.ptx.sreg.ctaid.y" ? TileUse::kBlockY : TileUse::kComputed;
 }
 
+// Whether a load's index may depend on the piece's own along this axis. A strip's, or a piece's own load's, is unknown.
+bool may_follow_piece(const Value* index, int64_t axis) {
+  if (llvm::isa<llvm::Constant>(index)) return index_of(index) < 0;
+  llvm::SetVector<const Value*> reached;
+  reached.insert(index);
+  for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    const auto* instruction = llvm::dyn_cast<Instruction>(reached[next]);
+    if (instruction == nullptr) continue;
+    if (instruction->mayReadFromMemory() || callee_of(*instruction).ends_with(axis == 0 ? "ctaid.x" : "ctaid.y"))
+      return true;
+    reached.insert_range(instruction->operand_values());
+  }
+  return false;
+}
+
 // Whether a reduction's result flows into an atomic, which then combines the results of the blocks.
 bool reaches_atomic(const Instruction& result) {
   llvm::SetVector<const Value*> reached;
@@ -132,7 +147,8 @@ class Reader {
         add_lineage({.kind = TileUse::kPaired, .target = reductions++}, call);
       } else if (name == tile::kStore) {
         for (const llvm::Argument* piece : sources_of<llvm::Argument>(call.getOperand(kPiece))) {
-          add_lineage({TileUse::kStored, piece->getArgNo(), constant_at(call, kPieceAxis)}, call);
+          const auto kind = constant_at(call, kIsPart) != 0 ? TileUse::kRepeated : TileUse::kStored;
+          add_lineage({kind, piece->getArgNo(), constant_at(call, kPieceAxis)}, call);
         }
       }
     }
@@ -194,7 +210,7 @@ class Reader {
 
   // Adds a use for each load that the call's tile came from.
   void add_lineage(const TileUse& use, const Instruction& call) {
-    for (const CallInst* load : sources_of<CallInst>(call.getOperand(kLineage), use.kind != TileUse::kStored)) {
+    for (const CallInst* load : sources_of<CallInst>(call.getOperand(kLineage), use.kind < TileUse::kStored)) {
       if (callee_of(*load) == tile::kLoad) add(use, *load);
     }
   }
@@ -204,6 +220,9 @@ class Reader {
     use.size = constant_at(load, kSize);
     use.index = index_of(load.getOperand(kIndex));
     use.is_padded = constant_at(load, kIsPadded);
+    if (use.kind == TileUse::kRepeated &&
+        (use.is_padded == 2 || may_follow_piece(load.getOperand(kIndex), use.target_axis)))
+      return;
     for (const llvm::Argument* tensor : sources_of<llvm::Argument>(load.getOperand(kTensor), true)) {
       use.parameter = tensor->getArgNo();
       markers_.push_back(use.marker());

@@ -19,6 +19,7 @@ using llvm::CallInst;
 constexpr llvm::StringLiteral kLease = "crosswarp.tile.lease";
 constexpr llvm::StringLiteral kRelease = "crosswarp.tile.release";
 constexpr llvm::StringLiteral kStages = "crosswarp.tile.stages";
+constexpr llvm::StringLiteral kFlag = "crosswarp.tile.flag";
 constexpr llvm::StringLiteral kMap = "crosswarp.tile.map";
 constexpr llvm::StringLiteral kIsMade = "crosswarp.tile.is_made";
 constexpr llvm::StringLiteral kOrder = "crosswarp.tile.order";
@@ -82,9 +83,11 @@ class Leases {
       for (; at != nullptr && (callee_of(*at) != kRelease || at->getOperand(0) != calls_[lease]);
            at = at->getNextNode()) {
         if (at == calls_[lease] || llvm::isa<llvm::ReturnInst>(at)) {
-          fail("kernel " + kernel_.getName() + place_of(*calls_[lease]) +
-               ": the build cannot see that this Strip is dropped before the kernel returns or makes it again. Keep it "
-               "in a variable of its own");
+          fail(
+              "kernel " + kernel_.getName() + place_of(*calls_[lease]) +
+              ": the build cannot see that this Strip is dropped before the kernel returns or makes it again. Make it "
+              "in "
+              "one place, keep it in a variable of its own, and do not choose among strips or their tiles at run time");
         }
         if (callee_of(*at) != kLease) continue;
         const size_t other = llvm::find(calls_, at) - calls_.begin();
@@ -196,17 +199,40 @@ void add_maps(llvm::Function*& kernel, TileNeeds& needs) {
   }
 }
 
-// A tile points to its strip. In an `Option`, that pointer is either the strip's or undefined, and LLVM keeps the strip
-// in memory for as long as it must choose.
-void settle_pointers(llvm::Function& function) {
+// Has LLVM inline whatever these functions call with an address, which may be a strip's. Panics are left alone.
+void inline_borrowers(llvm::ArrayRef<llvm::Function*> callers) {
+  llvm::SetVector<llvm::Function*> reached(callers.begin(), callers.end());
+  for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    for (llvm::Instruction& instruction : llvm::instructions(reached[next])) {
+      const auto* call = llvm::dyn_cast<CallInst>(&instruction);
+      llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      if (callee == nullptr || callee->isDeclaration() || callee->doesNotReturn() ||
+          callee->hasFnAttribute(llvm::Attribute::NoInline) ||
+          llvm::none_of(callee->args(), [](const llvm::Argument& it) { return it.getType()->isPointerTy(); }))
+        continue;
+      callee->addFnAttr(llvm::Attribute::AlwaysInline);
+      reached.insert(callee);
+    }
+  }
+}
+
+// In an `Option`, a flag's address may also be undefined. LLVM keeps the flag in memory for as long as it must choose.
+void add_flags(llvm::Function& function) {
+  const std::vector<CallInst*> calls = requests_of(function, kFlag);
+  if (calls.empty()) return;
+  llvm::IRBuilder<> builder(&function.getEntryBlock().front());
+  for (CallInst* call : calls) call->replaceAllUsesWith(builder.CreateAlloca(builder.getInt8Ty()));
+  for (CallInst* call : calls) call->eraseFromParent();
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (!llvm::isa<llvm::PHINode>(instruction) || !instruction.getType()->isPointerTy()) continue;
+    if (!llvm::isa<llvm::PHINode, llvm::SelectInst>(instruction) || !instruction.getType()->isPointerTy()) continue;
     llvm::SetVector<llvm::Value*> reached;
     reached.insert(&instruction);
     for (size_t next = 0; next < reached.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
       if (auto* phi = llvm::dyn_cast<llvm::PHINode>(reached[next])) reached.insert_range(phi->operand_values());
+      if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(reached[next]))
+        reached.insert_range(llvm::drop_begin(choice->operand_values()));
     }
-    reached.remove_if(llvm::IsaPred<llvm::PHINode, llvm::UndefValue>);
+    reached.remove_if(llvm::IsaPred<llvm::PHINode, llvm::SelectInst, llvm::UndefValue>);
     auto* variable = reached.size() == 1 ? llvm::dyn_cast<llvm::AllocaInst>(reached.front()) : nullptr;
     if (variable != nullptr && variable->isStaticAlloca()) instruction.replaceAllUsesWith(variable);
   }
@@ -225,11 +251,11 @@ void inline_tile_code(llvm::Module& module, const Machine& machine) {
     has_tiles = true;
   }
   llvm::SetVector<llvm::Function*> reached;
-  for (const llvm::StringRef name : {kLease, kRelease, kStages, kMap, kIsMade, kOrder}) {
+  for (const llvm::StringRef name : {kLease, kRelease, kStages, kFlag, kMap, kIsMade, kOrder}) {
     llvm::Function* request = module.getFunction(name);
     if (request == nullptr) continue;
     reached.insert(request);
-    if (name == kLease || name == kRelease) {
+    if (name == kLease || name == kRelease || name == kFlag) {
       make_opaque(*request);
     } else {
       request->setDoesNotAccessMemory();
@@ -248,9 +274,9 @@ void inline_tile_code(llvm::Module& module, const Machine& machine) {
     }
   }
   if (!has_tiles) return;
+  if (module.getFunction(kFlag) != nullptr) inline_borrowers(reached.getArrayRef());
   // From the leaves up, so that what is copied for each slot is already small.
   machine.run(module, "function(sroa,simplifycfg),cgscc(inline,function(sroa,early-cse,simplifycfg))");
-  for (llvm::Function& function : module) settle_pointers(function);
 }
 
 std::vector<std::string> grant_tile_requests(llvm::Function*& kernel, int capability) {
@@ -258,6 +284,7 @@ std::vector<std::string> grant_tile_requests(llvm::Function*& kernel, int capabi
   uint64_t axes = 0;
   for (const CallInst* call : requests_of(*kernel, kOrder)) axes = std::max(axes, number_at(*call, 0));
   answer_all(*kernel, kOrder, needs.is_reordered ? axes : 0);
+  add_flags(*kernel);
   add_maps(kernel, needs);
   if (needs.shared_bytes == 0) return {};
   return {needs.marker()};

@@ -3,6 +3,7 @@
 //
 //   crosswarp.tile.lease(bytes, for_each_stage)  shared memory, aligned to 1024 bytes, until `release` of its address
 //   crosswarp.tile.stages()                      as many, up to 4, as leave room for all leases that are held at once
+//   crosswarp.tile.flag()                        a byte of the thread's own, which lasts as long as the kernel
 //   crosswarp.tile.map(tensor, rows, columns)    a tensor map with this box
 //   crosswarp.tile.is_made(the same)             whether the launch has made that map
 //   crosswarp.tile.order(axes)                   0 if no lease has stages, and otherwise the greatest `axes` asked with

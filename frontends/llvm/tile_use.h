@@ -18,6 +18,7 @@ struct TileUse {
     kGathered,  // The same, where an atomic then combines the results of the blocks.
     kPaired,    // Multiplied place by place with the other axes of the product numbered `target`.
     kStored,    // Along `target_axis` of the entry's parameter `target`.
+    kRepeated,  // The same, but as a part, by an index that is the same for all the pieces along that axis.
   };
 
   // Values of `index` that are not constants: a piece's index along its rows or columns, each index of a strip in turn,
@@ -32,9 +33,9 @@ struct TileUse {
   int64_t target_axis = 0;
   int64_t parameter = 0;  // The entry's parameter that holds the tensor's address.
   int64_t axis = 0;
-  int64_t size = 0;   // Of the tile.
-  int64_t index = 0;  // Counted in tiles.
-  int64_t is_padded = 0;
+  int64_t size = 0;       // Of the tile.
+  int64_t index = 0;      // Counted in tiles.
+  int64_t is_padded = 0;  // 2 if it is shifted too.
 
   std::string marker() const {
     std::string text = "tile";

@@ -44,12 +44,20 @@ class Checker {
   }
 
   std::vector<Assumption> assumptions() && {
+    for (const PassedTensor* piece : pieces_) {
+      if (piece->parameter->rank == pieces_.front()->parameter->rank) continue;
+      fail_at(piece->passed->where,
+              "{}: the pieces of {} and {} differ in their number of axes. Give the one with fewer a last axis of size "
+              "1, as in `[b, m, 1]`, and a piece such as Piece<T, R, 1, 3>",
+              request_.kernel, pieces_.front()->name(), piece->name());
+    }
     for (const TileUse& use : uses_) {
       if (is_reduction(use)) check_reduced(use);
       if (use.kind == TileUse::kStored && tensors_.at(use.target).extent(use.target_axis) != "1") refuse_unit_axis(use);
     }
     for (const TileUse& use : uses_) {
       if (use.kind == TileUse::kLoaded && use.is_padded == 0) check_exists(use);
+      if (use.kind == TileUse::kRepeated) check_repeated(use, tensors_.at(use.target));
       if (use.kind == TileUse::kPaired) check_paired(use);
       if (use.kind == TileUse::kStored) check_stored(use, tensors_.at(use.target));
     }
@@ -133,6 +141,15 @@ class Checker {
           formatted("a product pairs the {} of {} with the {} of {}: use as_group() if they may differ",
                     lines_along(use.axis), tensor_of(use).name(), lines_along(other.axis), tensor_of(other).name()));
     }
+  }
+
+  // Requires one piece to cover the axis, if every piece along it would store the same parts of a tensor as long.
+  void check_repeated(const TileUse& use, const PassedTensor& piece) {
+    if (extent_of(use) != piece.extent(use.target_axis) || extent_of(use) == "1") return;
+    require(formatted("{} <= {}", extent_of(use), tile_size(piece, use.target_axis)),
+            formatted("every block loads the same {} of {} for the parts of its piece of {}: count them from the "
+                      "piece's index, or use as_group() to repeat them",
+                      lines_along(use.axis), tensor_of(use).name(), piece.name()));
   }
 
   // Requires a loaded axis to suit the axis of the output that it is stored along.

@@ -58,10 +58,16 @@ Time BlockOrder::tick() {
 }
 
 // Whether the clock covers the access. Its threads are numbered across the grid: the block, then the agent.
-bool BlockOrder::is_known(Epoch epoch, const VectorClock& known) const {
+bool BlockOrder::is_known(Epoch epoch, uint32_t thread) const {
+  constexpr size_t kLookups = 4096;
+  const VectorClock& known = threads_[thread].known;
   if (known.empty()) return false;
   const uint64_t block = is_own(epoch) ? block_ : grid_.block_at(epoch.time());
-  return epoch.time() < known.time_of((block << kAgentBits) + epoch.agent());
+  const uint64_t agent = (block << kAgentBits) + epoch.agent();
+  if (lookups_.empty()) lookups_.resize(kLookups);
+  Lookup& last = lookups_[(epoch.agent() + (thread / kWarpSize * 512)) % kLookups];
+  if (last.agent != agent || !last.clock.is(known)) last = {known, agent, known.time_of(agent)};
+  return epoch.time() < last.time;
 }
 
 uint32_t BlockOrder::lanes_in(uint32_t warp) const {

@@ -53,7 +53,7 @@ class BlockOrder {
       if (epoch.time() < floor_ || epoch.agent() == thread) return true;
       if ((epoch.agent() ^ thread) < kWarpSize && epoch.time() < warp_floors_[thread / kWarpSize]) return true;
     }
-    return has_clocks_ && is_known(epoch, threads_[thread].known);
+    return has_clocks_ && is_known(epoch, thread);
   }
 
   // A warp operation has synchronised these lanes with each other.
@@ -96,8 +96,16 @@ class BlockOrder {
     std::array<Time, kWarpSize> arrivals{};
   };
 
+  // An answer of VectorClock::time_of. The lanes of a warp share a clock, and ask it of the same agents again and
+  // again.
+  struct Lookup {
+    VectorClock clock;
+    uint64_t agent = 0;
+    Time time = 0;
+  };
+
   VectorClock own_past(uint32_t thread);
-  bool is_known(Epoch epoch, const VectorClock& known) const;
+  bool is_known(Epoch epoch, uint32_t thread) const;
   uint32_t lanes_in(uint32_t warp) const;
   VectorClock of_threads(uint32_t first, unsigned level, Time time) const;
   void collect(Clocks& into, uint32_t warp, uint32_t lanes) const;
@@ -112,6 +120,7 @@ class BlockOrder {
   std::array<Time, kWarpSize> warp_floors_{};
   bool has_clocks_ = false;  // Else all of `threads_` are empty.
   std::vector<Clocks> threads_;
+  mutable std::vector<Lookup> lookups_;
   std::array<PendingBarrier, kBarriers> barriers_;
   Releases releases_;                     // To this block alone.
   std::array<VectorClock, 3> last_join_;  // Of `learn`: its two operands and their result.

@@ -84,11 +84,60 @@ def files(body, targets='"sm_80"'):
             "Swap across() and down()",
             id="strip the wrong way",
         ),
+        pytest.param(
+            "fn f<A: Operand<f32, 64, 64>>(a: A) -> f32 { a.slot(0) } f(sum);", "E0599", id="one thread's value"
+        ),
+        pytest.param("sum = sum.gather(Tile::splat(1));", "takes `rows.zip(columns)`", id="gather by one index"),
+        pytest.param("sum.row_sum().row_scan(f32::max);", "for a vector, use `scan`", id="row scan of a vector"),
         pytest.param("sum.reshape::<64, 32>();", "a reshape must keep the number of values", id="lossy reshape"),
     ],
 )
 def test_race_or_mistake_does_not_build(tmp_path, body, message):
     assert message in build_error(tmp_path, files(body))
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        'while let Some(a) = left.next() { sum = mma(a, right.next().expect("short"), sum) }',
+        "while let Some(new) = left.next().zip(right.next()).map(|(a, b)| mma(a, b, sum)) { sum = new }",
+        "let mut step = || sum = mma(left.next().unwrap(), right.next().unwrap(), sum); step(); (0..2).for_each(|_| step());",
+        LOOP + "while let Some(_) = a.across::<64, 64>(i, 9 + j..3).next() { panic!() }",
+    ],
+)
+def test_loop_over_strips_may_take_any_usual_form(tmp_path, loop):
+    kernel = cw.load(build(tmp_path, files(LEFT + RIGHT + loop))).k
+    assert kernel(np.ones((1, 150), "f2"), np.ones((150, 1), "f2"), np.zeros(1, np.uint32)).item() == 150
+
+
+def test_reduction_is_the_same_in_all_threads_whatever_they_put_in(tmp_path):
+    body = "sum += 1.0; if Tile::<u32, 1>::splat(threadIdx_x()).sum() == 0 { sum = sum.transpose() + 1.0 }"
+    kernel, x = cw.load(build(tmp_path, files(body))).k, np.ones((64, 64), "f2")
+    with cw.checking():
+        assert (kernel(x, x, np.zeros(1, np.uint32)) == 2).all()
+
+
+def test_parts_that_every_piece_would_repeat_are_refused(tmp_path):
+    body = "for part in 0..2 { y.store_part([0, part], x.load_padded::<1, 8>([y.index()[0], part], 0.0)) }"
+    parameters = "x: tile::View<f32>, mut y: tile::Piece<f32, 1, 16>"
+    project = kernel_k(parameters, body, "x: f32[m, n], y: out f32[m, n]", "partition = { y = [1, 16] }")
+    kernel, x = cw.load(build(tmp_path, project)).k, np.arange(34, dtype="f4").reshape(2, 17)
+    assert (kernel(x[:, :16].copy()) == x[:, :16]).all()
+    with pytest.raises(cw.ContractError, match="every block loads the same columns of x"):
+        kernel(x)
+
+
+def test_pieces_have_the_same_number_of_axes(tmp_path):
+    parameters = "mut y: tile::Piece<f32, 8, 8, 3>, mut z: tile::Piece<f32, 1, 8>"
+    body, keys = "y.store(0.0.into()); z.store(0.0.into());", "partition = { y = [1, 8, 8], z = [1, 8] }"
+    error = build_error(tmp_path, kernel_k(parameters, body, "y: out f32[b, m, 8], z: out f32[b, m]", keys))
+    assert "k: the pieces of y and z differ in their number of axes" in error
+
+
+def test_gather_from_a_matrix_needs_rows_and_columns(tmp_path):
+    kernel = cw.load(build(tmp_path, files("sum = a.gather(Tile::splat(0)).map(f16::to_f32);"))).k
+    with pytest.raises(cw.KernelError, match="k.rs:5: a gather from a tensor with several columns"):
+        kernel(np.ones((2, 2), "f2"), np.ones((2, 2), "f2"), np.zeros(1, np.uint32))
 
 
 def test_sides_of_different_depths_are_refused(tmp_path):

@@ -126,7 +126,9 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
                 self.set(slot & !slots, combine(self.get(slot & !slots), self.get(slot)));
             }
         });
-        if STEP == 1
+        // A single result may become a scalar, which must be the same in all threads even if their copies were not.
+        if N > 1
+            && STEP == 1
             && threads == 0
             && Layout::<R, C>::IN_RUNS == Layout::<N, 1>::IN_RUNS
             && !Layout::<R, C>::IN_FRAGMENTS

@@ -11,6 +11,7 @@ mod outline;
 mod piece;
 mod product;
 mod rearrange;
+mod ring;
 mod staged;
 mod strip;
 mod view;

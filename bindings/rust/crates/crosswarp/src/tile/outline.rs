@@ -11,9 +11,9 @@ unsafe extern "C" {
     pub safe fn is_outline() -> bool;
     /// The build numbers each `site`. In the kernel itself, this gives 0 if the launch has checked `index`.
     #[link_name = "crosswarp.tile.load"]
-    pub safe fn load(site: u32, tensor: *const (), axis: usize, size: usize, index: usize, is_padded: bool) -> u64;
+    pub safe fn load(site: u32, tensor: *const (), axis: usize, size: usize, index: usize, reach: Reach) -> u64;
     #[link_name = "crosswarp.tile.store"]
-    pub safe fn store(axis: u64, tensor: *const (), which: usize);
+    pub safe fn store(axis: u64, tensor: *const (), which: usize, is_part: bool);
     /// Gives a stand-in for the result.
     #[link_name = "crosswarp.tile.reduce"]
     pub safe fn reduce(axis: u64) -> u64;
@@ -30,6 +30,17 @@ unsafe extern "C" {
     safe fn closure(function: *const ());
 }
 
+/// Where a loaded tile may lie.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Reach {
+    /// At least partly in its tensor.
+    Inside,
+    Padded,
+    /// Anywhere, and not just where its index says.
+    Shifted,
+}
+
 /// For [`load`]: an index that is known only as the kernel runs.
 pub const COMPUTED: usize = usize::MAX;
 /// For [`load`]: each index of a strip in turn.
@@ -42,10 +53,10 @@ pub struct Lineage(pub [u64; 2]);
 impl Lineage {
     pub const NONE: Self = Self([0, 0]);
 
-    /// That of a tile which may lie outside its tensor.
+    /// That of a tile whose index needs no check.
     #[inline(always)]
-    pub fn padded<const R: usize, const C: usize>(tensor: *const (), index: [usize; 2]) -> Self {
-        Self([load(0, tensor, 0, R, index[0], true), load(0, tensor, 1, C, index[1], true)])
+    pub fn of<const R: usize, const C: usize>(tensor: *const (), index: [usize; 2], reach: Reach) -> Self {
+        Self([load(0, tensor, 0, R, index[0], reach), load(0, tensor, 1, C, index[1], reach)])
     }
 
     #[inline]

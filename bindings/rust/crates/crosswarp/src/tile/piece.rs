@@ -6,7 +6,7 @@ use core::panic::Location;
 use super::Tile;
 use super::exchange::meet;
 use super::layout::Layout;
-use super::outline::{self, Lineage, is_outline};
+use super::outline::{self, Lineage, Reach, is_outline};
 use super::view::Axes;
 use super::window::{Matrix, Window};
 use crate::parameter::{Element, Parameter};
@@ -48,7 +48,7 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
     #[inline(always)]
     pub fn load(&self, padding: T) -> Tile<T, R, C> {
         const { Layout::<R, C>::check() };
-        let lineage = Lineage::padded::<R, C>(self.address.cast(), self.index);
+        let lineage = Lineage::of::<R, C>(self.address.cast(), self.index, Reach::Padded);
         let window = Window::new(&self.matrix(), self.index);
         // Otherwise only this thread stores to its elements, but in `store_part`.
         let is_others = Layout::<R, C>::IS_REPEATED || window.is_striped();
@@ -59,8 +59,8 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
     /// Stores as much of `tile` as lies inside the output.
     #[inline(always)]
     pub fn store(&mut self, tile: Tile<T, R, C>) {
-        outline::store(tile.lineage.0[0], self.address.cast(), 0);
-        outline::store(tile.lineage.0[1], self.address.cast(), 1);
+        outline::store(tile.lineage.0[0], self.address.cast(), 0, false);
+        outline::store(tile.lineage.0[1], self.address.cast(), 1, false);
         // SAFETY: no other block has this index, and each position is always stored by the same thread.
         unsafe { Window::new(&self.matrix(), self.index).write(tile) }
     }
@@ -89,7 +89,7 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
         const { Layout::<H, W>::check() };
         let window = self.part(index);
         let along = |axis: usize, is_whole: bool| if is_whole { self.index[axis] } else { outline::COMPUTED };
-        let lineage = Lineage::padded::<H, W>(self.address.cast(), [along(0, H == R), along(1, W == C)]);
+        let lineage = Lineage::of::<H, W>(self.address.cast(), [along(0, H == R), along(1, W == C)], Reach::Padded);
         // SAFETY: all threads are here, and none stores.
         apart_if(true, || unsafe { window.read(lineage, padding) })
     }
@@ -103,8 +103,8 @@ impl<T: Element, const R: usize, const C: usize, const AXES: usize> Piece<'_, T,
     #[track_caller]
     pub fn store_part<const H: usize, const W: usize>(&mut self, index: [usize; 2], tile: Tile<T, H, W>) {
         let window = self.part(index);
-        outline::store(if H == R { tile.lineage.0[0] } else { 0 }, self.address.cast(), 0);
-        outline::store(if W == C { tile.lineage.0[1] } else { 0 }, self.address.cast(), 1);
+        outline::store(tile.lineage.0[0], self.address.cast(), 0, const { H != R });
+        outline::store(tile.lineage.0[1], self.address.cast(), 1, const { W != C });
         // SAFETY: it is inside this block's piece, and all threads are here, with the same window.
         apart_if(true, || unsafe { window.write(tile) });
     }

@@ -50,13 +50,27 @@ factors! {
 
 /// One side of a product, with `R` rows and `C` columns: a [`Tile`], or a [`Staged`] one.
 #[diagnostic::on_unimplemented(message = "`{Self}` is no tile of {R} by {C} `{T}`")]
-pub trait Operand<T: Element, const R: usize, const C: usize>: Held<T, R, C> {}
+pub trait Operand<T: Element, const R: usize, const C: usize>: Unlocked<T, R, C> {}
 
 impl<T: Element, const R: usize, const C: usize> Operand<T, R, C> for Tile<T, R, C> {}
 
 impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Operand<T, R, C>
     for Staged<'_, T, R, C, IS_TRANSPOSED>
 {
+}
+
+/// A bound brings its supertraits' methods into scope, so this one needs something that no other crate can make.
+pub struct Key(());
+
+pub trait Unlocked<T: Element, const R: usize, const C: usize>: Copy {
+    fn held(self, key: Key) -> impl Held<T, R, C>;
+}
+
+impl<H: Held<T, R, C>, T: Element, const R: usize, const C: usize> Unlocked<T, R, C> for H {
+    #[inline(always)]
+    fn held(self, _: Key) -> impl Held<T, R, C> {
+        self
+    }
 }
 
 /// Where an operand's values are.
@@ -157,7 +171,7 @@ pub fn mma<T: Factor, const M: usize, const K: usize, const N: usize>(
     b: impl Operand<T, K, N>,
     sum: Tile<T::Sum, M, N>,
 ) -> Tile<T::Sum, M, N> {
-    product::<T, M, K, N, false>(a, b, sum)
+    product::<T, M, K, N, false>(a.held(Key(())), b.held(Key(())), sum)
 }
 
 /// As [`mma`], but each factor may be rounded to 11 significant bits, so that the tensor cores can take it.
@@ -167,7 +181,7 @@ pub fn mma_tf32<const M: usize, const K: usize, const N: usize>(
     b: impl Operand<f32, K, N>,
     sum: Tile<f32, M, N>,
 ) -> Tile<f32, M, N> {
-    product::<f32, M, K, N, true>(a, b, sum)
+    product::<f32, M, K, N, true>(a.held(Key(())), b.held(Key(())), sum)
 }
 
 #[inline(always)]

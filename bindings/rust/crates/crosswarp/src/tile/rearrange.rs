@@ -18,6 +18,8 @@ pub trait Place: Sealed {}
 impl<P: Sealed> Place for P {}
 
 pub trait Sealed: Copy {
+    const IS_PAIR: bool = false;
+
     /// A negative index gives one that no tensor has.
     fn row_and_column(self) -> [usize; 2];
 }
@@ -40,6 +42,8 @@ macro_rules! indices {
 indices!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 impl<Row: Index, Column: Index> Sealed for (Row, Column) {
+    const IS_PAIR: bool = true;
+
     #[inline]
     fn row_and_column(self) -> [usize; 2] {
         [self.0.row_and_column()[0], self.1.row_and_column()[0]]
@@ -82,6 +86,7 @@ impl<T: Element, const R: usize, const C: usize> Tile<T, R, C> {
     #[inline(always)]
     #[track_caller]
     pub fn gather<P: Place, const H: usize, const W: usize>(self, places: Tile<P, H, W>) -> Tile<T, H, W> {
+        const { assert!(P::IS_PAIR || C == 1, "a gather from a tile with several columns takes `rows.zip(columns)`") };
         let location = Location::caller();
         self.stage(|staged| {
             Tile::from_slots(places.lineage, |slot| match places.get(slot).row_and_column() {
@@ -124,6 +129,7 @@ impl<T: Element, const R: usize, const C: usize> Tile<T, R, C> {
     /// A [`scan`](Self::scan) of each row, from the left. `x.row_scan(|a, b| a + b)` gives running sums.
     #[inline(always)]
     pub fn row_scan(self, combine: impl Fn(T, T) -> T) -> Self {
+        const { assert!(C > 1, "each row of this tile has one value: for a vector, use `scan`") };
         outline::reduce(self.lineage.0[1]);
         self.scan_lines(C, 1, combine)
     }

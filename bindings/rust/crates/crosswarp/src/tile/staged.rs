@@ -2,11 +2,12 @@
 
 use core::marker::PhantomData;
 
+use super::Tile;
 use super::exchange::meet;
 use super::layout::{Layout, least};
 use super::outline::{self, Lineage, is_outline};
+use super::ring::Ring;
 use super::window::write_aligned;
-use super::{Strip, Tile};
 use crate::parameter::Element;
 use crate::target::{asm, capability};
 
@@ -103,8 +104,8 @@ impl<T, const R: usize, const C: usize> Panels<T, R, C> {
 pub struct Staged<'a, T, const R: usize, const C: usize, const IS_TRANSPOSED: bool = false> {
     pub(super) address: *mut u8,
     pub(super) lineage: Lineage,
-    /// The strip that it is borrowed from, or null.
-    strip: *const (),
+    /// Of the strip that it is borrowed from.
+    ring: Option<Ring<T>>,
     borrow: PhantomData<&'a [T]>,
 }
 
@@ -112,32 +113,23 @@ impl<'a, T: Element, const R: usize, const C: usize> Staged<'a, T, R, C> {
     /// # Safety
     /// `address` holds `Panels<T, R, C>`, which nothing writes during `'a`.
     #[inline(always)]
-    pub(super) unsafe fn new(address: *mut u8, lineage: Lineage, strip: Option<&'a Strip<T, R, C>>) -> Self {
-        let strip = strip.map_or(core::ptr::null(), |strip| (&raw const *strip).cast());
-        Self { address, lineage, strip, borrow: PhantomData }
+    pub(super) unsafe fn new(address: *mut u8, lineage: Lineage, ring: Option<Ring<T>>) -> Self {
+        Self { address, lineage, ring, borrow: PhantomData }
     }
 
     /// Its rows as columns. Nothing moves.
     #[inline(always)]
     pub fn transpose(self) -> Staged<'a, T, C, R, true> {
-        Staged { address: self.address, lineage: self.lineage.transposed(), strip: self.strip, borrow: PhantomData }
+        Staged { address: self.address, lineage: self.lineage.transposed(), ring: self.ring, borrow: PhantomData }
     }
 }
 
 impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Staged<'_, T, R, C, IS_TRANSPOSED> {
-    /// See [`Strip::refill`].
+    /// See [`Ring::refill`].
     #[inline(always)]
     pub(super) fn refill(&self) {
-        if self.strip.is_null() || is_outline() {
-            return;
-        }
-        // SAFETY: it is borrowed, and has the shape in which this is stored.
-        unsafe {
-            if const { IS_TRANSPOSED } {
-                (*self.strip.cast::<Strip<T, C, R>>()).refill();
-            } else {
-                (*self.strip.cast::<Strip<T, R, C>>()).refill();
-            }
+        if let (Some(ring), false) = (&self.ring, is_outline()) {
+            if const { IS_TRANSPOSED } { ring.refill::<C, R>() } else { ring.refill::<R, C>() }
         }
     }
 

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::panic::Location;
 
 use super::layout::Layout;
-use super::outline::{self, Lineage, is_outline};
+use super::outline::{self, Lineage, Reach, is_outline};
 use super::window::{Matrix, Window};
 use super::{Place, Tile};
 use crate::parameter::{Element, Parameter};
@@ -110,7 +110,7 @@ impl<T: Element> View<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn require_tile(&self, axis: usize, size: usize, index: usize) -> u64 {
-        let lineage = outline::load(0, self.source.tensor, axis, size, index, false);
+        let lineage = outline::load(0, self.source.tensor, axis, size, index, Reach::Inside);
         // An empty axis has one tile, so that a sum along it is 0.
         if !is_outline() && lineage != 0 && index != 0 && index.saturating_mul(size) >= self.axes.shape[axis] {
             stop("this tile is wholly outside its tensor; `load_padded` takes any index", Location::caller());
@@ -135,7 +135,7 @@ impl<T: Element> View<'_, T> {
     #[inline(always)]
     pub fn load_padded<const R: usize, const C: usize>(&self, index: [usize; 2], padding: T) -> Tile<T, R, C> {
         const { Layout::<R, C>::check() };
-        let lineage = Lineage::padded::<R, C>(self.source.tensor, index);
+        let lineage = Lineage::of::<R, C>(self.source.tensor, index, Reach::Padded);
         // SAFETY: nothing writes this tensor.
         unsafe { Window::new(&self.matrix(), index).read(lineage, padding) }
     }
@@ -153,7 +153,7 @@ impl<T: Element> View<'_, T> {
         let along = |axis: usize, size: usize, offset: usize| {
             index[axis].checked_mul(size)?.checked_add(offset)?.checked_add_signed(by[axis])
         };
-        Tile::from_slots(Lineage::padded::<R, C>(self.source.tensor, index), |slot| {
+        Tile::from_slots(Lineage::of::<R, C>(self.source.tensor, index, Reach::Shifted), |slot| {
             let [row, column] = Layout::<R, C>::place(slot);
             along(0, R, row).zip(along(1, C, column)).and_then(|place| self.get(place.into())).unwrap_or(padding)
         })
@@ -167,6 +167,14 @@ impl<T: Element> View<'_, T> {
         is_inside.then(|| unsafe { self.matrix().element(place).read() })
     }
 
+    #[inline]
+    #[track_caller]
+    fn require_places<P: Place>(&self) {
+        if !P::IS_PAIR && self.axes.shape[1] > 1 {
+            stop("a gather from a tensor with several columns takes `rows.zip(columns)`", Location::caller());
+        }
+    }
+
     /// The element at each of `places`: an index into a vector, or a pair of a row and a column.
     ///
     /// # Panics
@@ -174,6 +182,7 @@ impl<T: Element> View<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub fn gather<P: Place, const R: usize, const C: usize>(&self, places: Tile<P, R, C>) -> Tile<T, R, C> {
+        self.require_places::<P>();
         let location = Location::caller();
         Tile::from_slots(places.lineage, |slot| {
             let element = self.get(places.get(slot).row_and_column());
@@ -185,11 +194,13 @@ impl<T: Element> View<'_, T> {
 
     /// As [`gather`](Self::gather), but a place outside the tensor, or a negative one, gives `padding`.
     #[inline(always)]
+    #[track_caller]
     pub fn gather_padded<P: Place, const R: usize, const C: usize>(
         &self,
         places: Tile<P, R, C>,
         padding: T,
     ) -> Tile<T, R, C> {
+        self.require_places::<P>();
         Tile::from_slots(places.lineage, |slot| self.get(places.get(slot).row_and_column()).unwrap_or(padding))
     }
 
