@@ -35,8 +35,8 @@ fn attention<const D: usize>(q: View<f16, 4>, k: View<f16, 4>, v: View<f16, 4>, 
         let new_peak = peak.zip(scores.row_max() * scale).map(|(old, new)| old.max(new));
         let weights = scores.zip(new_peak.per_row()).map(|(score, peak)| score.mul_add(scale, -peak).exp2());
         let decay = (peak - new_peak).map(f32::exp2);
-        result = mma(weights.map(f16::from_f32), values.next().unwrap(), result * decay.per_row());
         (peak, total) = (new_peak, total * decay + weights.row_sum());
+        result = mma(weights.map(f16::from_f32), values.next().unwrap(), result * decay.per_row());
     }
     o.store((result * (1.0 / total).per_row()).map(f16::from_f32));
 }

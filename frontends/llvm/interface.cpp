@@ -136,6 +136,7 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   for (llvm::Function*& kernel : kernels) {
     for (const std::string& marker : grant_tile_requests(kernel, job.capability)) put(sink, kernel->getName(), marker);
   }
+  for (llvm::Function& function : module) drop_unread_variables(function);
   number_warp_sites(module);
   for (llvm::Function* kernel : kernels) fold_agreement(*kernel);
   // Sinking a select below the bounds checks that guard its uses often lets it fold. An llvm.assume would pin it above.

@@ -317,6 +317,31 @@ void ask_for_formatting_stack(llvm::Module& module) {
       .CreateLoad(type->getElementType(), variable, true);
 }
 
+void drop_unread_variables(llvm::Function& function) {
+  llvm::SmallPtrSet<const llvm::Value*, 16> read;
+  std::vector<llvm::MemTransferInst*> copies;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction); copy != nullptr && !copy->isVolatile()) {
+      copies.push_back(copy);
+    } else if (!llvm::isa<llvm::GetElementPtrInst>(instruction) && !instruction.isLifetimeStartOrEnd()) {
+      for (const llvm::Value* operand : instruction.operand_values())
+        read.insert(llvm::getUnderlyingObject(operand, 0));
+    }
+  }
+  const auto matters = [&](const llvm::MemTransferInst* copy) {
+    const llvm::Value* written = llvm::getUnderlyingObject(copy->getRawDest(), 0);
+    return !llvm::isa<llvm::AllocaInst>(written) || read.contains(written);
+  };
+  const auto spreads = [&](const llvm::MemTransferInst* copy) {
+    return matters(copy) && read.insert(llvm::getUnderlyingObject(copy->getRawSource(), 0)).second;
+  };
+  while (llvm::count_if(copies, spreads) > 0) {
+  }
+  for (llvm::MemTransferInst* copy : copies) {
+    if (!matters(copy)) copy->eraseFromParent();
+  }
+}
+
 void drop_assumptions(llvm::Module& module) {
   llvm::Function* assume = llvm::Intrinsic::getDeclarationIfExists(&module, llvm::Intrinsic::assume);
   while (assume != nullptr && !assume->use_empty()) llvm::cast<llvm::CallInst>(assume->user_back())->eraseFromParent();

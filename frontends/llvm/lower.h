@@ -85,6 +85,10 @@ void bound_formatting(llvm::Function& kernel);
 // `core::fmt` calls through pointers, so ptxas cannot size its stack. This adds kPanicStackVariable, with an estimate.
 void ask_for_formatting_stack(llvm::Module& module);
 
+// Deletes the copies between local variables that nothing else reads. The unused slots of a tile that goes round a
+// loop are such, and LLVM would copy them byte by byte.
+void drop_unread_variables(llvm::Function& function);
+
 // Deletes every call of llvm.assume.
 void drop_assumptions(llvm::Module& module);
 

@@ -79,6 +79,13 @@ def test_sides_in_registers_are_added_to_what_was_there(products, device, shape)
     assert_product(c - 1, a, b)
 
 
+def test_registers_that_every_step_reads_are_kept(products, device):
+    a, b, c = factor(128, 64).contiguous(), factor(320, 64).contiguous(), factor(128, 64).float()
+    expected = c.double() + (a.double() @ b.double().T + c.repeat(1, 5)) @ b.double()
+    products.chained(a, b, c)
+    assert torch.equal(c.double(), expected)
+
+
 def test_tf32_of_a_batch_with_itself(products, device):
     x = factor(2, 35, 100, dtype=torch.float32).contiguous()
     assert_product(products.gram(x), x.flatten(0, 1), x.flatten(0, 1).T)
@@ -94,4 +101,4 @@ def test_strip_may_start_anywhere_skip_tiles_and_be_left_early(products, device,
 
 def test_strip_past_its_tensor_panics(products):
     with pytest.raises(cw.KernelError, match=r"products.rs:\d+: this range of tiles is no part of its tensor"):
-        products.some(torch.zeros(8, 80, dtype=torch.int32), 21, 0)
+        products.some(torch.zeros(8, 80, dtype=torch.int32), 1, 20)

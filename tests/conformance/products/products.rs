@@ -90,7 +90,7 @@ fn gram(x: View<f32>, mut c: Piece<f32, 32, 64>) {
 fn some(x: View<i32>, first: usize, count: usize, mut y: Piece<i32, 8>) {
     let mut total = Tile::<_, 8, 4>::splat(0);
     for _ in 0..1 + count.min(1) {
-        let mut strip = x.across(y.index()[0], first..);
+        let mut strip = x.across(y.index()[0], first..(first + count).max(20));
         for step in 0..count {
             let tile = strip.next().unwrap();
             if step % 3 != 1 {
@@ -99,4 +99,16 @@ fn some(x: View<i32>, first: usize, count: usize, mut y: Piece<i32, 8>) {
         }
     }
     y.store(total.row_sum());
+}
+
+/// A left side and a first sum that are the same at every step, as attention's queries are.
+#[kernel]
+#[launch_contract(signature = "chained(a: f16[128, 64], b: f16[k, 64], c: inout f32[128, 64])", partition = { c = [128, 64] })]
+fn chained(a: View<f16>, b: View<f16>, mut c: Piece<f32, 128, 64>) {
+    let (a, first) = (a.load::<128, 64>([0, 0], f16::ZERO), c.load(0.0));
+    let (mut b, mut sum) = (b.down::<64, 64>(.., 0), first);
+    while let Some(b) = b.next() {
+        sum = mma(mma(a, b.transpose(), first.as_group()).map(f16::from_f32), b, sum);
+    }
+    c.store(sum);
 }

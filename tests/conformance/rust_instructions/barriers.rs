@@ -112,12 +112,13 @@ fn neighbours(y: *mut u32) {
         barrier_cluster_wait();
         fence_proxy_async_generic_acquire_shared_cluster_cluster();
         let token = mbarrier_arrive_expect_tx(ready, 1, 0);
-        let is_early = mbarrier_try_wait(ready, token);
+        // Only a branch keeps the relaxed arrival below from overtaking this.
+        assert!(!mbarrier_try_wait(ready, token));
         barrier_cluster_arrive_relaxed_aligned();
         barrier_cluster_wait();
         mbarrier_arrive_remote(ready, next);
         mbarrier_wait_parity(ready, 1);
-        store_row(y, [first, second, third, is_early.into()]);
+        store_row(y, [first, second, third, 0]);
     }
     this_cluster().sync();
 }
