@@ -1,5 +1,6 @@
 #include "frontends/llvm/agreement.h"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
@@ -22,6 +23,27 @@ llvm::Value* computed_again(llvm::Value* value, llvm::Instruction& before) {
   for (llvm::Use& operand : copy->operands()) operand = computed_again(operand, before);
   copy->insertBefore(before.getIterator());
   return copy;
+}
+
+constexpr llvm::StringLiteral kCounter = "crosswarp_count_agreeing";
+
+bool is_counting_barrier(const llvm::Instruction& instruction) {
+  constexpr uint64_t kTileBarrier = 3;
+  if (callee_of(instruction) != "llvm.nvvm.barrier.cta.red.popc.all") return false;
+  const auto* barrier = llvm::dyn_cast<llvm::ConstantInt>(instruction.getOperand(0));
+  return barrier != nullptr && barrier->equalsInt(kTileBarrier);
+}
+
+// A function that does what `barrier` does, and takes the same arguments.
+llvm::Function* counter_like(llvm::CallInst& barrier) {
+  llvm::Module& module = *barrier.getModule();
+  if (llvm::Function* made = module.getFunction(kCounter)) return made;
+  auto* counter = llvm::Function::Create(barrier.getFunctionType(), llvm::Function::InternalLinkage, kCounter, module);
+  counter->addFnAttr(llvm::Attribute::NoInline);
+  counter->setConvergent();
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", counter));
+  builder.CreateRet(builder.CreateCall(barrier.getCalledFunction(), {barrier.getArgOperand(0), counter->getArg(1)}));
+  return counter;
 }
 
 }  // namespace
@@ -47,6 +69,19 @@ void fold_agreement(llvm::Function& kernel) {
   for (llvm::Instruction* access : accesses) {
     if (llvm::isa<llvm::LoadInst>(access)) access->replaceAllUsesWith(computed_again(identity, *access));
     access->eraseFromParent();
+  }
+}
+
+void merge_counting_barriers(llvm::Function& kernel) {
+  std::vector<llvm::CallInst*> barriers;
+  for (const llvm::Function* reached : functions_reached_from(kernel)) {
+    for (llvm::Instruction& instruction : llvm::instructions(kernel.getParent()->getFunction(reached->getName()))) {
+      if (is_counting_barrier(instruction)) barriers.push_back(llvm::cast<llvm::CallInst>(&instruction));
+    }
+  }
+  if (barriers.size() < 2) return;
+  for (llvm::CallInst* barrier : barriers) {
+    if (barrier->getFunction()->getName() != kCounter) barrier->setCalledFunction(counter_like(*barrier));
   }
 }
 

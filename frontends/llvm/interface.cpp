@@ -138,7 +138,10 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   }
   for (llvm::Function& function : module) drop_unread_variables(function);
   number_warp_sites(module);
-  for (llvm::Function* kernel : kernels) fold_agreement(*kernel);
+  for (llvm::Function* kernel : kernels) {
+    fold_agreement(*kernel);
+    merge_counting_barriers(*kernel);
+  }
   // Sinking a select below the bounds checks that guard its uses often lets it fold. An llvm.assume would pin it above.
   drop_assumptions(module);
   machine.run(module, "function(mem2reg,sccp,adce,sink,correlated-propagation,instcombine<no-verify-fixpoint>)");

@@ -11,16 +11,27 @@ from support.layout import PACKAGES
 
 PACKAGE = PACKAGES / "rust_data.cwk"
 # A panic loses a GPU's context, so it needs a process of its own.
-ASTRAY = """
+APART = """
 import sys
+import numpy as np
 import crosswarp as cw
 
-y = cw.Tensor.allocate([1], "u32", sys.argv[2])
+package, device, kernel, dtype, size, *numbers = sys.argv[1:]
+y, host = cw.Tensor.allocate([int(size)], dtype, device), np.empty(int(size), {"u32": "u4", "i64": "i8"}[dtype])
 try:
-    cw.load(sys.argv[1]).astray(*map(int, sys.argv[3:]), y=y).copy_to_host(bytearray(4))
+    cw.load(package)[kernel](*map(int, numbers), y=y).copy_to_host(host)
+    print(host.tolist())
 except cw.KernelError as error:
     print(error)
 """
+
+
+def printed_by(*words):
+    """The output `y` of a kernel, or its error."""
+    command = [sys.executable, "-c", APART, PACKAGE, *map(str, words)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -41,15 +52,14 @@ def test_tile_is_filled_from_itself_by_a_block_of_any_shape(data, device, width,
     assert y.tolist() == (10 * (4 - rows % 5 if rounds % 2 else rows % 5) + columns % 7 + rounds).tolist()
 
 
-def test_threads_may_share_the_same_tiles_from_different_places(data, device):
-    assert data.mixed(y=torch.empty(40, dtype=torch.int64)).tolist()[::-1] == [
-        2 + 990 * i if i % 2 else 1 + 1010 * i for i in range(40)
-    ]
+def test_threads_may_share_the_same_tiles_from_different_places(device):
+    wanted = [2 + 990 * i if i % 2 else 1 + 1010 * i for i in reversed(range(40))]
+    assert printed_by(device, "mixed", "i64", 40) == str(wanted)
 
 
 @pytest.mark.parametrize("depth", [0, 3])
-def test_fills_may_nest(data, device, depth):
-    assert data.nested(depth, y=unsigned(32)).tolist() == [(i + depth + 1) % 32 for i in range(32)]
+def test_fills_may_nest(device, depth):
+    assert printed_by(device, "nested", "u32", 32, depth) == str([(i + depth + 1) % 32 for i in range(32)])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 8), (9, 21)])
@@ -71,10 +81,9 @@ def test_loaded_tile_has_a_halo_past_every_edge(data, device, shape):
     ],
 )
 def test_tile_that_is_not_whole_is_never_read(device, fault, thread, threads, message):
-    command = [sys.executable, "-c", ASTRAY, PACKAGE, device, str(fault), str(thread), str(threads)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert "panicked at sharing.rs:" in result.stdout, result.stderr
-    assert message in result.stdout
+    error = printed_by(device, "astray", "u32", 1, fault, thread, threads)
+    assert "panicked at sharing.rs:" in error
+    assert message in error
 
 
 @pytest.mark.parametrize("n", [0, 1, 24, 100])

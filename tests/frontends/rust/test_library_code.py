@@ -122,3 +122,5 @@ def test_block_agrees_on_its_tiles_only_where_it_has_a_choice(tmp_path):
     """
     kernels = entries(ptx_of(build(tmp_path, project(code))))
     assert {name for name, ptx in kernels.items() if "crosswarp_agreed_tiles" in ptx} == {"both", "either"}
+    # Lanes of a warp that come from different places must meet at one instruction.
+    assert {name for name, ptx in kernels.items() if "barrier.red" in ptx} == {"either"}
