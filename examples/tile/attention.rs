@@ -2,6 +2,7 @@
 
 use core::f32::consts::LOG2_E;
 
+use crosswarp::float::ex2_approx_ftz_f32 as exp2;
 use crosswarp::tile::{Piece, Tile, View, mma};
 use crosswarp::{Float, f16, kernel, launch_contract};
 
@@ -33,8 +34,8 @@ fn attention<const D: usize>(q: View<f16, 4>, k: View<f16, 4>, v: View<f16, 4>, 
             scores = Tile::from_fn(|row, column| column <= row).select(scores, f32::NEG_INFINITY);
         }
         let new_peak = peak.zip(scores.row_max() * scale).map(|(old, new)| old.max(new));
-        let weights = scores.zip(new_peak.per_row()).map(|(score, peak)| score.mul_add(scale, -peak).exp2());
-        let decay = (peak - new_peak).map(f32::exp2);
+        let weights = scores.zip(new_peak.per_row()).map(|(score, peak)| exp2(score.mul_add(scale, -peak)));
+        let decay = (peak - new_peak).map(exp2);
         (peak, total) = (new_peak, total * decay + weights.row_sum());
         result = mma(weights.map(f16::from_f32), values.next().unwrap(), result * decay.per_row());
     }

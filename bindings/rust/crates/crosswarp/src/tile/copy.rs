@@ -11,7 +11,7 @@ use crate::parameter::Element;
 use crate::target::{asm, capability, shared_address};
 
 /// Whether the target has `cp.async` and `mbarrier`.
-#[inline(always)]
+#[inline]
 pub fn is_asynchronous() -> bool {
     capability() >= 80
 }
@@ -21,19 +21,19 @@ pub fn is_asynchronous() -> bool {
 pub struct Signal(pub u32);
 
 impl Signal {
-    #[inline(always)]
+    #[inline]
     pub unsafe fn init(self, count: u32) {
         // SAFETY: the caller's.
         unsafe { asm!("memory", ["mbarrier.init.shared.b64 [%0], %1;"], "r" at: u32 = self.0, "r" count: u32 = count) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub unsafe fn invalidate(self) {
         // SAFETY: the caller's.
         unsafe { asm!("memory", ["mbarrier.inval.shared.b64 [%0];"], "r" at: u32 = self.0) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub unsafe fn arrive(self) {
         // SAFETY: the caller's.
         unsafe {
@@ -42,7 +42,7 @@ impl Signal {
     }
 
     /// Waits until the phase with this parity has ended.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn wait(self, parity: u32) {
         macro_rules! test {
             ($name:literal, $result:ident) => {
@@ -59,7 +59,7 @@ impl Signal {
 }
 
 /// Whether the launch has made a tensor map with which TMA can copy the panels of this matrix's tiles, and where it is.
-#[inline(always)]
+#[inline]
 pub fn map_of<T, const R: usize, const C: usize>(matrix: &Matrix<T>, source: &Source) -> (bool, *const u8) {
     // `frontends/llvm/tile_resources.h` is the other side.
     unsafe extern "C" {
@@ -78,7 +78,7 @@ pub fn map_of<T, const R: usize, const C: usize>(matrix: &Matrix<T>, source: &So
 }
 
 /// Whether this is the one lane of its warp that is chosen. ptxas then knows that no other is here.
-#[inline(always)]
+#[inline]
 pub fn is_elected() -> bool {
     let mut result = 0;
     // SAFETY: tile code runs in whole warps.
@@ -92,7 +92,7 @@ pub fn is_elected() -> bool {
 ///
 /// # Safety
 /// `map` is from `map_of`. Nothing else touches the panels at `to` until `full`'s phase ends.
-#[inline(always)]
+#[inline]
 pub unsafe fn by_map<T, const R: usize, const C: usize>(
     map: *const u8,
     source: &Source,
@@ -131,7 +131,7 @@ pub unsafe fn by_map<T, const R: usize, const C: usize>(
 ///
 /// # Safety
 /// Nothing writes `tile`, and nothing else touches the panels at `to` until all threads' shares are there.
-#[inline(always)]
+#[inline]
 pub unsafe fn by_threads<T: Element, const R: usize, const C: usize>(tile: Matrix<T>, to: *mut u8, full: Signal) {
     let pitch = (tile.strides[0] as usize).wrapping_mul(size_of::<T>());
     let is_aligned = |bytes: usize| tile.strides[1] == 1 && (tile.address.addr() | pitch) % bytes == 0;
@@ -153,7 +153,7 @@ pub unsafe fn by_threads<T: Element, const R: usize, const C: usize>(tile: Matri
 
 /// The thread's index, hidden from the optimisers. They would otherwise unroll these copies, and keep every address of
 /// each kind in a register throughout the caller's loop.
-#[inline(always)]
+#[inline]
 fn hidden_thread() -> u32 {
     let mut index = 0;
     // SAFETY: it only reads a register.
@@ -163,7 +163,7 @@ fn hidden_thread() -> u32 {
 
 /// Calls `visit` with the row, the column and the address of this thread's first element in each round, where a round
 /// takes `each` neighbours for every thread, `times` times.
-#[inline(always)]
+#[inline]
 fn in_rounds<T: Element, const R: usize, const C: usize>(
     tile: &Matrix<T>,
     each: usize,
@@ -180,7 +180,7 @@ fn in_rounds<T: Element, const R: usize, const C: usize>(
     }
 }
 
-#[inline(always)]
+#[inline]
 unsafe fn in_chunks<T: Element, const R: usize, const C: usize, const BYTES: usize>(tile: Matrix<T>, to: *mut u8) {
     let length = greatest(BYTES / size_of::<T>(), 1);
     in_rounds::<T, R, C>(&Matrix { strides: [tile.strides[0], 1], ..tile }, length, 1, |[row, column], from| {
@@ -205,9 +205,12 @@ unsafe extern "C" {
 }
 
 /// Several loads go before the first store, so that their latencies overlap.
-#[inline(always)]
+#[inline]
 unsafe fn in_elements<T: Element, const R: usize, const C: usize>(tile: Matrix<T>, to: *mut u8) {
-    const BATCH: usize = 8;
+    const BATCH: usize = 16;
+    let mut tile = tile;
+    // SAFETY: it does nothing, but hides them as `hidden_thread` does.
+    unsafe { asm!("volatile", [""], "+l*2" strides: &mut [isize; 2] = &mut tile.strides) };
     in_rounds::<T, R, C>(&tile, 1, BATCH, |start, first| {
         let by = |number: usize| [number * THREADS / C, number * THREADS % C];
         let room = [0, 1].map(|axis| (tile.shape[axis] as u32).saturating_sub(start[axis] as u32) as usize);

@@ -121,9 +121,12 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
             assert!(R * C <= 16384 || size_of::<T>() <= 4, "a reduction of 8-byte numbers takes at most 16384 values");
         }
 
-        Layout::<R, C>::each_slot(|slot| {
+        // As a tree, from the last slot down, so that few steps wait for each other.
+        Layout::<R, C>::each_slot(|step| {
+            let slot = Layout::<R, C>::SLOTS - 1 - step;
             if slot & slots != 0 {
-                self.set(slot & !slots, combine(self.get(slot & !slots), self.get(slot)));
+                let parent = slot ^ 1 << (slot & slots).trailing_zeros();
+                self.set(parent, combine(self.get(parent), self.get(slot)));
             }
         });
         // A single result may become a scalar, which must be the same in all threads even if their copies were not.

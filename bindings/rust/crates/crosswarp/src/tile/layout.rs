@@ -163,8 +163,9 @@ impl<const R: usize, const C: usize> Layout<R, C> {
     /// The row and the column.
     #[inline]
     pub fn place(slot: usize) -> [usize; 2] {
-        let (start, offset) = (Self::start(), Self::offset_of(slot));
-        [start / C + offset / C, start % C + offset % C]
+        // In 32 bits, so that LLVM compares them in as few.
+        let (start, offset, width) = (Self::start() as u32, Self::offset_of(slot) as u32, C as u32);
+        [(start / width + offset / width) as usize, (start % width + offset % width) as usize]
     }
 
     /// Whether this thread is the first to hold its values. For each position, exactly one thread is.
@@ -173,7 +174,7 @@ impl<const R: usize, const C: usize> Layout<R, C> {
         thread() & !Self::HOLDERS == 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn each_slot(visit: impl FnMut(usize)) {
         if !is_outline() {
             unrolled!(Self::SLOTS, visit);

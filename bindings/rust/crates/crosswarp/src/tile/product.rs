@@ -67,7 +67,7 @@ pub trait Unlocked<T: Element, const R: usize, const C: usize>: Copy {
 }
 
 impl<H: Held<T, R, C>, T: Element, const R: usize, const C: usize> Unlocked<T, R, C> for H {
-    #[inline(always)]
+    #[inline]
     fn held(self, _: Key) -> impl Held<T, R, C> {
         self
     }
@@ -100,12 +100,12 @@ impl<T: Element, const R: usize, const C: usize> Held<T, R, C> for Tile<T, R, C>
     const IS_STAGED: bool = false;
     const IS_TRANSPOSED: bool = false;
 
-    #[inline(always)]
+    #[inline]
     fn lineage(&self) -> Lineage {
         self.lineage
     }
 
-    #[inline(always)]
+    #[inline]
     fn panels(&self) -> *mut u8 {
         core::ptr::null_mut()
     }
@@ -114,12 +114,12 @@ impl<T: Element, const R: usize, const C: usize> Held<T, R, C> for Tile<T, R, C>
         unreachable!()
     }
 
-    #[inline(always)]
+    #[inline]
     fn slot(&self, slot: usize) -> T {
         self.get(slot)
     }
 
-    #[inline(always)]
+    #[inline]
     fn staged(self, work: impl Work<T, R, C>) {
         self.stage(|staged| work.run(staged));
     }
@@ -131,12 +131,12 @@ impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Held
     const IS_STAGED: bool = true;
     const IS_TRANSPOSED: bool = IS_TRANSPOSED;
 
-    #[inline(always)]
+    #[inline]
     fn lineage(&self) -> Lineage {
         self.lineage
     }
 
-    #[inline(always)]
+    #[inline]
     fn panels(&self) -> *mut u8 {
         self.address
     }
@@ -150,12 +150,12 @@ impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Held
         unreachable!()
     }
 
-    #[inline(always)]
+    #[inline]
     fn refill(&self) {
         Staged::refill(self);
     }
 
-    #[inline(always)]
+    #[inline]
     fn staged(self, work: impl Work<T, R, C>) {
         work.run(self);
     }
@@ -165,7 +165,7 @@ impl<T: Element, const R: usize, const C: usize, const IS_TRANSPOSED: bool> Held
 ///
 /// With `f16` or `bf16`, and sizes of 16 or more, it runs on the tensor cores. Otherwise each product is added by one
 /// fused multiply-add, in the order of `K`. Integers wrap.
-#[inline(always)]
+#[inline]
 pub fn mma<T: Factor, const M: usize, const K: usize, const N: usize>(
     a: impl Operand<T, M, K>,
     b: impl Operand<T, K, N>,
@@ -175,7 +175,7 @@ pub fn mma<T: Factor, const M: usize, const K: usize, const N: usize>(
 }
 
 /// As [`mma`], but each factor may be rounded to 11 significant bits, so that the tensor cores can take it.
-#[inline(always)]
+#[inline]
 pub fn mma_tf32<const M: usize, const K: usize, const N: usize>(
     a: impl Operand<f32, M, K>,
     b: impl Operand<f32, K, N>,
@@ -184,7 +184,7 @@ pub fn mma_tf32<const M: usize, const K: usize, const N: usize>(
     product::<f32, M, K, N, true>(a.held(Key(())), b.held(Key(())), sum)
 }
 
-#[inline(always)]
+#[inline]
 fn product<T: Factor, const M: usize, const K: usize, const N: usize, const IS_TF32: bool>(
     a: impl Held<T, M, K>,
     b: impl Held<T, K, N>,
@@ -212,7 +212,7 @@ const fn is_in_halves<T: Factor>(m: usize, k: usize, n: usize) -> bool {
 }
 
 /// Whether the target has those.
-#[inline(always)]
+#[inline]
 fn has_halves<T: Factor>() -> bool {
     capability() >= if T::IS_BF16 { 80 } else { 75 }
 }
@@ -220,7 +220,7 @@ fn has_halves<T: Factor>() -> bool {
 impl<A: Held<T, M, K>, T: Factor, const M: usize, const K: usize, const N: usize, const IS_TF32: bool> Work<T, K, N>
     for WithLeft<'_, A, T, M, N, IS_TF32>
 {
-    #[inline(always)]
+    #[inline]
     fn run(self, b: impl Held<T, K, N>) {
         let Self(a, sum) = self;
         // Each warp then has the whole of its own rows, just as the tensor cores take them.
@@ -234,7 +234,7 @@ impl<A: Held<T, M, K>, T: Factor, const M: usize, const K: usize, const N: usize
 impl<B: Held<T, K, N>, T: Factor, const M: usize, const K: usize, const N: usize, const IS_TF32: bool> Work<T, M, K>
     for WithRight<'_, B, T, M, N, IS_TF32>
 {
-    #[inline(always)]
+    #[inline]
     fn run(self, a: impl Held<T, M, K>) {
         let Self(b, sum) = self;
         if const { is_in_halves::<T>(M, K, N) } && has_halves::<T>() {
@@ -259,7 +259,7 @@ impl<B: Held<T, K, N>, T: Factor, const M: usize, const K: usize, const N: usize
     }
 }
 
-#[inline(always)]
+#[inline]
 fn in_halves<T: Factor, const M: usize, const K: usize, const N: usize>(
     a: impl Held<T, M, K>,
     b: impl Held<T, K, N>,
@@ -283,7 +283,7 @@ fn in_halves<T: Factor, const M: usize, const K: usize, const N: usize>(
 pub struct Sums<const M: usize, const N: usize>(pub *mut f32);
 
 impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
-    #[inline(always)]
+    #[inline]
     fn as_floats<const M: usize, const N: usize>(&mut self) -> Sums<M, N> {
         Sums(self.slots.as_mut_ptr().cast())
     }

@@ -45,7 +45,7 @@ pub struct Ring<T> {
 }
 
 /// The stage of the tile with this number, and the parity of the times that it has been used before.
-#[inline(always)]
+#[inline]
 fn turn_of(number: u32) -> (u32, u32) {
     (number % stages().max(1), number / stages().max(1) % 2)
 }
@@ -56,7 +56,7 @@ const fn stage_bytes<T, const R: usize, const C: usize>() -> usize {
 
 impl<T: Element> Ring<T> {
     /// It lasts as long as the lease. No copy starts yet.
-    #[inline(always)]
+    #[inline]
     pub fn new<const R: usize, const C: usize>(course: Course<T>) -> (Self, Lease) {
         unsafe extern "C" {
             // `frontends/llvm/tile_resources.h` is the other side.
@@ -70,26 +70,26 @@ impl<T: Element> Ring<T> {
     }
 
     /// Where the tile with this number is.
-    #[inline(always)]
+    #[inline]
     pub fn stage<const R: usize, const C: usize>(&self, number: u32) -> *mut u8 {
         self.address.wrapping_add(turn_of(number).0 as usize * const { stage_bytes::<T, R, C>() })
     }
 
     /// That the stage is full, and that it is free.
-    #[inline(always)]
+    #[inline]
     fn signals<const R: usize, const C: usize>(&self, stage: u32) -> [Signal; 2] {
         let full =
             shared_address(self.address.cast()) + stages() * const { stage_bytes::<T, R, C>() as u32 } + stage * 16;
         [Signal(full), Signal(full + 8)]
     }
 
-    #[inline(always)]
+    #[inline]
     fn replace_due(&self, is_due: bool) -> bool {
         // SAFETY: it is a variable of the kernel's, and `start` is the first to use it.
         unsafe { self.is_due.replace(is_due) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn start<const R: usize, const C: usize>(&self) {
         // SAFETY: it is a variable of the kernel's.
         unsafe { self.is_due.write(false) };
@@ -111,7 +111,7 @@ impl<T: Element> Ring<T> {
     }
 
     /// If the stage `was_used`, this thread has finished with it, but the others may not have.
-    #[inline(always)]
+    #[inline]
     fn start_copy<const R: usize, const C: usize>(&self, number: u32, was_used: bool) {
         let Course { matrix, source, axis, line, first, .. } = self.course;
         let index = if axis == 0 { [first + number as usize, line] } else { [line, first + number as usize] };
@@ -138,14 +138,14 @@ impl<T: Element> Ring<T> {
     }
 
     /// Starts the copy that is due, if one is.
-    #[inline(always)]
+    #[inline]
     pub fn refill<const R: usize, const C: usize>(&self) {
         if self.replace_due(false) && self.given > 1 && self.given - 2 + stages() < self.course.count {
             self.start_copy::<R, C>(self.given - 2 + stages(), true);
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn finish_copy<const R: usize, const C: usize>(&self, number: u32) {
         if !is_asynchronous() {
             return meet();
@@ -159,7 +159,7 @@ impl<T: Element> Ring<T> {
     }
 
     /// Call it once `given` has grown. It frees the last tile's stage, and waits for the new tile.
-    #[inline(always)]
+    #[inline]
     pub fn advance<const R: usize, const C: usize>(&self) {
         if self.is_mapped != 0 && self.given > 1 {
             sync_mask(EVERY_LANE);
@@ -168,16 +168,19 @@ impl<T: Element> Ring<T> {
                 unsafe { self.signals::<R, C>(turn_of(self.given - 2).0)[1].arrive() };
             }
         }
-        if is_hopper() && stages() > 1 {
-            self.replace_due(true);
-        } else if self.given > 1 && self.given - 2 + stages() < self.course.count {
-            self.start_copy::<R, C>(self.given - 2 + stages(), true);
+        // The last tile's user may have left its copy undone.
+        let is_left = is_hopper() && stages() > 1;
+        if self.replace_due(is_left) || !is_left {
+            let number = self.given + stages() - 2 - u32::from(is_left);
+            if (stages()..self.course.count).contains(&number) {
+                self.start_copy::<R, C>(number, true);
+            }
         }
         self.finish_copy::<R, C>(self.given - 1);
     }
 
     /// Waits for the copies that are under way, and gives up the signals.
-    #[inline(always)]
+    #[inline]
     pub fn stop<const R: usize, const C: usize>(&self) {
         if !is_asynchronous() {
             return;

@@ -102,9 +102,6 @@ impl<T: Element, const R: usize, const C: usize> Strip<'_, T, R, C> {
         if self.ring.given == self.ring.course.count {
             return None;
         }
-        if !is_outline() {
-            self.ring.refill::<R, C>();
-        }
         self.ring.given += 1;
         if !is_outline() {
             self.ring.advance::<R, C>();

@@ -6,7 +6,7 @@ use super::window::word_of;
 use crate::target::{asm, capability, shared_address};
 
 /// The 16 by 16 block of `a` that a warp has in these registers, packed in pairs.
-#[inline(always)]
+#[inline]
 pub fn packed<T: Factor, const M: usize, const K: usize>(a: &impl Held<T, M, K>, corner: [usize; 2]) -> [u32; 4] {
     let first = Layout::<M, K>::slot_of(corner[0] * K + corner[1]);
     let pair = |slot: usize| word_of([a.slot(first + slot), a.slot(first + slot + 1)]) as u32;
@@ -15,7 +15,7 @@ pub fn packed<T: Factor, const M: usize, const K: usize>(a: &impl Held<T, M, K>,
 
 /// The 16 by 16 block of a staged tile at `start + by`, as four of 8 by 8: down, and then right. A lane gets pairs that
 /// are neighbours along the axis `K_AXIS`.
-#[inline(always)]
+#[inline]
 unsafe fn block_of<const K_AXIS: usize, T: Factor, const R: usize, const C: usize, Tile: Held<T, R, C>>(
     tile: &Tile,
     start: [usize; 2],
@@ -37,7 +37,7 @@ unsafe fn block_of<const K_AXIS: usize, T: Factor, const R: usize, const C: usiz
 }
 
 /// Adds to 16 by 8 sums the product of 16 by 16 and 16 by 8 values.
-#[inline(always)]
+#[inline]
 unsafe fn step<T: Factor>(sums: *mut f32, a: [u32; 4], b: [u32; 2]) {
     macro_rules! multiply {
         ($k:literal, $type:literal, $left:literal $a:expr, $right:literal $b:expr) => {
@@ -63,7 +63,7 @@ unsafe fn step<T: Factor>(sums: *mut f32, a: [u32; 4], b: [u32; 2]) {
 /// # Safety
 /// All threads are here, `T` is a 16-bit float that the target multiplies, and the sizes are 16 or more. `b` is staged,
 /// and so is `a` unless each warp has whole rows of it.
-#[inline(always)]
+#[inline]
 pub unsafe fn add_halves<T: Factor, const M: usize, const K: usize, const N: usize, A: Held<T, M, K>>(
     a: A,
     b: impl Held<T, K, N>,
@@ -91,7 +91,7 @@ pub unsafe fn add_halves<T: Factor, const M: usize, const K: usize, const N: usi
 /// # Safety
 /// All threads are here, `T` is `f32`, the target has TF32, the sums are in fragments, and `K` is 8 or more. Both sides
 /// are staged.
-#[inline(always)]
+#[inline]
 pub unsafe fn add_tf32<T: Factor, const M: usize, const K: usize, const N: usize>(
     a: impl Held<T, M, K>,
     b: impl Held<T, K, N>,

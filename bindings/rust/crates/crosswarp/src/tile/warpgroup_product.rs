@@ -10,7 +10,7 @@ use crate::target::{asm, shared_address};
 pub const ROWS: usize = 64;
 
 /// Tells `wgmma` where the part of a staged tile begins that has its corner at `start + by`.
-#[inline(always)]
+#[inline]
 fn descriptor<T: Factor, const R: usize, const C: usize, Tile: Held<T, R, C>>(
     tile: &Tile,
     start: [usize; 2],
@@ -32,7 +32,7 @@ fn descriptor<T: Factor, const R: usize, const C: usize, Tile: Held<T, R, C>>(
 ///
 /// If a left side is the same in each pass of a loop, ptxas 12.0 and 13.0 may reuse its registers after the first
 /// `wgmma`. So each product gets copies of its own, which are made with this.
-#[inline(always)]
+#[inline]
 fn hidden_zero() -> u32 {
     let mut clock = 0;
     // SAFETY: it only reads a register.
@@ -54,7 +54,7 @@ macro_rules! by_width {
 
 /// # Safety
 /// As for [`add_halves`](super::warp_product::add_halves), on sm_90a, and with `M` at least `ROWS`.
-#[inline(always)]
+#[inline]
 pub unsafe fn add<T: Factor, const M: usize, const K: usize, const N: usize, A: Held<T, M, K>, B: Held<T, K, N>>(
     a: A,
     b: B,

@@ -90,7 +90,7 @@ impl<T: Element, const R: usize, const C: usize> Window<T, R, C> {
     }
 
     /// Visits each of this thread's runs, with the first slot of each of its halves, and what `element` gives.
-    #[inline(always)]
+    #[inline]
     fn each_run(&self, mut visit: impl FnMut([usize; 2], bool, *mut T)) {
         let mut start = Layout::<R, C>::start();
         if Layout::<R, C>::IN_FRAGMENTS {
@@ -129,7 +129,7 @@ impl<T: Element, const R: usize, const C: usize> Window<T, R, C> {
 
     /// # Safety
     /// The tensor is as its axes say, and no other thread is writing these elements.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn read(&self, lineage: Lineage, padding: T) -> Tile<T, R, C> {
         require_same(self.inside.address.addr());
         if const { Self::RUN_AXIS.is_none() } || !self.by_runs || is_outline() {
@@ -155,7 +155,7 @@ impl<T: Element, const R: usize, const C: usize> Window<T, R, C> {
     /// # Safety
     /// The tensor is as its axes say, and no other block is touching these elements. Nor is any thread of this one,
     /// but through a window of the same shape.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn write(&self, tile: Tile<T, R, C>) {
         if is_outline() || !Layout::<R, C>::is_owner() {
             return;
