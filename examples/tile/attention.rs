@@ -4,7 +4,7 @@ use core::f32::consts::LOG2_E;
 
 use crosswarp::float::ex2_approx_ftz_f32 as exp2;
 use crosswarp::tile::{Piece, Tile, View, mma};
-use crosswarp::{Float, f16, kernel, launch_contract};
+use crosswarp::{f16, kernel, launch_contract};
 
 /// The queries of a block, and the keys of each of its steps.
 const N: usize = 128;

@@ -82,8 +82,13 @@ std::vector<Assumption> coverage_assumptions(const Request& request, const std::
     if (!parameter.exclusive || !parameter.tile.empty()) continue;
     if (tensor.space.is_matrix && parameter.lanes > 1) {
       assumptions.push_back(
-          {formatted("{} == {}", tensor.extent(2), parameter.lanes),
+          {formatted("{} == {}", tensor.extent(2), parameter.dtype == tensor.passed->dtype ? parameter.lanes : 1),
            formatted("the last axis of {} holds one element of {}", tensor.name(), parameter.spelling)});
+    }
+    if (tensor.space.part == Part::kTile && tensor.space.width != 0 && tensor.extents.size() == 2 &&
+        parameter.lanes == 1) {
+      assumptions.push_back({formatted("{} == {}", tensor.extent(1), tensor.space.width),
+                             formatted("{} fixes the width of {}", parameter.spelling, tensor.name())});
     }
     if (tensor.space.threads > 1) {
       assumptions.push_back({formatted("block.x * block.y >= {}", tensor.space.threads),

@@ -182,10 +182,18 @@ def test_groups_of_lanes_vote_match_and_shuffle(instructions, width):
         if width:
             assert lanes == list(range(lane // width * width, 32))[:width]
         odd = values[lanes] % 2 == 1
-        same = mask_of(i for i in lanes if values[i] % 2 == values[lane] % 2)
-        votes = [mask_of(np.flatnonzero(odd)), odd.all(), odd.any(), same, same, mask * (len(lanes) == 1)]
-        sources = [i if i in lanes else lane for i in ([*lanes, -1][1], lane ^ 4, lane + 3, lane - 3)]
-        assert y[thread].tolist() == [mask, len(lanes), lanes.index(lane), *votes, *values[sources * 2]]
+        same, rank = mask_of(np.flatnonzero(odd == values[lane] % 2)), lanes.index(lane)
+        votes = [
+            mask_of(np.flatnonzero(odd)),
+            odd.all(),
+            odd.any(),
+            same,
+            same,
+            (2 ** len(lanes) - 1) * (len(lanes) > 1),
+        ]
+        of_rank = dict(enumerate(lanes)).get
+        sources = [i if i in lanes else lane for i in (of_rank(1), lane ^ 4, of_rank(rank + 3), of_rank(rank - 3))]
+        assert y[thread].tolist() == [mask, len(lanes), rank, *votes, *values[sources * 2]]
 
 
 @pytest.mark.parametrize("threads", [64, 45])

@@ -71,7 +71,7 @@ fn collectives(group: impl WarpCollective, x: u32, y: *mut u32) {
     store_row(
         y,
         [
-            group.match_all(0),
+            (0..group.size()).fold(0, |lanes, rank| lanes | 1 << group.shfl(crosswarp::warp::lane_id(), rank)),
             group.size(),
             group.thread_rank(),
             group.ballot(x % 2 == 1),
@@ -79,7 +79,7 @@ fn collectives(group: impl WarpCollective, x: u32, y: *mut u32) {
             group.any(x % 2 == 1).into(),
             group.match_any(x % 2),
             group.match_any_i64(u64::from(x % 2) << 40),
-            group.match_all_i64(x.into()),
+            group.match_all_i64(x.into()) ^ group.match_all(0),
             group.shfl(x, 1),
             group.shfl_xor(x, 4),
             group.shfl_down(x, 3),

@@ -131,7 +131,7 @@ def test_out_tensor_with_more_elements_than_writers_is_refused(built, name):
 def test_out_tensor_with_more_parts_than_writers_is_refused(built, name):
     kernel = cw.load(built)[name]
     assert kernel(y=zeros(2, 4)).all()
-    assert kernel(y=zeros(1, 3)).all()
+    assert kernel(y=zeros(1, 4 if name == "fixed_tiles" else 3)).all()
     for shape in [(3, 4), (2, 5)]:
         if "rows" in name and shape[0] == 2:
             assert kernel(y=zeros(*shape)).all()
@@ -176,3 +176,21 @@ def test_cleared_tensor_or_unsafe_code_needs_no_more_threads(built):
 
 def test_usual_contract_gets_no_condition(built):
     assert not Built(built).variant("usual").get("conditions")
+
+
+def test_complex_number_is_one_whole_pair(tmp_path):
+    body = "y.iter_mut_indexed().for_each(|(y, _)| *y = [1.0, 2.0])"
+    keys = 'block = 32\nthreads = "m"'
+    files = kernel_k("mut y: DisjointSlice<[f32; 2], ThreadRows>", body, "y: out c64[m, n, k]", keys)
+    kernel = cw.load(build(tmp_path, files)).k
+    assert (kernel(y=np.empty((2, 3, 1), np.complex64)) == 1 + 2j).all()
+    with pytest.raises(cw.ContractError, match="k == 1"):
+        kernel(y=np.empty((2, 3, 2), np.complex64))
+
+
+def test_matrix_has_the_width_that_its_tiles_type_says(tmp_path):
+    files = kernel_k(
+        "mut y: DisjointSlice<u32, RowMajorTiles<2, 2, 4>>", EACH, "y: inout u32[m, n]", "block = [2, 2]\ngrid = 1"
+    )
+    with pytest.raises(cw.ContractError, match="fixes the width of y"):
+        cw.load(build(tmp_path, files)).k(np.zeros((2, 6), np.uint32))

@@ -101,7 +101,8 @@ def test_race_or_mistake_does_not_build(tmp_path, body, message):
     [
         'while let Some(a) = left.next() { sum = mma(a, right.next().expect("short"), sum) }',
         "while let Some(new) = left.next().zip(right.next()).map(|(a, b)| mma(a, b, sum)) { sum = new }",
-        "let mut step = || sum = mma(left.next().unwrap(), right.next().unwrap(), sum); step(); (0..2).for_each(|_| step());",
+        "let mut step = || sum = mma(left.next().unwrap(), right.next().unwrap(), sum);"
+        "step(); (0..2).for_each(|_| step());",
         LOOP + "while let Some(_) = a.across::<64, 64>(i, 9 + j..3).next() { panic!() }",
     ],
 )
@@ -136,7 +137,7 @@ def test_pieces_have_the_same_number_of_axes(tmp_path):
 
 def test_gather_from_a_matrix_needs_rows_and_columns(tmp_path):
     kernel = cw.load(build(tmp_path, files("sum = a.gather(Tile::splat(0)).map(f16::to_f32);"))).k
-    with pytest.raises(cw.KernelError, match="k.rs:5: a gather from a tensor with several columns"):
+    with pytest.raises(cw.KernelError, match=r"k\.rs:5: a gather from a tensor with several columns"):
         kernel(np.ones((2, 2), "f2"), np.ones((2, 2), "f2"), np.zeros(1, np.uint32))
 
 

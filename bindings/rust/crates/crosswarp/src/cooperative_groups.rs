@@ -186,6 +186,16 @@ macro_rules! votes {
     )*};
 }
 
+macro_rules! matchings {
+    ($($name:ident($type:ty) = $masked:ident;)*) => {$(
+        #[doc = concat!("[`warp::", stringify!($masked), "`] in the group, with a bit for each rank.")]
+        #[inline]
+        fn $name(&self, value: $type) -> u32 {
+            self.by_rank(warp::$masked(self.lanes(), value))
+        }
+    )*};
+}
+
 macro_rules! shuffles {
     ($($name:ident $typed:ident $source:literal |$group:pat_param, $n:ident| $lane:expr;)*) => {$(
         #[doc = concat!("The `value` of ", $source, ", or this lane's own if that is not in the group.")]
@@ -218,18 +228,27 @@ pub trait WarpCollective: ThreadGroup + Lanes {
     votes! {
         all(bool) -> bool = all_sync;
         any(bool) -> bool = any_sync;
-        match_any(u32) -> u32 = match_any_sync;
-        match_any_i64(u64) -> u32 = match_any_i64_sync;
-        match_all(u32) -> u32 = match_all_sync;
-        match_all_i64(u64) -> u32 = match_all_i64_sync;
+    }
+
+    matchings! {
+        match_any(u32) = match_any_sync;
+        match_any_i64(u64) = match_any_i64_sync;
+        match_all(u32) = match_all_sync;
+        match_all_i64(u64) = match_all_i64_sync;
     }
 
     shuffles! {
         shfl shfl_f32 "the lane of rank `n`, which wraps in a tile" |group, n| group.lane_of(n);
         shfl_xor shfl_xor_f32 "lane `lane_id() ^ n`" |_, n| lane_id() ^ (n % WARP_SIZE);
-        shfl_down shfl_down_f32 "the lane `n` above" |_, n| lane_id() + n % WARP_SIZE;
-        shfl_up shfl_up_f32 "the lane `n` below" |_, n| lane_id().wrapping_sub(n % WARP_SIZE);
+        shfl_down shfl_down_f32 "the rank `n` above" |group, n| lane_at(group, group.thread_rank() + n % WARP_SIZE);
+        shfl_up shfl_up_f32 "the rank `n` below" |group, n| lane_at(group, group.thread_rank().wrapping_sub(n % WARP_SIZE));
     }
+}
+
+/// The lane with that rank, or `WARP_SIZE` if the group has none.
+#[inline]
+fn lane_at(group: &(impl WarpCollective + ?Sized), rank: u32) -> u32 {
+    if rank < group.size() { group.lane_of(rank) } else { WARP_SIZE }
 }
 
 /// The ways to combine values.

@@ -67,8 +67,10 @@ impl<T: Copy + Send, const R: usize, const C: usize, const E: usize, const P: us
     }
 
     /// Stages the tile that begins at `corner`, a row and a column, of a `matrix` with rows of `width`. What is outside the
-    /// matrix is `outside`. For a halo, the corner may have wrapped below zero.
+    /// matrix is `outside`. For a halo, the corner may have wrapped below zero as a `usize`. If it did so as a `u32`, this
+    /// panics.
     #[inline(always)]
+    #[track_caller]
     pub fn load(
         &'static self,
         matrix: &[T],
@@ -76,6 +78,13 @@ impl<T: Copy + Send, const R: usize, const C: usize, const E: usize, const P: us
         corner: (usize, usize),
         outside: T,
     ) -> Staged<T, R, C, E, P> {
+        let has_wrapped = |at: usize, size: usize| {
+            (at.wrapping_add(size) >> 32 == 1) & (at >> 32 == 0) & !at.is_multiple_of(size) & (at > matrix.len())
+        };
+        assert!(
+            !(has_wrapped(corner.0, R) | has_wrapped(corner.1, C)),
+            "this corner has wrapped in 32 bits: cast to `usize` before you subtract"
+        );
         // A slot that is not the thread's own is loaded too, which is cheaper than a branch.
         self.stage_slots(|slot| {
             let column = corner.1.wrapping_add(Dealt::<R, C, E>::place(slot).0.1);
@@ -133,7 +142,7 @@ pub trait Writes {
     /// How many threads it takes to write every element.
     fn threads() -> usize;
 
-    /// 16 bits for each tile. Static shared memory is under 64 KiB, so they tell it from all others.
+    /// 16 bits for each tile. Shared memory is under 256 KiB, and tiles are aligned to 8 bytes, so they tell it from all others.
     fn identity(&self) -> u64;
 
     /// # Safety
@@ -152,7 +161,7 @@ impl<T: Copy, const R: usize, const C: usize, const E: usize, const P: usize> Wr
 
     #[inline(always)]
     fn identity(&self) -> u64 {
-        u64::from(shared_address(self.rows.cast()) as u16 | 1)
+        u64::from((shared_address(self.rows.cast()) >> 2) as u16 | 1)
     }
 
     #[inline(always)]

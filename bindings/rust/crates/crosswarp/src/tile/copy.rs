@@ -134,7 +134,7 @@ pub unsafe fn by_map<T, const R: usize, const C: usize>(
 #[inline]
 pub unsafe fn by_threads<T: Element, const R: usize, const C: usize>(tile: Matrix<T>, to: *mut u8, full: Signal) {
     let pitch = (tile.strides[0] as usize).wrapping_mul(size_of::<T>());
-    let is_aligned = |bytes: usize| tile.strides[1] == 1 && (tile.address.addr() | pitch) % bytes == 0;
+    let is_aligned = |bytes: usize| tile.strides[1] == 1 && (tile.address.addr() | pitch).is_multiple_of(bytes);
     // SAFETY: the caller's.
     unsafe {
         if is_asynchronous() && is_aligned(16) {

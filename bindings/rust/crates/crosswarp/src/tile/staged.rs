@@ -85,7 +85,7 @@ impl<T, const R: usize, const C: usize> Panels<T, R, C> {
     #[inline]
     pub const fn offset(place: [usize; 2]) -> usize {
         let plain = Self::plain(place);
-        plain ^ (plain / 8 & (Self::PITCH - 1) & 0x70)
+        plain ^ ((plain / 8) & (Self::PITCH - 1) & 0x70)
     }
 
     /// The offset of `start + by`, which have no bit in common. If `by` is a constant, few results need computing.

@@ -77,7 +77,7 @@ pub unsafe fn add_halves<T: Factor, const M: usize, const K: usize, const N: usi
             let by = [offset / N, depth * SIDE];
             // SAFETY: the caller's.
             unsafe {
-                if offset % N == 0 {
+                if offset.is_multiple_of(N) {
                     left = if A::IS_STAGED { block_of::<1, T, M, K, _>(&a, [row, 0], by) } else { packed(&a, by) };
                 }
                 let right = block_of::<0, T, K, N, _>(&b, [0, column], [depth * SIDE, offset % N]);
@@ -110,7 +110,7 @@ pub unsafe fn add_tf32<T: Factor, const M: usize, const K: usize, const N: usize
         let mut left = [0; 4];
         unrolled!(Layout::<M, N>::SLOTS / 4, |block: usize| {
             let offset = Layout::<M, N>::offset_of(block * 4);
-            if offset % N == 0 {
+            if offset.is_multiple_of(N) {
                 let at = |down: usize, on| rounded(a.address_of([row + lane / 4, depth], [offset / N + down, on]));
                 left = [at(0, 0), at(8, 0), at(0, 4), at(8, 4)];
             }

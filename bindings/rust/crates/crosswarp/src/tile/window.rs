@@ -56,8 +56,8 @@ impl<T: Element, const R: usize, const C: usize> Window<T, R, C> {
         let by_runs = Self::RUN_AXIS.is_some_and(|axis| {
             let rows_are_aligned = R == 1 || C == 1 || inside.strides[0] % RUN as isize == 0;
             (inside.strides[axis] == 1)
-                & (inside.shape[axis] % RUN == 0)
-                & (inside.address.addr() % size_of::<[T; RUN]>().min(16) == 0)
+                & inside.shape[axis].is_multiple_of(RUN)
+                & inside.address.addr().is_multiple_of(size_of::<[T; RUN]>().min(16))
                 & rows_are_aligned
         });
         Self { inside, by_runs }
