@@ -76,7 +76,7 @@ TEST(Partition, RefusesWhatCannotBeAGrid) {
            {keys_with_partition(one, "z = 1", "k(x.tile[0])"), "x has no tile"},
            {keys_with_partition(one, "z = 1", "k(z.tile[1])"), "the tile of z has no axis 1"},
            {keys_with_partition("z: out f32[]", "z = []"), "z has 0 axes"},
-           {keys_with_partition("z: out f32[..., a, b, c]", "z = [1, 1, 1, 1]"), "z has 4 axes"},
+           {keys_with_partition("z: out f32[..., a, b, c, d]", "z = [1, 1, 1, 1, 1]"), "z has 5 axes"},
            {keys_with_partition("z: out f32[n]?", "z = 1"), "needs an `out` or `inout` tensor without `?`"},
            {keys_with_partition("y: out f32[n, 9], z: out f32[n]", "y = [1, 4], z = 1"),
             "grid.y is 3 for y, but 1 for z"},
