@@ -107,6 +107,7 @@ pub use crosswarp_macros::{
 pub use cusimd::{CuSimd, Float2, Float4};
 pub use device_copy::DeviceCopy;
 pub use disjoint_slice::DisjointSlice;
+#[doc(inline)]
 pub use float::Float;
 pub use half::{bf16, f16};
 #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
