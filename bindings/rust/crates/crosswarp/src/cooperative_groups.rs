@@ -247,7 +247,7 @@ pub trait WarpCollective: ThreadGroup + Lanes {
 
 /// The lane with that rank, or `WARP_SIZE` if the group has none.
 #[inline]
-fn lane_at(group: &(impl WarpCollective + ?Sized), rank: u32) -> u32 {
+fn lane_at(group: &impl WarpCollective, rank: u32) -> u32 {
     if rank < group.size() { group.lane_of(rank) } else { WARP_SIZE }
 }
 
