@@ -3,6 +3,7 @@
 
 mod barriers;
 mod copies;
+#[allow(clippy::too_many_arguments)]
 mod groups;
 mod inline;
 mod tables;
