@@ -15,6 +15,7 @@
 #include "frontends/contract/lower.h"
 #include "frontends/contract/request.h"
 #include "frontends/passes/early_start.h"
+#include "frontends/passes/held_factors.h"
 #include "frontends/support/parallel.h"
 
 namespace crosswarp {
@@ -158,7 +159,8 @@ const Linker::Products& Linker::products_of(const std::shared_ptr<const Module>&
     ptx::Module tree = ptx::parse_module(module->ptx);
     products.symbols = read_symbols(tree);
     products.code = std::make_unique<proof::Code>(tree);
-    products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version, module->ptx);
+    products.ptx = image_file(ImageKind::Ptx, products.outline.target, products.outline.version,
+                              hold_factors(tree) ? ptx::write_module(tree) : module->ptx);
     products.early_entries = find_early_entries(tree, products.outline.target, *products.code);
     if (products.outline.entries().size() > kEntriesInCubin && !has_state(products.symbols)) {
       products.slices = std::make_unique<ModuleSlices>(std::move(tree), products.symbols);

@@ -28,18 +28,6 @@ fn descriptor<T: Factor, const R: usize, const C: usize, Tile: Held<T, R, C>>(
     u64::from(address + ((rows * pitch / 16) << 16) as u32) | (pitch as u64 / 2) << 32 | u64::from(swizzle) << 62
 }
 
-/// A zero that ptxas can neither see nor take out of a loop: the top bit of the 64-bit clock.
-///
-/// If a left side is the same in each pass of a loop, ptxas 12.0 and 13.0 may reuse its registers after the first
-/// `wgmma`. So each product gets copies of its own, which are made with this.
-#[inline]
-fn hidden_zero() -> u32 {
-    let mut clock = 0;
-    // SAFETY: it only reads a register.
-    unsafe { asm!("volatile", ["mov.u64 %0, %%clock64;"], "=l" clock: &mut u64 = &mut clock) };
-    (clock >> 63) as u32
-}
-
 /// Expands `$instruction!(columns, constraint)` for a warpgroup's columns, where the constraint is that of its sums.
 macro_rules! by_width {
     ($width:expr, $instruction:ident) => {
@@ -81,11 +69,10 @@ pub unsafe fn add<T: Factor, const M: usize, const K: usize, const N: usize, A: 
         };
     }
     let steps = |step: usize| (step % M.div_ceil(BAND), step / M.div_ceil(BAND) * SIDE);
-    let (mut left, zero) = ([[0; 4]; 16], if A::IS_STAGED { 0 } else { hidden_zero() });
+    let mut left = [[0; 4]; 16];
     unrolled!(if A::IS_STAGED { 0 } else { M / BAND * K / SIDE }, |step: usize| {
         let (band, depth) = steps(step);
-        let words = packed(&a, [band * BAND, depth]);
-        left[step] = [words[0] ^ zero, words[1] ^ zero, words[2] ^ zero, words[3] ^ zero];
+        left[step] = packed(&a, [band * BAND, depth]);
         // SAFETY: it does nothing.
         unsafe { asm!("volatile", [""], "r*4" words: &[u32; 4] = &left[step]) }
     });
