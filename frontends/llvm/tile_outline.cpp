@@ -20,7 +20,7 @@ using llvm::CallInst;
 using llvm::Instruction;
 using llvm::Value;
 
-enum LoadOperand : uint8_t { kSite, kTensor, kAxis, kSize, kIndex, kIsPadded };
+enum LoadOperand : uint8_t { kSite, kTensor, kAxis, kSize, kIndex, kReach };
 enum StoreOperand : uint8_t { kLineage, kPiece, kPieceAxis, kIsPart };
 
 // For each load site: whether the launch checks its index in every kernel that contains it.
@@ -219,9 +219,9 @@ class Reader {
     use.axis = constant_at(load, kAxis);
     use.size = constant_at(load, kSize);
     use.index = index_of(load.getOperand(kIndex));
-    use.is_padded = constant_at(load, kIsPadded);
+    use.reach = constant_at(load, kReach);
     if (use.kind == TileUse::kRepeated &&
-        (use.is_padded == 2 || may_follow_piece(load.getOperand(kIndex), use.target_axis)))
+        (use.reach == TileUse::kShifted || may_follow_piece(load.getOperand(kIndex), use.target_axis)))
       return;
     for (const llvm::Argument* tensor : sources_of<llvm::Argument>(load.getOperand(kTensor), true)) {
       use.parameter = tensor->getArgNo();

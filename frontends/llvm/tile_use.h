@@ -21,6 +21,9 @@ struct TileUse {
     kRepeated,  // The same, but as a part, by an index that is the same for all the pieces along that axis.
   };
 
+  // Whether the code asks for what lies past the tensor, and whether the tile may also begin at any element.
+  enum Reach : int8_t { kPlain, kPadded, kShifted };
+
   // Values of `index` that are not constants: a piece's index along its rows or columns, each index of a strip in turn,
   // or anything else.
   static constexpr int64_t kBlockX = -1;
@@ -33,13 +36,13 @@ struct TileUse {
   int64_t target_axis = 0;
   int64_t parameter = 0;  // The entry's parameter that holds the tensor's address.
   int64_t axis = 0;
-  int64_t size = 0;       // Of the tile.
-  int64_t index = 0;      // Counted in tiles.
-  int64_t is_padded = 0;  // 2 if it is shifted too.
+  int64_t size = 0;   // Of the tile.
+  int64_t index = 0;  // Counted in tiles.
+  int64_t reach = kPlain;
 
   std::string marker() const {
     std::string text = "tile";
-    for (const int64_t field : {kind, target, target_axis, parameter, axis, size, index, is_padded}) {
+    for (const int64_t field : {kind, target, target_axis, parameter, axis, size, index, reach}) {
       text += " " + std::to_string(field);
     }
     return text;
@@ -50,7 +53,7 @@ struct TileUse {
     std::string name;
     TileUse use;
     words >> name >> use.kind >> use.target >> use.target_axis >> use.parameter >> use.axis >> use.size >> use.index >>
-        use.is_padded;
+        use.reach;
     return words && name == "tile" ? std::optional(use) : std::nullopt;
   }
 };

@@ -56,7 +56,7 @@ class Checker {
       if (use.kind == TileUse::kStored && tensors_.at(use.target).extent(use.target_axis) != "1") refuse_unit_axis(use);
     }
     for (const TileUse& use : uses_) {
-      if (use.kind == TileUse::kLoaded && use.is_padded == 0) check_exists(use);
+      if (use.kind == TileUse::kLoaded && use.reach == TileUse::kPlain) check_exists(use);
       if (use.kind == TileUse::kRepeated) check_repeated(use, tensors_.at(use.target));
       if (use.kind == TileUse::kPaired) check_paired(use);
       if (use.kind == TileUse::kStored) check_stored(use, tensors_.at(use.target));
@@ -135,7 +135,8 @@ class Checker {
   void check_paired(const TileUse& use) {
     for (const TileUse& other : uses_) {
       if (other.kind != TileUse::kPaired || other.target != use.target || other.size != use.size) continue;
-      if (use.is_padded != 0 || other.is_padded != 0 || extent_of(other) <= extent_of(use)) continue;
+      if (use.reach != TileUse::kPlain || other.reach != TileUse::kPlain || extent_of(other) <= extent_of(use))
+        continue;
       require(
           formatted("{} == {}", extent_of(use), extent_of(other)),
           formatted("a product pairs the {} of {} with the {} of {}: use as_group() if they may differ",
@@ -165,7 +166,7 @@ class Checker {
           request_.kernel, lines_along(use.axis), tensor_of(use).name(), lines_along(use.target_axis), piece.name());
     }
     if (extent != wanted) refuse_wrong_axis(use, piece);
-    if (extent != wanted && use.is_padded == 0 && !is_computed(use)) {
+    if (extent != wanted && use.reach == TileUse::kPlain && !is_computed(use)) {
       require(formatted("{} != 1 or {} <= 1", extent, wanted),
               formatted("a load does not broadcast {} over the {} of {}: use per_row() or per_column(), or load_padded "
                         "to pad it",
@@ -192,7 +193,7 @@ class Checker {
 
   // Refuses an axis of size 1 that is loaded as a wider tile. Call it where the tile meets a longer axis.
   void refuse_unit_axis(const TileUse& use) const {
-    if (extent_of(use) != "1" || use.size == 1 || use.is_padded != 0) return;
+    if (extent_of(use) != "1" || use.size == 1 || use.reach != TileUse::kPlain) return;
     const PassedTensor& tensor = tensor_of(use);
     fail_at(
         tensor.passed->where,
