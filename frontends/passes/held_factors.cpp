@@ -97,12 +97,13 @@ void add_use(const Names& names, int line, ptx::Body& body) {
   std::vector<std::string> texts{"{",
                                  ".reg .b64 %cw_clock;",
                                  ".reg .b32 %cw_held;",
-                                 ".reg .pred %cw_never;",
+                                 ".reg .pred %cw_always;",
                                  "mov.u64 %cw_clock, %clock64;",
-                                 "setp.lt.s64 %cw_never, %cw_clock, 0;"};
+                                 "setp.ge.s64 %cw_always, %cw_clock, 0;",
+                                 "@%cw_always bra $cw_past;"};
   for (const std::string_view name : names)
-    texts.insert(texts.end(), {formatted("mov.b32 %cw_held, {};", name), "@%cw_never nanosleep.u32 %cw_held;"});
-  texts.emplace_back("}");
+    texts.insert(texts.end(), {formatted("mov.b32 %cw_held, {};", name), "nanosleep.u32 %cw_held;"});
+  texts.insert(texts.end(), {"$cw_past:", "}"});
   for (std::string& text : texts) body.push_back(ptx::parse_statement(std::move(text), line));
 }
 

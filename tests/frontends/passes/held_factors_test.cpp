@@ -23,9 +23,9 @@ std::string held(std::string body, std::string_view kind = ".entry") {
   std::string written = ptx::write_module(module);
   EXPECT_EQ(has_added, written != source + '\n');
   for (const auto& [word, text] : words) replace_all(written, text, word);
-  written = std::regex_replace(written, std::regex(R"(\{ \.reg \.b64 %cw_clock;[^}]*?, 0; )"), "<");
-  written = std::regex_replace(written, std::regex(R"(mov\.b32 %cw_held, (\w+); @%cw_never [^;]*;( \})?)"), "$1$2");
-  written = std::regex_replace(written, std::regex(R"((<[\w ]*) \})"), "$1>");
+  written = std::regex_replace(written, std::regex(R"(\{ \.reg \.b64 %cw_clock;[^}]*? bra \$cw_past; )"), "<");
+  written = std::regex_replace(written, std::regex(R"(mov\.b32 %cw_held, (\w+); nanosleep[^;]*;)"), "$1");
+  replace_all(written, " $cw_past: }", ">");
   return written.substr(head.size(), written.size() - head.size() - 3);
 }
 
