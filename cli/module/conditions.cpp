@@ -23,10 +23,6 @@ std::vector<size_t> keys_of_cfg(const Tokens& tokens, size_t at) {
   return keys;
 }
 
-std::string condition_at(const Tokens& tokens, size_t key) {
-  return formatted("{}={}", tokens[key].text, tokens[key + 2].text);
-}
-
 // The index after the macro's definition that begins at `at`, or 0 if none does.
 size_t end_of_definition(const Tokens& tokens, size_t at) {
   return tokens.are(at, {"macro_rules", "!"}) ? tokens.after(at + (tokens.is(at + 2, "$") ? 4 : 3)) : 0;
@@ -42,8 +38,18 @@ bool opens_arguments(const Tokens& tokens, size_t at) {
 
 }  // namespace
 
-Conditions::Conditions(Lines hosts, const Lines& gpus) : hosts_(std::move(hosts)) {
-  for (const std::string& line : gpus) {
+std::string condition_at(const Tokens& tokens, size_t key) {
+  return formatted("{}={}", tokens[key].text, tokens[key + 2].text);
+}
+
+bool names_gpu(const Tokens& tokens, size_t key) {
+  return tokens.is(key + 1, "=") && stubs::is_listed(kNamesOfGpu, condition_at(tokens, key));
+}
+
+Conditions::Conditions(Lines given, Lines host_target, Lines gpu_target)
+    : hosts_(std::move(given)), host_target_(std::move(host_target)), gpu_target_(std::move(gpu_target)) {
+  hosts_.insert(host_target_.begin(), host_target_.end());
+  for (const std::string& line : gpu_target_) {
     if (line.ends_with('"') && !hosts_.contains(line) && !stubs::is_listed(kNamesOfGpu, line)) gpus_own_.insert(line);
   }
 }
@@ -76,47 +82,32 @@ const std::string* Conditions::condition_begun_at(const Tokens& tokens, size_t a
   return found != gpus_own_.end() && found->starts_with(start) ? &*found : nullptr;
 }
 
-void Conditions::doubt(std::string_view macro, const std::string& condition) {
-  for (std::vector<std::string_view> left{macro}; !left.empty();) {
-    const auto [added, is_new] = doubted_.emplace(left.back(), condition);
-    left.pop_back();
-    const auto users = users_.find(added->first);
-    if (is_new && users != users_.end()) left.insert(left.end(), users->second.begin(), users->second.end());
-  }
-}
-
 void Conditions::add_macros(const Tokens& tokens, bool is_own) {
   const std::set<size_t> renamed = is_own ? keys_to_rename(tokens) : std::set<size_t>{};
-  const auto add_use = [&](std::string_view user, std::string_view word) {
-    users_[std::string(word)].emplace(user);
-    if (const auto used = doubted_.find(word); used != doubted_.end()) doubt(user, used->second);
-  };
   for (size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens.is(at, "as") && tokens.is_word(at - 1)) add_use(tokens[at + 1].name(), tokens[at - 1].name());
+    if (tokens.is(at, "as") && tokens.is_word(at - 1)) macros_.add_use(tokens[at + 1].name(), tokens[at - 1].name());
     const std::string_view macro = tokens[at + 2].name();
     for (size_t in = at + 3, end = end_of_definition(tokens, at); in < end; ++in) {
       if (!tokens.is_word(in) || tokens.is(in - 1, "$") || renamed.contains(in)) continue;
-      add_use(macro, tokens[in].name());
-      if (const std::string* condition = condition_begun_at(tokens, in)) doubt(macro, *condition);
+      macros_.add_use(macro, tokens[in].name());
+      if (const std::string* condition = condition_begun_at(tokens, in)) macros_.add(macro, *condition);
     }
   }
 }
 
-// Any of them may write what the crate has anywhere, as tokens or inside a string.
-void Conditions::add_procedural_macros(const Tokens& tokens) {
-  std::string text;
-  for (size_t at = 0; at < tokens.size(); ++at) text += tokens[at].text;
-  std::erase_if(text, [](char c) { return c == ' ' || c == '\\'; });
-  const auto condition = std::ranges::find_if(gpus_own_, [&](const auto& it) { return text.find(it) != text.npos; });
+// Any of them may write a key that the library holds.
+void Conditions::add_procedural_macros(const Tokens& tokens, std::string_view compiled) {
+  const auto condition = std::ranges::find_if(
+      gpus_own_, [&](const std::string& it) { return compiled.find(it.substr(0, it.find('='))) != std::string::npos; });
   for (size_t at = 0; condition != gpus_own_.end() && at < tokens.size(); ++at) {
     if (!tokens.are(at, {"#", "["}) || !tokens[at + 2].text.starts_with("proc_macro")) continue;
     size_t name = at + 4;  // A derive's is in its attribute.
     while (!tokens.is(at + 3, "(") && name < tokens.size() && !tokens.is(name - 1, "fn")) ++name;
-    doubt(tokens[name].name(), *condition);
+    macros_.add(tokens[name].name(), *condition);
   }
 }
 
-std::vector<Conditions::Doubt> Conditions::doubts_in(const Tokens& tokens) const {
+std::vector<Doubt> Conditions::doubts_in(const Tokens& tokens) const {
   const std::set<size_t> renamed = keys_to_rename(tokens);
   std::vector<Doubt> doubts;
   size_t end_of_arguments = 0;
@@ -124,23 +115,22 @@ std::vector<Conditions::Doubt> Conditions::doubts_in(const Tokens& tokens) const
     if (opens_arguments(tokens, at)) end_of_arguments = std::max(end_of_arguments, tokens[at].partner);
     const bool is_argument = at < end_of_arguments;
     if (!is_argument && !tokens.is(at + 1, "!")) continue;
-    if (const auto macro = doubted_.find(tokens[at].name()); macro != doubted_.end()) {
-      doubts.push_back({at, macro->second});
-    } else if (const std::string* condition = condition_begun_at(tokens, at);
-               condition != nullptr && !renamed.contains(at)) {
-      doubts.push_back({at, *condition});
-    }
+    const std::string* condition = macros_.cause_of(tokens[at].name());
+    if (condition == nullptr && !renamed.contains(at)) condition = condition_begun_at(tokens, at);
+    if (condition == nullptr) continue;
+    doubts.push_back({at, formatted("through `{}`, a macro may test `{}`, which would be true on the GPU and false on "
+                                    "the host. Write that condition out, in a `cfg` or `cfg!` of this crate",
+                                    tokens[at].text, *condition)});
   }
   return doubts;
 }
 
 std::optional<size_t> Conditions::false_alternative_in(const Tokens& tokens, size_t begin, size_t end) const {
-  const auto names_gpu = [&](size_t key) { return stubs::is_listed(kNamesOfGpu, condition_at(tokens, key)); };
   std::set<std::string_view> keys_of_gpu;
   std::vector<size_t> of_host;
   for (size_t at = begin; at < end; ++at) {
     const std::vector<size_t> keys = keys_of_cfg(tokens, at);
-    const auto gpus = std::ranges::find_if(keys, names_gpu);
+    const auto gpus = std::ranges::find_if(keys, [&](size_t key) { return names_gpu(tokens, key); });
     if (gpus == keys.end()) {
       std::ranges::copy_if(keys, std::back_inserter(of_host),
                            [&](size_t key) { return hosts_.contains(condition_at(tokens, key)); });

@@ -1,16 +1,17 @@
 // Makes a `cfg` in the user's crate mean on the GPU what it means on the host.
 //
 // The GPU's compiler is given all of the host's conditions, but cannot be made to drop its own. Those that name the
-// GPU, such as `target_arch = "nvptx64"`, stay true, and tell the sides apart. The others are hidden from the code by
-// renaming their keys. Where a macro may put one together, there is nothing to rename, and the code is refused.
+// GPU, such as `target_arch = "nvptx64"`, stay true, and tell the sides apart. The others, such as `target_env = ""`,
+// are hidden from the code by renaming their keys. Where a macro may put one together, there is nothing to rename, and
+// the code is refused.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "cli/module/excerpt.h"
+#include "cli/module/suspects.h"
 
 namespace crosswarp::hosting {
 
@@ -19,16 +20,13 @@ class Conditions {
   // As rustc prints them: `unix`, or `panic="unwind"`.
   using Lines = std::set<std::string>;
 
-  // A token from which a macro may make a condition that only the GPU's target sets.
-  struct Doubt {
-    size_t token = 0;
-    std::string condition;
-  };
-
   Conditions() = default;
-  Conditions(Lines hosts, const Lines& gpus);
+  // `given` are those that the host's crate has besides its target's.
+  Conditions(Lines given, Lines host_target, Lines gpu_target);
 
   const Lines& hosts() const { return hosts_; }
+  const Lines& host_target() const { return host_target_; }
+  const Lines& gpu_target() const { return gpu_target_; }
 
   // An empty excerpt, in which what the GPU's target sets without naming the GPU is false unless the host has it too.
   Excerpt excerpt_of(const Tokens& tokens) const;
@@ -39,7 +37,8 @@ class Conditions {
 
   // These note which of a crate's macros may test such a condition. Only the user's own files have keys renamed.
   void add_macros(const Tokens& tokens, bool is_own);
-  void add_procedural_macros(const Tokens& tokens);
+  // `compiled` is the crate's shared library, which holds its helpers too.
+  void add_procedural_macros(const Tokens& tokens, std::string_view compiled);
 
   // The calls of those macros in one of the user's files, and the keys that it gives to any macro.
   std::vector<Doubt> doubts_in(const Tokens& tokens) const;
@@ -48,12 +47,18 @@ class Conditions {
   std::set<size_t> keys_to_rename(const Tokens& tokens) const;
   // The condition of `gpus_own_` that the word at `at` may be the key of, or null.
   const std::string* condition_begun_at(const Tokens& tokens, size_t at) const;
-  void doubt(std::string_view macro, const std::string& condition);
 
   Lines hosts_;
-  Lines gpus_own_;                                                   // But for those that name the GPU.
-  std::map<std::string, std::string, std::less<>> doubted_;          // The condition that each macro may test.
-  std::map<std::string, std::set<std::string>, std::less<>> users_;  // By word, the macros and aliases that have it.
+  Lines host_target_;
+  Lines gpu_target_;
+  Lines gpus_own_;   // But for those that name the GPU.
+  Suspects macros_;  // By the condition that each may test.
 };
+
+// `key="value"`, for the key at that index.
+std::string condition_at(const Tokens& tokens, size_t key);
+
+// Whether the condition that begins at that index is one that only the GPU has, such as `target_arch = "nvptx64"`.
+bool names_gpu(const Tokens& tokens, size_t key);
 
 }  // namespace crosswarp::hosting

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/module/conditions.h"
+#include "cli/module/differences.h"
 #include "cli/module/items.h"
 
 namespace crosswarp::hosting {
@@ -37,6 +38,7 @@ struct Rejection {
 
 struct Demands {
   Conditions conditions;
+  Differences differences;
   std::vector<std::string> paths;  // Such as "crate::a::B".
   std::vector<Fragment> fragments;
   std::string appended;                         // Items for the end of the kernels' module.

@@ -109,15 +109,18 @@ HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::strin
   makes_code = makes_code && compiler.filename() == "rustc" && !root.empty();
 }
 
+std::string panic_flag(const Conditions::Lines& hosts) {
+  return hosts.contains(R"(panic="unwind")") ? "-Cpanic=unwind" : "-Cpanic=abort";
+}
+
 bool HostBuild::is_discovery() { return !environment_variable(kDiscovering).empty(); }
 
 Conditions HostBuild::conditions() const {
   // A compiler that only checks or documents has rustc beside it.
   const std::filesystem::path rustc = compiler.parent_path() / "rustc";
-  if (is_missing(rustc)) return {given_, {}};
-  Conditions::Lines hosts = conditions_of({rustc, target_});
-  hosts.insert(given_.begin(), given_.end());
-  return {hosts, conditions_of({rustc, {"--target=nvptx64-nvidia-cuda"}})};
+  if (is_missing(rustc)) return {given_, {}, {}};
+  const Conditions::Lines hosts = conditions_of({rustc, target_});
+  return {given_, hosts, conditions_of({rustc, {"--target=nvptx64-nvidia-cuda", panic_flag(hosts)}})};
 }
 
 void HostBuild::run_again(const std::vector<std::string>& more) const {

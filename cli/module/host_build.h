@@ -50,4 +50,7 @@ struct HostBuild {
   Conditions::Lines given_;           // The conditions that are not the target's.
 };
 
+// The flag that gives the GPU's build the host's `panic`. It decides only that condition, since a kernel never unwinds.
+std::string panic_flag(const Conditions::Lines& hosts);
+
 }  // namespace crosswarp::hosting

@@ -1,19 +1,20 @@
 #include "cli/module/host_libraries.h"
 
 #include <chrono>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <ranges>
 #include <thread>
 
 #include "bindings/stubs/interface.h"
-#include "cli/module/libraries.h"
-#include "frontends/contract/toml.h"
+#include "cli/module/manifests.h"
 #include "frontends/support/source_text.h"
 
 namespace crosswarp::hosting {
 namespace {
 
 namespace fs = std::filesystem;
+using nlohmann::json;
 
 constexpr size_t kMaxMetadataBytes = size_t{1} << 31;
 constexpr std::chrono::minutes kLongestCompilation{10};
@@ -31,15 +32,18 @@ struct LibraryName {
   std::string suffix;  // "-HASH"
 };
 
-// As `std`, `use_std` and `with-alloc` do, but not `no_std`. `default` stands for others, which are listed too.
-bool asks_for_std(const std::string& feature) {
-  const std::string_view last = std::string_view(feature).substr(feature.find_last_of("_-") + 1);
-  return feature == "default" ||
-         (stubs::is_listed(" alloc std ", last) && !feature.starts_with("no_") && !feature.starts_with("no-"));
+// Null unless Cargo has written it all.
+json read_record(const fs::path& path) {
+  json record = is_missing(path) ? json() : json::parse(read_file(path, kMaxSourceBytes), nullptr, false);
+  return record.contains("features") ? record : json();
 }
 
-// For deps/libNAME-HASH.rlib, it is .fingerprint/PACKAGE-HASH/lib-NAME.json. Empty if Cargo has not written it all.
-std::optional<std::set<std::string>> recorded_features(const fs::path& library) {
+HostLibraries::Features features_listed(const json& record) {
+  return json::parse(record.at("features").get<std::string>()).get<HostLibraries::Features>();
+}
+
+// For deps/libNAME-HASH.rlib, it is .fingerprint/PACKAGE-HASH/lib-NAME.json.
+json find_record(const fs::path& library) {
   const LibraryName name(library);
   const fs::path around = library.parent_path().parent_path();
   std::vector<fs::path> folders{around / "fingerprint"};  // Where each unit has a folder of its own.
@@ -48,33 +52,22 @@ std::optional<std::set<std::string>> recorded_features(const fs::path& library) 
     if (folder.native().ends_with(name.suffix)) folders.push_back(folder);
   }
   for (const fs::path& folder : folders) {
-    const fs::path path = folder / formatted("lib-{}.json", name.crate);
-    if (is_missing(path)) continue;
-    const auto record = nlohmann::json::parse(read_file(path, kMaxSourceBytes), nullptr, false);
-    if (record.contains("features"))
-      return nlohmann::json::parse(record.at("features").get<std::string>()).get<std::set<std::string>>();
+    json record = read_record(folder / formatted("lib-{}.json", name.crate));
+    if (!record.is_null()) return record;
   }
-  return std::nullopt;
-}
-
-// False if the manifest that is nearest to the library's source shows another version of the package.
-bool may_be_of(const fs::path& library, const rust::PackageId& package) {
-  const std::vector<fs::path> sources = sources_of(library);
-  fs::path folder = sources.empty() ? "" : sources.front().parent_path();
-  while (folder.has_relative_path() && is_missing(folder / "Cargo.toml")) folder = folder.parent_path();
-  if (!folder.has_relative_path()) return true;
-  const Value manifest = parse_toml(read_file(folder / "Cargo.toml", kMaxSourceBytes), folder / "Cargo.toml");
-  const Value* table = find_key(std::get<Value::Table>(manifest.data), "package");
-  const auto text_of = [&](std::string_view key) {
-    const Value* value = table != nullptr ? find_key(std::get<Value::Table>(table->data), key) : nullptr;
-    return value != nullptr ? std::get_if<std::string>(&value->data) : nullptr;
-  };
-  const std::string* name = text_of("name");
-  const std::string* version = text_of("version");
-  return name == nullptr || *name != package.name || version == nullptr || *version == package.version;
+  return {};
 }
 
 }  // namespace
+
+HostLibraries::Features the_only(const std::set<HostLibraries::Features>& all, const rust::PackageId& package) {
+  if (all.size() > 1) {
+    throw BuildError(
+        formatted("the kernels use {} {}, but the host has several crates named {} with different features",
+                  package.name, package.version, package.crate));
+  }
+  return all.empty() ? HostLibraries::Features{} : *all.begin();
+}
 
 // The folders also hold what other builds have left. A library's metadata has the suffix of each one that it needs.
 bool HostLibraries::is_in_use(const fs::path& library) {
@@ -106,7 +99,16 @@ std::vector<fs::path> HostLibraries::named(std::string_view crate) {
   return {paths.begin(), paths.end()};
 }
 
-HostLibraries::Features HostLibraries::features_in(const fs::path& library) const {
+std::vector<fs::path> HostLibraries::builds_of(const rust::PackageId& package) {
+  const auto [found, is_new] = builds_.try_emplace(package);
+  if (is_new) {
+    std::ranges::copy_if(named(package.crate), std::back_inserter(found->second),
+                         [&](const fs::path& library) { return CargoManifest(library).may_be_of(package); });
+  }
+  return found->second;
+}
+
+json HostLibraries::record_of(const fs::path& library) const {
   // Cargo starts a library once its dependencies have metadata, but writes their records only when they have code too.
   const auto is_early = [](const auto& direct) { return direct.second.extension() == ".rmeta"; };
   const bool may_be_unfinished = host_.makes_code && std::ranges::any_of(host_.externs, is_early);
@@ -116,35 +118,75 @@ HostLibraries::Features HostLibraries::features_in(const fs::path& library) cons
     const auto time = fs::last_write_time(fs::path(library).replace_extension(".rlib"), unfinished);
     return !unfinished && fs::file_time_type::clock::now() - time > std::chrono::seconds(30);
   };
-  std::optional<Features> features;
-  while (!(features = recorded_features(library))) {
+  json record;
+  while ((record = find_record(library)).is_null()) {
     if (!may_be_unfinished || ended() || std::chrono::steady_clock::now() > deadline) {
       throw BuildError(formatted("the kernels use the crate {}, but Cargo's record of its features is not in {}",
                                  LibraryName(library).crate, library.parent_path().parent_path().native()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  std::erase_if(*features, asks_for_std);
-  return *features;
+  return record;
 }
 
-HostLibraries::Features HostLibraries::features_of(std::string_view dependency) const {
+HostLibraries::Features HostLibraries::features_in(const fs::path& library) const {
+  return features_listed(record_of(library));
+}
+
+std::optional<fs::path> HostLibraries::direct(std::string_view dependency) const {
   const auto library = host_.externs.find(dependency);
-  return library == host_.externs.end() || !library->second.has_parent_path() ? Features{}
-                                                                              : features_in(library->second);
+  const bool has_file = library != host_.externs.end() && library->second.has_parent_path();
+  return has_file ? std::optional(library->second) : std::nullopt;
 }
 
-HostLibraries::Features HostLibraries::features_of(const rust::PackageId& package) {
+// Beside each record is a file with its fingerprint, in hexadecimal and with its low byte first.
+const std::map<uint64_t, fs::path>& HostLibraries::records() {
+  if (records_) return *records_;
+  records_.emplace();
+  for (const fs::path& folder : host_.library_folders) {
+    std::error_code absent;
+    for (const fs::path& path : fs::recursive_directory_iterator(folder.parent_path() / ".fingerprint", absent)) {
+      if (path.extension() != ".json") continue;
+      uint64_t fingerprint = 0;
+      if (std::ifstream(fs::path(path).replace_extension()) >> std::hex >> fingerprint)
+        records_->emplace(__builtin_bswap64(fingerprint), path);
+    }
+  }
+  return *records_;
+}
+
+// No library's metadata names what its script needs. But its record lists each unit that it needs as [package, name,
+// whether it is public, fingerprint], and all of those ended before it began.
+HostLibraries::Features HostLibraries::features_of_tool(const rust::PackageId& tool, const rust::PackageId& user) {
+  std::vector<json> left;
+  for (const fs::path& library : builds_of(user)) {
+    for (const json& unit : record_of(library).value("deps", json::array())) {
+      if (library.extension() == ".so" || unit.at(1).get<std::string>().starts_with("build_script_"))
+        left.push_back(unit);
+    }
+  }
   std::set<Features> all;
-  for (const fs::path& library : named(package.crate)) {
-    if (may_be_of(library, package)) all.insert(features_in(library));
+  for (std::set<uint64_t> seen; !left.empty();) {
+    const uint64_t fingerprint = left.back().back();
+    left.pop_back();
+    if (!seen.insert(fingerprint).second) continue;
+    if (!records().contains(fingerprint)) records_.reset();
+    const auto found = records().find(fingerprint);
+    const json record = found != records().end() ? read_record(found->second) : json();
+    if (record.is_null()) {
+      throw BuildError(
+          formatted("the kernels use the crate {}, but Cargo's record of what builds it is not whole. "
+                    "Run `cargo clean`",
+                    user.crate));
+    }
+    std::ranges::copy(record.at("deps"), std::back_inserter(left));
+    if (found->second.stem() != "lib-" + tool.crate) continue;
+    const fs::path unit = found->second.parent_path();
+    const std::string name = formatted("lib{}{}.rlib", tool.crate, unit.native().substr(unit.native().rfind('-')));
+    if (CargoManifest(unit.parent_path().parent_path() / "deps" / name).may_be_of(tool))
+      all.insert(features_listed(record));
   }
-  if (all.size() > 1) {
-    throw BuildError(
-        formatted("the kernels use {} {}, but the host has several crates named {} with different features",
-                  package.name, package.version, package.crate));
-  }
-  return all.empty() ? Features{} : *all.begin();
+  return the_only(all, tool);
 }
 
 }  // namespace crosswarp::hosting

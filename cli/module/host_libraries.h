@@ -3,6 +3,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,18 +23,27 @@ class HostLibraries {
 
   // The compiled files of the crates with this name that the host's depends on, directly or not.
   std::vector<std::filesystem::path> named(std::string_view crate);
+  // Those of them that are not of another version.
+  std::vector<std::filesystem::path> builds_of(const rust::PackageId& package);
+  // By the name that the host's crate gives it.
+  std::optional<std::filesystem::path> direct(std::string_view dependency) const;
 
-  // These leave out the features that ask for the standard library, and give none for a crate that the host has not.
-  // The first takes the name that the host's crate gives a dependency.
-  Features features_of(std::string_view dependency) const;
-  Features features_of(const rust::PackageId& package);
+  Features features_in(const std::filesystem::path& library) const;
+  // Of a package that the build script of `user` needs, or that procedural macro.
+  Features features_of_tool(const rust::PackageId& tool, const rust::PackageId& user);
 
  private:
-  Features features_in(const std::filesystem::path& library) const;
+  nlohmann::json record_of(const std::filesystem::path& library) const;
+  const std::map<uint64_t, std::filesystem::path>& records();
   bool is_in_use(const std::filesystem::path& library);
 
   const HostBuild& host_;
-  std::optional<std::vector<std::string>> metadata_;  // Of the direct dependencies, once it is needed.
+  std::optional<std::vector<std::string>> metadata_;                  // Of the direct dependencies, once it is needed.
+  std::optional<std::map<uint64_t, std::filesystem::path>> records_;  // All of Cargo's, by fingerprint.
+  std::map<rust::PackageId, std::vector<std::filesystem::path>> builds_;
 };
+
+// The features that all of the host's builds of a package have, or none if it has none. Throws if they differ.
+HostLibraries::Features the_only(const std::set<HostLibraries::Features>& all, const rust::PackageId& package);
 
 }  // namespace crosswarp::hosting

@@ -9,15 +9,9 @@
 
 namespace crosswarp::hosting {
 
-std::vector<std::filesystem::path> sources_of(const std::filesystem::path& compiled) {
-  // Beside libNAME.rlib, rustc lists them in NAME.d.
-  const std::filesystem::path listing = compiled.parent_path() / (compiled.stem().native() + ".d").substr(3);
-  return is_missing(listing) ? std::vector<std::filesystem::path>{} : rust::files_listed_in(listing);
-}
-
 Library::Library(const std::filesystem::path& compiled) {
   bool is_root = true;
-  for (const std::filesystem::path& source : sources_of(compiled)) {
+  for (const std::filesystem::path& source : rust::sources_of(compiled)) {
     if (source.extension() != ".rs" || is_missing(source)) continue;
     const std::string text = read_file(source, kMaxSourceBytes);
     if (std::exchange(is_root, false) && text.find("no_std") == std::string::npos) return;

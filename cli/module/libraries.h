@@ -10,9 +10,6 @@
 
 namespace crosswarp::hosting {
 
-// The files that a library was compiled from, with its root first. None if that is not known.
-std::vector<std::filesystem::path> sources_of(const std::filesystem::path& compiled);
-
 struct Library {
   using Names = std::set<std::string, std::less<>>;
 

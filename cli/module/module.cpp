@@ -5,6 +5,7 @@
 #include "abi/base/environment.h"
 #include "abi/base/names.h"
 #include "cli/module/alone.h"
+#include "cli/module/dependencies.h"
 #include "cli/module/host_build.h"
 #include "cli/module/host_libraries.h"
 #include "cli/module/launchers.h"
@@ -186,12 +187,9 @@ class ModuleBuild {
       const bool may_be_gpus = listed.find("nvptx64") != std::string::npos &&
                                listed.find(name.substr(0, name.find('_'))) != std::string::npos;
       if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
-        hosted.dependencies.emplace(name, host_libraries_.features_of(name));
+        hosted.dependencies.emplace(name, dependencies_.features_of(name));
     }
-    hosted.features_of = [this](const rust::PackageId& package) {
-      if (gpus_crates_.insert(package.crate).second) add_macros_of(package.crate);
-      return host_libraries_.features_of(package);
-    };
+    dependencies_.watch(hosted);
     hosted.note_static = [this](rust::ReachedStatic reached) { statics_.push_back(std::move(reached)); };
     for (const OpenKernel& kernel : open)
       hosted.instances[kernel.kernel.name].assign(kernel.instances.begin(), kernel.instances.end());
@@ -203,18 +201,6 @@ class ModuleBuild {
             .features = host_.features,
             .has_default_features = false,
             .hosted = std::make_shared<rust::Hosted>(std::move(hosted))};
-  }
-
-  void add_macros_of(const std::string& dependency) {
-    for (const fs::path& library : host_libraries_.named(dependency)) {
-      std::string text;
-      for (const fs::path& source : sources_of(library)) {
-        if (source.extension() == ".rs" && !is_missing(source)) text += read_file(source, kMaxSourceBytes) + '\n';
-      }
-      const Tokens tokens(text);
-      demands_.conditions.add_macros(tokens, false);
-      demands_.conditions.add_procedural_macros(tokens);
-    }
   }
 
   // Each failure leaves out more of the host's code, until none of what fails can be left out.
@@ -235,7 +221,7 @@ class ModuleBuild {
         crate.emplace(source, stage);
         if (!slice.reject_doubted_conditions()) return;
       } catch (const rust::RustcError& error) {
-        if (!slice.reject(error.what())) throw;
+        if (!dependencies_.do_without_failed() && !slice.reject(error.what())) throw;
       }
     }
   }
@@ -299,7 +285,7 @@ class ModuleBuild {
                        R"(#[used] static FAIL: fn() = fail::<()>; }};)",
                        literal(failure));
     }
-    refuse_shared_statics(statics_, symbols, host_, host_libraries_, gpus_crates_);
+    refuse_shared_statics(statics_, symbols, host_, host_libraries_, dependencies_.names());
     return "";
   }
 
@@ -347,7 +333,7 @@ class ModuleBuild {
   Demands demands_;
   std::map<std::string, Library> libraries_;
   std::vector<rust::ReachedStatic> statics_;
-  std::set<std::string> gpus_crates_;  // The dependencies that are built for it, direct or not.
+  Dependencies dependencies_{host_libraries_, demands_};
   bool has_dependencies_ = false;
 };
 

@@ -115,7 +115,7 @@ Stand Slice::stand_of(const Item& item, const Item* owner) {
   if (item.kind == Item::Kind::kFunction || item.kind == Item::Kind::kValue) refuse_false_alternative(item);
   if (is_kernels(module)) return Stand::kItself;
   const std::string of_host = "it uses the heap, or something else that only a host has";
-  const auto names_gpu = [&](size_t at) { return tokens.is(at, "\"nvptx64\""); };
+  const auto is_gpus = [&](size_t at) { return tokens.is(at, "\"nvptx64\""); };
   if (is_variable(tokens, item)) {
     reject(item, Stand::kName,
            "the GPU would have a copy of its own. Pass its value to the kernel, or declare it inside the module");
@@ -123,7 +123,7 @@ Stand Slice::stand_of(const Item& item, const Item* owner) {
     reject(item, Stand::kName, of_host);
   } else if (item.kind == Item::Kind::kFunction && (owner != nullptr || is_wide_) &&
              needs_host(module, item.body, item.end) &&
-             std::ranges::none_of(std::views::iota(item.body, item.end), names_gpu)) {
+             std::ranges::none_of(std::views::iota(item.body, item.end), is_gpus)) {
     reject(item, tokens.is(item.keyword - 1, "const") ? Stand::kName : Stand::kSignature, of_host);
   }
   const auto found = demands_.rejections.find(&item);
@@ -194,16 +194,15 @@ bool Slice::reject_doubted_conditions() {
   std::string first_reason;
   bool has_new = false;
   for (const auto& [file, excerpt] : excerpts_) {
-    for (const Conditions::Doubt& doubt : demands_.conditions.doubts_in(file->tokens)) {
+    std::vector<Doubt> doubts = demands_.conditions.doubts_in(file->tokens);
+    std::ranges::move(demands_.differences.doubts_in(file->tokens), std::back_inserter(doubts));
+    for (const Doubt& doubt : doubts) {
       const auto holds_it = [&](const Fragment& it) {
         return it.item->parent->file == file && it.begin <= doubt.token && doubt.token < it.end;
       };
       if (!excerpt.is_kept(doubt.token) && std::ranges::none_of(demands_.fragments, holds_it)) continue;
-      const Token& token = file->tokens[doubt.token];
-      const std::string reason = formatted(
-          "{}:{}: through `{}`, a macro may test `{}`, which would be true on the GPU and false on the host. "
-          "Write that condition out, in a `cfg` or `cfg!` of this crate",
-          file->path.lexically_proximate(folder_).native(), token.line, token.text, doubt.condition);
+      const std::string reason = formatted("{}:{}: {}", file->path.lexically_proximate(folder_).native(),
+                                           file->tokens[doubt.token].line, doubt.reason);
       has_new |= reject_at(*file, doubt.token, reason);
       if (first_reason.empty()) first_reason = reason;
     }

@@ -95,6 +95,7 @@ cw_llvm_status emit_ptx(llvm::LLVMContext& context, const cw_llvm_job& job, cw_l
   for (const char* path : listed(job.program)) link_whole(module, path);
   link_needed(module, listed(job.libraries));
 
+  remove_unwinding(module);
   divert_bounds_checks(module);
 
   std::vector<llvm::Function*> kernels;

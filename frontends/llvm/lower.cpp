@@ -10,6 +10,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/Support/Regex.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include <array>
 #include <span>
@@ -269,6 +271,19 @@ void set_device_attributes(llvm::Module& module) {
       if (call->getCalledFunction() == nullptr) call->setConvergent();
       if (call->doesNotReturn()) call->removeFnAttr(Attribute::NoInline);
     }
+  }
+}
+
+void remove_unwinding(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.doesNotThrow() && !function.hasPersonalityFn()) continue;
+    function.setDoesNotThrow();
+    for (llvm::BasicBlock& block : function) {
+      if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(block.getTerminator())) llvm::changeToCall(invoke);
+    }
+    if (!function.hasPersonalityFn()) continue;
+    llvm::EliminateUnreachableBlocks(function);
+    function.setPersonalityFn(nullptr);
   }
 }
 

@@ -75,6 +75,9 @@ void choose_precise_libdevice(llvm::Module& module);
 // Run before optimisation: marks every function convergent, drops host target attributes, and inlines panic paths.
 void set_device_attributes(llvm::Module& module);
 
+// Drops the code that runs as a panic unwinds, which a crate has if it is built with its host's `panic`.
+void remove_unwinding(llvm::Module& module);
+
 // Redirects Rust's failed bounds checks and `expect`s to the crate's own panic reports, which avoid `core::fmt`.
 void divert_bounds_checks(llvm::Module& module);
 

@@ -215,7 +215,9 @@ CrateSource crate_of(const SourceFile& source, const WorkspaceCopy& workspace, c
   const fs::path given = all.at("CARGO_MANIFEST_DIR");
   const auto copied = workspace.folders.find(given);
   const bool is_own = copied != workspace.folders.end();
-  CrateSource crate{.folder = is_own ? copied->second : given, .flags = {}};
+  CrateSource crate{.package = {all.at("CARGO_PKG_NAME"), all.at("CARGO_PKG_VERSION"), all.at("CARGO_CRATE_NAME")},
+                    .folder = is_own ? copied->second : given,
+                    .flags = {}};
   crate.environment = variables_for_code(all, ours, crate.folder);
   const fs::path relative = crate.folder.lexically_relative(source.path);
   crate.shown_folder = !is_own ? formatted("/cargo/{}-{}", all.at("CARGO_PKG_NAME"), all.at("CARGO_PKG_VERSION"))

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "frontends/rust/hosted.h"
 #include "frontends/rust/toolchain.h"
 
 namespace crosswarp::rust {
@@ -16,6 +17,7 @@ inline constexpr std::string_view kRootCrate = "kernels";
 
 struct CrateSource {
   std::string name{kRootCrate};
+  PackageId package;  // Empty for a file.
   std::filesystem::path folder;
   std::string shown_folder;  // Relative to the source's, if it is the user's own.
   std::filesystem::path root;

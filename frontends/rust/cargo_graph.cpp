@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "frontends/contract/toml.h"
-#include "frontends/support/leading_number.h"
 #include "frontends/support/source_text.h"
 
 namespace crosswarp::rust {
@@ -34,20 +33,29 @@ std::string locked_source(const PackageId& id, const std::filesystem::path& lock
 
 std::vector<ResolvedPackage> resolved_packages(const SourceFile& source, const Command& cargo,
                                                const WorkspaceCopy& workspace) {
-  // Each line is "DEPTH LIBRARY FEATURE,FEATURE, NAME vVERSION", and then "(proc-macro)" or "(PLACE)", or both.
+  // A package's line has four characters for each level, and then "= LIBRARY FEATURE,FEATURE, NAME vVERSION", and then
+  // "(proc-macro)" or "(PLACE)", or both. What its script needs comes last, under a heading at the package's own level.
   std::istringstream lines(
       run_cargo(source, cargo, workspace,
-                {"tree", "--edges=normal", "--no-dedupe", "--prefix=depth", "--format= {lib} {f}, {p}"}));
+                {"tree", "--edges=normal,build", "--no-dedupe", "--charset=ascii", "--format== {lib} {f}, {p}"}));
+  struct Level {
+    PackageId id;
+    std::optional<PackageId> user;  // Of the packages below it, from here on.
+  };
+  std::vector<Level> levels;
   std::vector<ResolvedPackage> packages;
-  std::set<std::string> seen;
-  int macro_depth = 0;  // Of the procedural macro whose dependencies are being listed.
+  std::set<std::pair<std::string, std::optional<PackageId>>> seen;
   for (std::string line; std::getline(lines, line);) {
-    const int depth = leading_number(line);
-    if (depth == 0 || (macro_depth > 0 && depth > macro_depth)) continue;
-    macro_depth = line.find(" (proc-macro)") != std::string::npos ? depth : 0;
-    line.erase(0, line.find(' '));
-    if (!seen.insert(line).second) continue;
-    ResolvedPackage& package = packages.emplace_back();
+    const size_t start = line.find_first_not_of("|`- ");
+    const size_t depth = start / 4;
+    if (start == std::string::npos || depth > levels.size()) continue;
+    line.erase(0, start);
+    if (line == "[build-dependencies]" && depth < levels.size() && !levels[depth].user)
+      levels[depth].user = levels[depth].id;
+    if (!line.starts_with("= ")) continue;
+    line.erase(0, 1);
+    levels.resize(depth);
+    ResolvedPackage package{.user = depth > 0 ? levels.back().user : std::nullopt};
     std::string listed;
     std::istringstream(line) >> package.id.crate >> listed >> package.id.name >> package.id.version;
     package.id.version.erase(0, 1);
@@ -55,6 +63,9 @@ std::vector<ResolvedPackage> resolved_packages(const SourceFile& source, const C
     for (std::string feature; std::getline(features, feature, ',');) package.features.insert(feature);
     if (const size_t open = line.find(" (/"); open != std::string::npos)
       package.folder = line.substr(open + 2, line.size() - open - 3);
+    const bool is_macro = line.find(" (proc-macro)") != std::string::npos;
+    levels.push_back({package.id, is_macro && !package.user ? package.id : package.user});
+    if (depth > 0 && seen.emplace(line, package.user).second) packages.push_back(std::move(package));
   }
   return packages;
 }

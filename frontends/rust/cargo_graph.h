@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,9 +17,12 @@ struct ResolvedPackage {
   PackageId id;
   std::set<std::string> features;
   std::filesystem::path folder;  // In the copy. Empty if it is from a registry or git.
+  // The procedural macro that needs it, or the package whose build script does. Empty if it is for the GPU, or is a
+  // macro that the GPU's code uses.
+  std::optional<PackageId> user;
 };
 
-// The source's dependencies, direct or not. A procedural macro is among them, but not what it or a build script needs.
+// The source's dependencies, direct or not. A package is listed once for each `user`.
 std::vector<ResolvedPackage> resolved_packages(const SourceFile& source, const Command& cargo,
                                                const WorkspaceCopy& workspace);
 

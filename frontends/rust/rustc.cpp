@@ -2,6 +2,7 @@
 
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "abi/base/environment.h"
 #include "abi/base/limits.h"
@@ -85,6 +86,19 @@ std::string shown_from(const fs::path& folder, std::string output) {
   return output.erase(output.find_last_not_of('\n') + 1);
 }
 
+// The name of the crate at `position`, and of each that depends on it, directly or not.
+std::vector<std::string> with_users(std::span<const CrateSource> crates, size_t position) {
+  std::set<size_t> found{position};
+  std::vector<std::string> names{crates[position].name};
+  while (++position < crates.size()) {
+    const auto is_found = [&](const auto& dependency) { return found.contains(dependency.second); };
+    if (std::ranges::none_of(crates[position].dependencies, is_found)) continue;
+    found.insert(position);
+    names.push_back(crates[position].name);
+  }
+  return names;
+}
+
 // One installed rustc, and the steps that use it.
 class Rustc {
  public:
@@ -96,15 +110,11 @@ class Rustc {
     if (hosted == nullptr) return plan_cargo_build(source_, toolchain_, device_sysroot());
     std::vector<CrateSource> crates(1);
     if (!hosted->dependencies.empty()) crates = plan_cargo_build(source_, toolchain_, device_sysroot());
-    // The constants that they share with the host may depend on it.
-    for (CrateSource& crate : crates) {
-      if (std::ranges::count(hosted->flags, "--cfg=debug_assertions") > 0)
-        crate.flags = crate.flags + Arguments{"--cfg=debug_assertions", "-Aexplicit_builtin_cfgs_in_flags"};
-    }
     CrateSource& own = crates.back();
     own.folder = hosted->folder;
     own.root = hosted->root;
     own.flags = hosted->flags + Arguments{formatted("--remap-path-prefix={}=", source_.path.native())};
+    for (CrateSource& crate : crates) crate.flags = crate.flags + hosted->common_flags;
     return crates;
   }
 
@@ -124,10 +134,13 @@ class Rustc {
       // Two packages may have one name.
       const std::string suffix = formatted("-{}", built.size());
       const fs::path output = source_.work / formatted("lib{}{}.rlib", crate.name, suffix);
-      compile_crate(crate,
-                    common + arguments_for(crate, built) + lines +
-                        Arguments{"-Cmetadata=" + suffix, "-Cextra-filename=" + suffix},
-                    "link", output, key, "");
+      const Arguments named{"-Cmetadata=" + suffix, "-Cextra-filename=" + suffix};
+      try {
+        compile_dependency(crate, common + arguments_for(crate, built) + lines + named, output, key);
+      } catch (const RustcError&) {
+        if (source_.hosted) source_.hosted->note_failure(with_users(crates.first(crates.size() - 1), built.size()));
+        throw;
+      }
       key.push_back(hex(sha256({read_file(output, kMaxPackageBytes)})));
       built.push_back(output);
     }
@@ -146,6 +159,19 @@ class Rustc {
       arguments.push_back(formatted("--extern={}={}", name, built.at(position).native()));
     }
     return arguments;
+  }
+
+  void compile_dependency(const CrateSource& crate, const Arguments& arguments, const fs::path& output,
+                          const std::vector<std::string>& key) const {
+    const Hosted* hosted = source_.hosted.get();
+    Arguments added = hosted != nullptr ? hosted->flags_to_try(crate.package) : Arguments{};
+    try {
+      compile_crate(crate, arguments + added, "link", output, key, "");
+    } catch (const RustcError&) {
+      if (std::exchange(added, {}).empty()) throw;
+      compile_crate(crate, arguments, "link", output, key, "");
+    }
+    if (hosted != nullptr) hosted->note_dependency({crate.package, sources_of(output), crate.flags, added});
   }
 
   void compile_crate(const CrateSource& crate, Arguments arguments, std::string_view emitted, const fs::path& output,

@@ -1,7 +1,6 @@
 #include "frontends/rust/rustc_cache.h"
 
 #include <cstdlib>
-#include <cstring>
 #include <sstream>
 
 #include "abi/base/environment.h"
@@ -45,6 +44,12 @@ void read_dependencies(const fs::path& dep_info, const auto& on_file, const auto
   }
 }
 
+// Beside libNAME.rlib or NAME.bc, it is NAME.d.
+fs::path listing_of(const fs::path& output) {
+  const size_t prefix = output.extension() != ".bc" && output.stem().native().starts_with("lib") ? 3 : 0;
+  return output.parent_path() / (output.stem().native().substr(prefix) + ".d");
+}
+
 }  // namespace
 
 fs::path rustup_toolchains() {
@@ -56,6 +61,11 @@ std::vector<fs::path> files_listed_in(const fs::path& dep_info) {
   std::vector<fs::path> files;
   read_dependencies(dep_info, [&](const fs::path& file) { files.push_back(file); }, [](const std::string&) {});
   return files;
+}
+
+std::vector<fs::path> sources_of(const fs::path& library) {
+  const fs::path listing = listing_of(library);
+  return is_missing(listing) ? std::vector<fs::path>{} : files_listed_in(listing);
 }
 
 Finished ask_rustc_cached(const fs::path& program, const std::string& question) {
@@ -71,17 +81,16 @@ Finished ask_rustc_cached(const fs::path& program, const std::string& question) 
 Finished run_rustc_cached(const SourceFile& source, const Command& command, const fs::path& output,
                           std::vector<std::string> key) {
   BuildStep step{.source = source.shown, .key = std::move(key), .base = source.path.parent_path()};
-  step.key.push_back(rustup_choice());
+  step.key.insert(step.key.end(), {rustup_choice(), listing_of(output).filename()});
   for (std::string argument : command.arguments) {
     replace_all(argument, source.work.native(), "");  // Each build has another work folder.
     step.key.push_back(std::move(argument));
   }
   return run_cached(step, command, source.work, [&](StepInputs& inputs) {
-    const std::string name = output.stem().native().substr(output.extension() == ".rlib" ? std::strlen("lib") : 0);
     read_dependencies(
-        source.work / (name + ".d"), [&](const fs::path& file) { inputs.read(file.lexically_relative(step.base)); },
+        listing_of(output), [&](const fs::path& file) { inputs.read(file.lexically_relative(step.base)); },
         [&](const std::string& variable) { inputs.variable(variable); });
-    return std::vector<std::string>{output.filename()};
+    return std::vector<std::string>{output.filename(), listing_of(output).filename()};
   });
 }
 

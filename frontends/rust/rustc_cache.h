@@ -19,4 +19,7 @@ Finished ask_rustc_cached(const std::filesystem::path& program, const std::strin
 Finished run_rustc_cached(const SourceFile& source, const Command& command, const std::filesystem::path& output,
                           std::vector<std::string> key);
 
+// The files that a library was compiled from, with its root first. None if that is not known.
+std::vector<std::filesystem::path> sources_of(const std::filesystem::path& library);
+
 }  // namespace crosswarp::rust

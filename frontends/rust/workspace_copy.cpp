@@ -157,16 +157,23 @@ class Copier {
   bool find_features_of_host() {
     if (!source_.hosted) return false;
     const fs::path root = metadata_.at(fs::weakly_canonical(source_.path)).at("workspace_root").get<std::string>();
-    const size_t before = unified_.size();
-    for (const ResolvedPackage& package : resolved_packages(source_, cargo_, copy_)) {
-      const std::string key = "p" + short_hash({package.id.name, " ", package.id.version});
-      if (package.id.name == "crosswarp" || package.id.name == kUnifier || unified_.contains(key)) continue;
-      const std::set<std::string> features = source_.hosted->features_of(package.id);
+    const json before = unified_;
+    const std::vector<ResolvedPackage> packages = resolved_packages(source_, cargo_, copy_);
+    const auto is_ours = [](const PackageId& id) {
+      return id.name == "crosswarp" || id.name == "crosswarp-macros" || id.name == kUnifier;
+    };
+    for (const ResolvedPackage& package : packages) {
+      if (is_ours(package.id) || (package.user && is_ours(*package.user))) continue;
+      const std::set<std::string> features = package.user ? source_.hosted->features_of_tool(package.id, *package.user)
+                                                          : source_.hosted->features_of(package.id);
       if (std::ranges::includes(package.features, features)) continue;
-      json& entry = unified_[key] = {{"package", package.id.name}, {"features", features}, {"default-features", false}};
+      const std::string key = "p" + short_hash({package.id.name, " ", package.id.version});
+      json& entry = unified_[package.user ? "build-dependencies" : "dependencies"][key];
+      if (!entry.is_null()) continue;
+      entry = {{"package", package.id.name}, {"features", features}, {"default-features", false}};
       entry.update(json(dependency_on(package, mirror_.of(root) / "Cargo.lock")));
     }
-    return unified_.size() > before;
+    return unified_ != before;
   }
 
   // It is a package of its own, since one may not depend on another under two names.
@@ -290,8 +297,8 @@ class Copier {
                       {"default-features", dependency.at("uses_default_features")},
                       {"optional", dependency.at("optional")}});
         if (is_wanted && is_hosts(folder) && !stubs_.contains(entry.value("path", ""))) {
-          for (const std::string& feature : source_.hosted->dependencies.at(crate_name(dependency)))
-            entry["features"].push_back(feature);
+          if (const auto& features = source_.hosted->dependencies.at(crate_name(dependency)))
+            entry.update({{"features", *features}, {"default-features", false}});
         }
         const json& target = dependency.at("target");
         const json kind = is_wanted && is_hosts(folder) ? json() : dependency.at("kind");
@@ -334,16 +341,14 @@ class Copier {
   }
 
   fs::path write_stub(const std::string& name, const std::string& version, const json& features,
-                      const json& dependencies = json::object()) const {
+                      json manifest = json::object()) const {
     const fs::path place = fs::path("/.stubs") / formatted("{}-{}", name, version);
+    manifest.update({{"package", {{"name", name}, {"version", version}, {"edition", "2021"}}},
+                     {"lib", {{"path", "absent.rs"}}},
+                     {"features", features},
+                     {"workspace", json::object()}});
     mirror_.write(place / "absent.rs", "");
-    mirror_.write(place / "Cargo.toml",
-                  toml_of({{"package", {{"name", name}, {"version", version}, {"edition", "2021"}}},
-                           {"lib", {{"path", "absent.rs"}}},
-                           {"features", features},
-                           {"dependencies", dependencies},
-                           {"workspace", json::object()}},
-                          true));
+    mirror_.write(place / "Cargo.toml", toml_of(manifest, true));
     return mirror_.of(place);
   }
 
@@ -374,7 +379,7 @@ class Copier {
   std::map<Edge, size_t> numbers_;      // Of the stubs.
   std::map<fs::path, Edge> stubs_;      // Those that the build may need, by their folders.
   std::set<Edge> needed_;
-  json unified_ = json::object();  // The dependencies of kUnifier.
+  json unified_ = json::object();  // The tables of dependencies of kUnifier.
   bool has_scripts_ = false;
   bool needs_real_crate_ = false;
   WorkspaceCopy copy_;

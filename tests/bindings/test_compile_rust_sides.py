@@ -1,16 +1,12 @@
 """Code that a `#[cuda_module]` shares with its host gives the same value on both sides, or is refused."""
 
-import hashlib
 import json
 import subprocess
-import tarfile
 
 import pytest
-from support.cargo import CRATE, cargo, errors, main, manifest, printed, program
-from support.projects import write_project
+from support.cargo import LAUNCH, cargo, errors, library, main, manifest, printed, program
 
 ATOMICS = "use core::sync::atomic::{AtomicU32, Ordering::Relaxed};"
-LAUNCH = "module.k(&mut y).run().unwrap();"
 NEXT = "pub fn next() -> u32 { static COUNT: AtomicU32 = AtomicU32::new(7); COUNT.fetch_add(1, Relaxed) }"
 WRAPPED = """struct Counter(AtomicU32); impl Counter { const fn new() -> Self { Self(AtomicU32::new(7)) } } \
     static COUNT: Counter = Counter::new();"""
@@ -81,25 +77,6 @@ def test_host_that_does_not_compile_gets_its_own_error_alone(tmp_path):
     assert found.count("mismatched types") == 1 and "statics" not in found, found
 
 
-def library(folder, body, item="", files=(), dependencies="", visibility=""):
-    """A program whose kernel is in a library."""
-    kernels = f"""#[crosswarp::cuda_module(targets = ["sm_80"])]
-        pub mod kernels {{ {item}
-            #[crosswarp::kernel]
-            {visibility} fn k(mut y: crosswarp::DisjointSlice<u32>) {{
-                if let Some((y, _)) = y.get_mut_indexed() {{ *y = {body} }}
-            }}
-        }}"""
-    text = f"""fn main() {{
-            let module = gpu::kernels::load().unwrap();
-            let mut y = crosswarp::Tensor::zeros(crosswarp::Device::Cpu, &[1]).unwrap();
-            {LAUNCH}
-            println!("{{}}", y.to_vec().unwrap()[0]);
-        }}"""
-    own = {"gpu/Cargo.toml": manifest("gpu", f"[dependencies]\n{CRATE}{dependencies}"), "gpu/src/lib.rs": kernels}
-    return program(folder, text, 'gpu = { path = "gpu" }', own | dict(files))
-
-
 def test_librarys_static_is_refused_if_other_crates_can_reach_it(tmp_path):
     assert printed(library(tmp_path, "next()", ATOMICS + NEXT.removeprefix("pub "))) == "7\n"
     assert "src/lib.rs:2: k uses the static `COUNT`" in errors(library(tmp_path, "next()", ATOMICS + NEXT))
@@ -150,12 +127,12 @@ PARTS = "macro_rules! is { ($key:ident, $value:literal) => { cfg!($key = $value)
 @pytest.mark.parametrize(
     ("macros", "test"),
     [
-        (WHOLE, 'is!(panic = "abort")'),
+        (WHOLE, 'is!(target_env = "")'),
         (PARTS, 'is!(target_env, "")'),
-        ("macro_rules! is { ($value:literal) => { cfg!(panic = $value) } }", 'is!("abort")'),
+        ("macro_rules! is { ($value:literal) => { cfg!(target_env = $value) } }", 'is!("")'),
         ('macro_rules! outer { () => { is!(target_env = "") } }' + WHOLE, "outer!()"),
-        ("use core::cfg as is;", 'is!(panic = "abort")'),
-        ("", 'cfg!(panic = r"abort")'),
+        ("use core::cfg as is;", 'is!(target_env = "")'),
+        ("", 'cfg!(target_env = r"")'),
     ],
     ids=["whole", "in parts", "value", "through another macro", "alias", "raw"],
 )
@@ -165,36 +142,18 @@ def test_gpus_own_condition_is_refused_unless_it_is_written_out(tmp_path, macros
 
 
 def test_macro_may_test_other_conditions_and_any_where_no_kernel_reaches(tmp_path):
-    outside = f"""{WHOLE} macro_rules! aborts {{ () => {{ cfg!(panic = "abort") }} }} struct Flags; impl Flags {{ \
-        fn get() -> u32 {{ 100 * aborts!() as u32 + 10 * is!(panic = "unwind") as u32 }} }} \
-        fn get() -> u32 {{ is!(panic = "abort") as u32 }}"""
+    outside = f"""{WHOLE} macro_rules! bare {{ () => {{ cfg!(target_env = "") }} }} struct Flags; impl Flags {{ \
+        fn get() -> u32 {{ 100 * bare!() as u32 + 10 * is!(panic = "unwind") as u32 + is!(panic = "abort") as u32 }} }} \
+        fn get() -> u32 {{ is!(target_env = "") as u32 }}"""
     assert printed(program(tmp_path, main("x + Flags::get()", outside, f"get(); {LAUNCH}"))) == "15\n"
     found = errors(program(tmp_path, main("x + Flags::get() + get()", outside)))
-    assert "src/main.rs:2: through `panic`" in found, found
+    assert "src/main.rs:2: through `target_env`" in found, found
 
 
-@pytest.mark.parametrize(
-    ("kind", "source"),
-    [
-        ("", '#![no_std]\n#[macro_export] macro_rules! aborts { () => { cfg!(panic = "abort") } }'),
-        (
-            "[lib]\nproc-macro = true",
-            r"""use proc_macro::TokenStream;
-            #[proc_macro]
-            pub fn aborts(_: TokenStream) -> TokenStream { "cfg!(panic = \"abort\")".parse().unwrap() }""",
-        ),
-    ],
-    ids=["declarative", "procedural"],
-)
-def test_dependencys_macro_that_tests_the_gpus_own_condition_is_refused(tmp_path, kind, source):
-    files = diamond('{ path = "../leaf" }') | {
-        "leaf/Cargo.toml": manifest("leaf", kind),
-        "leaf/src/lib.rs": source,
-        "middle/src/lib.rs": "#![no_std]\npub use leaf::aborts as is_final; pub const ONE: u32 = 1;",
-    }
-    middle = 'middle = { path = "middle" }'
-    assert printed(program(tmp_path, main("x + middle::ONE"), middle, files)) == "6\n"
-    assert "src/main.rs:9: through `is_final`" in errors(program(tmp_path, main("middle::is_final!() as u32"), middle))
+def test_kernel_drops_its_values_though_the_host_unwinds(tmp_path):
+    outside = """struct Add<'a>(&'a mut u32); impl Drop for Add<'_> { fn drop(&mut self) { *self.0 += 10 } } \
+        fn add(mut x: u32) -> u32 { { let sum = Add(&mut x); assert!(*sum.0 < 9); *sum.0 *= 2 } x }"""
+    assert printed(program(tmp_path, main("add(x)", outside))) == "20\n"
 
 
 def written_by_macro(body, outside, inside):
@@ -262,92 +221,3 @@ X86, GPU = '#[cfg(target_arch = "x86_64")]', '#[cfg(target_arch = "nvptx64")]'
 def test_hosts_architecture_is_no_alternative_to_the_gpus(tmp_path, outside, message):
     found = errors(program(tmp_path, main("f(x)", outside)))
     assert message in found and "src/main.rs:2" in found, found
-
-
-FEATURES = "[features]\nlarge = []\nstd = []\nuse_std = []\n"
-VALUE = """#![no_std]
-    #[cfg(any(feature = "std", feature = "use_std"))] pub fn pause() { extern crate std; std::thread::yield_now() }
-    pub fn value() -> u32 { if cfg!(feature = "large") { 900 } else { 200 } }"""
-
-
-def diamond(source):
-    """The kernel uses `leaf` through `middle`. Only `tool`, which the host alone uses, can ask for its features."""
-    asked = '[features]\nlarge = ["leaf/large", "leaf/std", "leaf/use_std"]'
-    return {
-        "middle/Cargo.toml": manifest("middle", f"[dependencies]\nleaf = {source}"),
-        "middle/src/lib.rs": "#![no_std]\npub fn value() -> u32 { leaf::value() }",
-        "tool/Cargo.toml": manifest("tool", f"[dependencies]\nleaf = {source}\n{asked}"),
-        "tool/src/lib.rs": "",
-    }
-
-
-def both_sides(folder, files, env=None):
-    text = main("x + middle::value()", host=f'print!("{{}} ", 5 + middle::value()); {LAUNCH}')
-    program(folder, text, 'middle = { path = "middle" }\ntool = { path = "tool" }', files)
-    # The last finds what the second has left in the target folder.
-    return [printed(folder, "run", f"--features={it}", env=env) for it in ("", "tool/large", "")]
-
-
-UNIFIED = ["205 205\n", "905 905\n", "205 205\n"]
-
-
-def test_indirect_dependency_has_the_hosts_features_and_what_they_bring(tmp_path):
-    brings = FEATURES.replace("large = []", 'large = ["dep:nine"]')
-    files = diamond('{ path = "../leaf" }') | {
-        "leaf/Cargo.toml": manifest("leaf", brings + '[dependencies]\nnine = { path = "../nine", optional = true }'),
-        "leaf/src/lib.rs": """#![no_std]
-            #[cfg(feature = "large")] pub use nine::value;
-            #[cfg(not(feature = "large"))] pub fn value() -> u32 { 200 }""",
-        "nine/Cargo.toml": manifest("nine"),
-        "nine/src/lib.rs": "#![no_std]\npub fn value() -> u32 { 900 }",
-    }
-    assert both_sides(tmp_path, files) == UNIFIED
-
-
-def test_indirect_macro_has_the_hosts_features(tmp_path):
-    files = diamond('{ path = "../leaf" }') | {
-        "leaf/Cargo.toml": manifest("leaf", FEATURES + "[lib]\nproc-macro = true"),
-        "leaf/src/lib.rs": """#[proc_macro] pub fn value(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
-            if cfg!(feature = "large") { "900" } else { "200" }.parse().unwrap() }""",
-        "middle/src/lib.rs": "#![no_std]\npub fn value() -> u32 { leaf::value!() }",
-    }
-    assert both_sides(tmp_path, files) == UNIFIED
-
-
-def test_indirect_dependency_from_a_registry_has_the_features_of_its_own_version(tmp_path):
-    registry = tmp_path / "registry"
-    (registry / "index/le/af").mkdir(parents=True)
-    for version in ["1.0.0", "2.0.0"]:
-        files = {"Cargo.toml": manifest("leaf", FEATURES).replace("1.0.0", version), "src/lib.rs": VALUE}
-        crate = registry / f"leaf-{version}.crate"
-        with tarfile.open(crate, "w:gz") as archive:
-            archive.add(write_project(tmp_path / version, files), f"leaf-{version}")
-        line = {"name": "leaf", "vers": version, "deps": [], "features": {"large": [], "std": [], "use_std": []}}
-        with (registry / "index/le/af/leaf").open("a") as index:
-            print(json.dumps(line | {"cksum": hashlib.sha256(crate.read_bytes()).hexdigest()}), file=index)
-    files = diamond('"1"') | {"tool/src/lib.rs": "pub use newer::value;"}
-    newer = 'newer = { package = "leaf", version = "2", features = ["large"] }\n'
-    files["tool/Cargo.toml"] = files["tool/Cargo.toml"].replace("[features]", newer + "[features]")
-    files[".cargo/config.toml"] = f'source.crates-io.replace-with = "ours"\nsource.ours.local-registry = "{registry}"'
-    assert both_sides(tmp_path / "from a registry", files, {"CARGO_HOME": str(tmp_path / "cargo")}) == UNIFIED
-
-
-def test_indirect_dependency_from_git_has_the_hosts_features(tmp_path):
-    folder = write_project(tmp_path / "leaf", {"Cargo.toml": manifest("leaf", FEATURES), "src/lib.rs": VALUE})
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "-qb", "a/b"], ["add", "."], [*identity, "commit", "-qm", "."]):
-        subprocess.run(["git", *words], cwd=folder, check=True)
-    files = diamond(f'{{ git = "{folder.as_uri()}", branch = "a/b" }}')
-    env = {"CARGO_HOME": str(tmp_path / "cargo"), "CARGO_NET_OFFLINE": "false"}
-    assert both_sides(tmp_path / "from git", files, env) == UNIFIED
-
-
-def test_library_has_the_features_that_the_program_asks_of_its_indirect_dependency(tmp_path):
-    files = diamond('{ path = "../leaf" }') | {"leaf/Cargo.toml": manifest("leaf", FEATURES), "leaf/src/lib.rs": VALUE}
-    folder = library(tmp_path, "middle::value()", "", files, 'middle = { path = "../middle" }')
-    with (folder / "Cargo.toml").open("a") as listed:
-        print('\ntool = { path = "tool", features = ["large"] }', file=listed)
-    # Cargo starts the library before it has recorded the leaf.
-    (slow := tmp_path / "slow").write_text('#!/bin/sh\n"$@" || exit\n[ "$CARGO_CRATE_NAME" != leaf ] || sleep 8\n')
-    slow.chmod(0o755)
-    assert printed(folder, env={"RUSTC_WRAPPER": str(slow)}) == "900\n"

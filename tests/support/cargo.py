@@ -8,6 +8,9 @@ from support.layout import BUILD, PRODUCT
 from support.projects import write_project
 
 CRATE = f'crosswarp = {{ path = "{PRODUCT}/share/crosswarp/crates/crosswarp" }}\n'
+# Cargo takes two projects' `leaf` for one crate, and goes by the files' times. So tests that overlap cannot share this.
+TARGET = BUILD / "cargo/programs" / os.environ.get("PYTEST_XDIST_WORKER", "")
+LAUNCH = "module.k(&mut y).run().unwrap();"
 
 MAIN = """use crosswarp::{{Device, Tensor, cuda_module}};
 {outside}
@@ -28,7 +31,7 @@ fn main() {{
 """
 
 
-def main(body, outside="", host="module.k(&mut y).run().unwrap();", **more):
+def main(body, outside="", host=LAUNCH, **more):
     return MAIN.format(
         **{"contract": "", "generics": "", "parameter": "", **more}, body=body, outside=outside, host=host
     )
@@ -46,7 +49,7 @@ def program(folder, main, dependencies="", files=()):
 
 
 def cargo(folder, *words, env=None):
-    env = {**os.environ, "CARGO_TARGET_DIR": str(BUILD / "cargo/programs"), "CARGO_NET_OFFLINE": "true", **(env or {})}
+    env = {**os.environ, "CARGO_TARGET_DIR": str(TARGET), "CARGO_NET_OFFLINE": "true", **(env or {})}
     return subprocess.run(["cargo", *words], cwd=folder, env=env, capture_output=True, text=True)
 
 
@@ -61,3 +64,22 @@ def errors(folder, command="build"):
     done = cargo(folder, command)
     assert done.returncode != 0
     return done.stderr
+
+
+def library(folder, body, item="", files=(), dependencies="", visibility=""):
+    """A program whose kernel is in a library."""
+    kernels = f"""#[crosswarp::cuda_module(targets = ["sm_80"])]
+        pub mod kernels {{ {item}
+            #[crosswarp::kernel]
+            {visibility} fn k(mut y: crosswarp::DisjointSlice<u32>) {{
+                if let Some((y, _)) = y.get_mut_indexed() {{ *y = {body} }}
+            }}
+        }}"""
+    text = f"""fn main() {{
+            let module = gpu::kernels::load().unwrap();
+            let mut y = crosswarp::Tensor::zeros(crosswarp::Device::Cpu, &[1]).unwrap();
+            {LAUNCH}
+            println!("{{}}", y.to_vec().unwrap()[0]);
+        }}"""
+    own = {"gpu/Cargo.toml": manifest("gpu", f"[dependencies]\n{CRATE}{dependencies}"), "gpu/src/lib.rs": kernels}
+    return program(folder, text, 'gpu = { path = "gpu" }', own | dict(files))

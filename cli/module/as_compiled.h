@@ -1,0 +1,14 @@
+// What is left of a Rust file once its conditions are decided: those of `cfg`, `cfg!`, `cfg_select!` and `cfg_if!`.
+#pragma once
+
+#include <string>
+
+#include "cli/module/conditions.h"
+
+namespace crosswarp::hosting {
+
+// Its tokens, with spaces between them and without attributes. A predicate that names the GPU is decided by `on_gpu`,
+// and any other by `conditions`.
+std::string as_compiled(const Tokens& tokens, const Conditions::Lines& conditions, const Conditions::Lines& on_gpu);
+
+}  // namespace crosswarp::hosting

@@ -1,0 +1,45 @@
+// Keeps the dependencies that are built for the GPU in step with the host's own builds of them: in their features, in
+// their conditions, and in what their macros and constants mean.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "cli/module/demands.h"
+#include "cli/module/features.h"
+
+namespace crosswarp::hosting {
+
+class Dependencies {
+ public:
+  // What may differ after all is added to `demands`.
+  Dependencies(HostLibraries& libraries, Demands& demands) : libraries_(libraries), demands_(demands) {}
+
+  // Has the build ask and tell this object, which must outlive it.
+  void watch(rust::Hosted& hosted);
+
+  // By the name that the host's crate gives it. Nothing if only the GPU's build has it.
+  std::optional<HostLibraries::Features> features_of(std::string_view dependency);
+
+  // After a build has failed: whether a dependency was to blame, which the next may be able to do without.
+  bool do_without_failed();
+
+  // The crates that have been built for the GPU, direct or not.
+  const std::set<std::string>& names() const { return names_; }
+
+ private:
+  void add_macros_of(const rust::PackageId& package);
+  std::vector<std::string> flags_to_try(const rust::PackageId& package);
+  void add(const rust::BuiltDependency& built);
+
+  HostLibraries& libraries_;
+  Demands& demands_;
+  PortableFeatures features_{libraries_};
+  std::vector<std::string> failed_;
+  std::set<std::string> names_;
+  std::set<rust::PackageId> with_macros_read_;
+  std::map<rust::PackageId, std::vector<std::string>> flags_;  // The added ones that each has compiled with.
+};
+
+}  // namespace crosswarp::hosting
