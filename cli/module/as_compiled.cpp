@@ -42,6 +42,7 @@ class Reader {
       } else if (tokens_.are(at, {"cfg_select", "!"})) {
         at = chosen_arm(at + 2);
       } else if (tokens_.are(at, {"#", "["}) || tokens_.are(at, {"#", "!", "["})) {
+        text += representation_in(at + 2);
         at = after_attribute(at);
       } else {
         text.append(tokens_[at++].text).push_back(' ');
@@ -58,6 +59,16 @@ class Reader {
   }
 
   bool is_end(size_t at) const { return at >= tokens_.size() || tokens_[at].kind == Token::Kind::kClose; }
+
+  // For an attribute that begins at `at`.
+  std::string representation_in(size_t at) const {
+    if (!tokens_.are(at, {"cfg_attr", "("}) || !holds(at + 2)) return "";
+    std::string text;
+    for (size_t part = at + 2; !is_end(part); part = tokens_.after(part)) {
+      if (tokens_.are(part, {"repr", "("})) text += "# [ " + spelled(tokens_, part, tokens_.after(part + 1)) + "] ";
+    }
+    return text;
+  }
 
   // These give the index at which to go on.
   size_t chosen_branch(size_t at) {
@@ -120,6 +131,12 @@ class Reader {
 };
 
 }  // namespace
+
+std::string spelled(const Tokens& tokens, size_t begin, size_t end) {
+  std::string text;
+  for (size_t at = begin; at < end; ++at) text.append(tokens[at].text).push_back(' ');
+  return text;
+}
 
 std::string as_compiled(const Tokens& tokens, const Conditions::Lines& conditions, const Conditions::Lines& on_gpu) {
   return Reader(tokens, conditions, on_gpu).read();

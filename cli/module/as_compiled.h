@@ -7,8 +7,11 @@
 
 namespace crosswarp::hosting {
 
-// Its tokens, with spaces between them and without attributes. A predicate that names the GPU is decided by `on_gpu`,
-// and any other by `conditions`.
+// The tokens [begin, end), with a space after each.
+std::string spelled(const Tokens& tokens, size_t begin, size_t end);
+
+// Its tokens, spelled so. The only attributes left are the `repr`s that a `cfg_attr` gives. A predicate that names the
+// GPU is decided by `on_gpu`, and any other by `conditions`.
 std::string as_compiled(const Tokens& tokens, const Conditions::Lines& conditions, const Conditions::Lines& on_gpu);
 
 }  // namespace crosswarp::hosting

@@ -8,6 +8,8 @@
 
 #include "cli/module/demands.h"
 #include "cli/module/features.h"
+#include "cli/module/script_output.h"
+#include "frontends/rust/cargo.h"
 
 namespace crosswarp::hosting {
 
@@ -22,24 +24,29 @@ class Dependencies {
   // By the name that the host's crate gives it. Nothing if only the GPU's build has it.
   std::optional<HostLibraries::Features> features_of(std::string_view dependency);
 
-  // After a build has failed: whether a dependency was to blame, which the next may be able to do without.
-  bool do_without_failed();
+  // After a build has failed so: whether a dependency was to blame, which the next may be able to do without.
+  bool do_without_failed(std::string_view error);
+
+  // `error`, with what the dependencies may have to do with it.
+  std::string explained(std::string error) const;
 
   // The crates that have been built for the GPU, direct or not.
   const std::set<std::string>& names() const { return names_; }
 
  private:
   void add_macros_of(const rust::PackageId& package);
-  std::vector<std::string> flags_to_try(const rust::PackageId& package);
-  void add(const rust::BuiltDependency& built);
+  ScriptOutput hosts_script(const rust::CrateSource& crate, const std::filesystem::path& library);
+  std::optional<rust::CrateSource> as_on_host(const rust::CrateSource& crate);
+  void add(const rust::CrateSource& crate, const std::vector<std::filesystem::path>& files, bool is_as_on_host);
 
   HostLibraries& libraries_;
   Demands& demands_;
   PortableFeatures features_{libraries_};
-  std::vector<std::string> failed_;
+  std::vector<std::string> failed_;  // A package that did not compile in the last build, and its users.
   std::set<std::string> names_;
   std::set<rust::PackageId> with_macros_read_;
-  std::map<rust::PackageId, std::vector<std::string>> flags_;  // The added ones that each has compiled with.
+  std::map<rust::PackageId, bool> built_;  // With whether it is as on the host.
+  std::set<std::string> lacking_;          // "CRATE/FEATURE", for those that only the host has.
 };
 
 }  // namespace crosswarp::hosting

@@ -1,12 +1,12 @@
 #include "cli/module/differences.h"
 
 #include <algorithm>
-#include <deque>
 #include <ranges>
 
 #include "abi/base/format.h"
 #include "bindings/stubs/interface.h"
 #include "cli/module/as_compiled.h"
+#include "cli/module/definitions.h"
 #include "cli/module/items.h"
 #include "frontends/support/source_text.h"
 
@@ -14,159 +14,160 @@ namespace crosswarp::hosting {
 namespace {
 
 namespace fs = std::filesystem;
+using Files = std::map<fs::path, File>;
+using Definitions = std::vector<Definition>;
+using Names = std::set<std::string>;
 
-std::deque<File> read_sources(const std::vector<fs::path>& paths) {
-  std::deque<File> files;
+Files read_sources(const std::vector<fs::path>& paths) {
+  Files files;
   for (const fs::path& path : paths) {
     if (path.extension() == ".rs" && !is_missing(path))
-      files.emplace_back(fs::weakly_canonical(path), read_file(path, kMaxSourceBytes));
+      files.try_emplace(fs::weakly_canonical(path), path, read_file(path, kMaxSourceBytes));
   }
   return files;
 }
 
-bool has_token(const std::deque<File>& files, const auto& is_wanted) {
-  return std::ranges::any_of(files, [&](const File& file) {
-    return std::ranges::any_of(std::views::iota(size_t{0}, file.tokens.size()),
-                               [&](size_t at) { return is_wanted(file.tokens, at); });
+// An attribute of the whole crate, such as one that makes it `no_std` there, does not count.
+bool tells_gpu_apart(const Files& files) {
+  for (const File& file : files | std::views::values) {
+    const Tokens& tokens = file.tokens;
+    for (size_t at = 0; at < tokens.size(); ++at) {
+      if (tokens.are(at, {"#", "!", "[", "cfg_attr"})) at = tokens[at + 2].partner;
+      if (names_gpu(tokens, at)) return true;
+    }
+  }
+  return false;
+}
+
+size_t count_foreign_blocks(const Tokens& tokens) {
+  return std::ranges::count_if(std::views::iota(size_t{0}, tokens.size()), [&](size_t at) {
+    return tokens.is(at, "extern") && (tokens.is(at + 1, "{") || tokens.is(at + 2, "{"));
   });
 }
 
-// At any depth.
-std::vector<Item> named_items(const Tokens& tokens) {
-  std::vector<Item> items;
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    const bool is_value = stubs::is_listed(" const static ", tokens[at].text) && tokens.is(at + 2, ":") &&
-                          !stubs::is_listed(" < , ", tokens[at - 1].text);
-    const bool is_other = stubs::is_listed(" fn type struct enum ", tokens[at].text) && tokens.is_word(at + 1);
-    if ((is_value && !tokens.is(at + 1, "_")) || is_other || tokens.are(at, {"macro_rules", "!"}))
-      items.push_back(read_item(tokens, at, tokens.size()));
+// Of the files that are in `among` too.
+Definitions definitions_of(const Files& files, const Files& among, const Conditions::Lines& conditions,
+                           const Conditions::Lines& on_gpu) {
+  Definitions all;
+  for (const auto& [path, file] : files) {
+    if (!among.contains(path)) continue;
+    std::ranges::move(definitions_in(Tokens(as_compiled(file.tokens, conditions, on_gpu))), std::back_inserter(all));
   }
-  return items;
+  return all;
 }
 
-std::vector<Import> named_imports(const Tokens& tokens) {
-  std::vector<Import> imports;
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (!tokens.is(at, "use")) continue;
-    std::ranges::copy_if(imports_at(tokens, at), std::back_inserter(imports),
-                         [](const Import& it) { return it.name != "*" && it.name != "_"; });
-  }
-  return imports;
-}
+// The definitions that are compared with each other, with the values that each side has.
+struct Rivals {
+  const Definition* any = nullptr;
+  Names hosts;
+  Names gpus;
 
-// The texts of the definitions, by their name and by what they have in common with those that they may be compared to.
-using Definitions = std::map<std::pair<std::string, std::string>, std::set<std::string>>;
+  // One side may have more, as where a portable module is compiled beside the host's own.
+  bool differ() const { return !std::ranges::includes(hosts, gpus) && !std::ranges::includes(gpus, hosts); }
+};
 
-void add_definitions(const Tokens& tokens, Definitions& definitions) {
-  for (const Item& item : named_items(tokens)) {
-    const bool is_plain_alias = tokens.is(item.keyword, "type") && item.end == item.keyword + 5;
-    if (item.kind == Item::Kind::kType && !is_plain_alias) continue;
-    const bool has_code = item.kind == Item::Kind::kFunction || item.kind == Item::Kind::kMacro;
-    std::string text;
-    std::string shape;
-    for (size_t at = item.keyword; at < item.end; ++at) {
-      const std::string_view word = tokens[at].text;
-      const bool is_number = stubs::is_listed(" true false ", word) ||
-                             (tokens[at].kind == Token::Kind::kLiteral && word[0] >= '0' && word[0] <= '9');
-      text.append(word).push_back(' ');
-      if (has_code && !is_number && word != "-") shape.append(word).push_back(' ');
+// The handles of what has another value on the GPU.
+Names with_other_values(const Definitions& on_host, const Definitions& on_gpu) {
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Rivals> all;
+  Names words;
+  for (const Definitions* side : {&on_host, &on_gpu}) {
+    for (const Definition& it : *side) {
+      words.insert(it.words.begin(), it.words.end());
+      const bool is_standard = stubs::is_listed(" std core alloc ", it.value.substr(0, it.value.find(':')));
+      if (it.name == "fmt" || (it.kind == Definition::Kind::kImport && is_standard)) continue;
+      Rivals& rivals = all[{it.handle, it.name, it.shape}];
+      rivals.any = &it;
+      (side == &on_host ? rivals.hosts : rivals.gpus).insert(it.value);
     }
-    definitions[{std::string(item.name), shape}].insert(text);
   }
+  Names found;
+  Names imports;
+  for (const Rivals& it : all | std::views::values) {
+    if (!it.differ()) continue;
+    const bool is_constant = std::ranges::none_of(it.any->name, [](char c) { return c == '*' || c >= 'a'; });
+    (it.any->kind == Definition::Kind::kImport && !is_constant ? imports : found).insert(it.any->handle);
+  }
+  // Such an import may choose between two modules that both sides have.
+  for (const Rivals& it : all | std::views::values) {
+    const std::string& name = it.any->name;
+    const auto leads_to_it = [&](const std::string& import) {
+      return import == "*" || import == name || words.contains(formatted("{}::{}", import, name));
+    };
+    const bool has_several = it.hosts.size() > 1 || it.gpus.size() > 1;
+    if (has_several && it.any->kind == Definition::Kind::kItem && it.any->is_public &&
+        std::ranges::any_of(imports, leads_to_it))
+      found.insert(it.any->handle);
+  }
+  return found;
 }
 
-// The name and the text of each item and each import.
-std::set<std::pair<std::string, std::string>> all_definitions(const Tokens& tokens) {
-  std::set<std::pair<std::string, std::string>> definitions;
-  for (const Item& item : named_items(tokens)) {
-    const auto word_at = [&](size_t at) { return std::string(tokens[at].text); };
-    definitions.emplace(item.name, joined(std::views::iota(item.keyword, item.end), " ", word_at));
+// The handles of what some features would take away or change. They may only add.
+Names replaced(const Definitions& without, const Definitions& with) {
+  std::set<std::pair<std::string_view, std::string_view>> kept;
+  for (const Definition& it : with) kept.emplace(it.handle, it.text);
+  Names found;
+  for (const Definition& it : without) {
+    // A type's text is only that of a panic.
+    const bool formats =
+        it.name == "fmt" || (it.kind == Definition::Kind::kTraitImpl && it.text.find("fn fmt ") != std::string::npos);
+    if (!formats && !kept.contains({it.handle, it.text})) found.insert(it.handle);
   }
-  for (const Import& import : named_imports(tokens)) definitions.emplace(import.name, joined(import.path, "::"));
-  return definitions;
+  return found;
 }
 
 }  // namespace
 
-bool tests_without_naming_gpu(const std::vector<fs::path>& files, const Conditions::Lines& conditions) {
-  const std::deque<File> sources = read_sources(files);
-  const auto is_key = [&](const Tokens& tokens, size_t at) {
-    if (!tokens.is_word(at)) return false;
-    const std::string word(tokens[at].text);
-    const auto next = conditions.lower_bound(word);
-    return next != conditions.end() && (*next == word || (tokens.is(at + 1, "=") && next->starts_with(word + "=")));
+bool may_take_conditions(const Side& host, const Conditions::Lines& on_gpu) {
+  const Files files = read_sources(host.files);
+  const auto calls_out = [&](const File& file) {
+    return count_foreign_blocks(Tokens(as_compiled(file.tokens, host.conditions, on_gpu))) >
+           count_foreign_blocks(Tokens(as_compiled(file.tokens, on_gpu, on_gpu)));
   };
-  return has_token(sources, is_key) && !has_token(sources, names_gpu);
+  return !tells_gpu_apart(files) && std::ranges::none_of(files | std::views::values, calls_out);
 }
 
 void Differences::add_dependency(const std::string& name, const Side& host, const Side& gpu,
                                  const Conditions::Lines& withheld) {
-  const std::deque<File> hosts_files = read_sources(host.files);
-  const std::deque<File> gpus_files = read_sources(gpu.files);
+  const Files hosts = read_sources(host.files);
+  const Files gpus = read_sources(gpu.files);
   // Such a crate may choose whole files by side.
-  const bool knows_gpu = has_token(gpus_files, names_gpu);
-  const auto definitions_in = [&](const std::deque<File>& files, const Side& side, const std::deque<File>& others) {
-    Definitions definitions;
-    for (const File& file : files) {
-      if (knows_gpu && std::ranges::count(others, file.path, &File::path) == 0) continue;
-      add_definitions(Tokens(as_compiled(file.tokens, side.conditions, gpu.conditions)), definitions);
-    }
-    return definitions;
-  };
-  const auto suspect = [&](const std::string& item) {
-    if (item == "fmt") return;  // It gives only the text of a panic.
-    names_.add(item, formatted("`{}`, which the crate {} defines otherwise for the GPU", item, name));
-  };
-  const Definitions on_gpu = definitions_in(gpus_files, gpu, hosts_files);
-  for (const auto& [key, hosts] : definitions_in(hosts_files, host, gpus_files)) {
-    const auto gpus = on_gpu.find(key);
-    if (gpus == on_gpu.end() || std::ranges::includes(hosts, gpus->second) ||
-        std::ranges::includes(gpus->second, hosts)) {
-      continue;
-    }
-    suspect(key.first);
-  }
+  const bool is_apart = tells_gpu_apart(gpus);
+  const Definitions compared = definitions_of(gpus, is_apart ? hosts : gpus, gpu.conditions, gpu.conditions);
+  Names differing =
+      with_other_values(definitions_of(hosts, is_apart ? gpus : hosts, host.conditions, gpu.conditions), compared);
   if (!withheld.empty()) {
     Conditions::Lines more = withheld;
     more.insert(gpu.conditions.begin(), gpu.conditions.end());
-    for (const File& file : gpus_files) {
-      const bool is_hosts = knows_gpu || std::ranges::count(hosts_files, file.path, &File::path) > 0;
-      const auto kept = all_definitions(Tokens(is_hosts ? as_compiled(file.tokens, more, gpu.conditions) : ""));
-      for (const auto& it : all_definitions(Tokens(as_compiled(file.tokens, gpu.conditions, gpu.conditions)))) {
-        if (!kept.contains(it)) suspect(it.first);
-      }
-    }
+    differing.merge(replaced(compared, definitions_of(gpus, hosts, more, gpu.conditions)));
   }
-  if (names_.empty()) return;
-  for (const File& file : gpus_files) add_uses(Tokens(as_compiled(file.tokens, gpu.conditions, gpu.conditions)));
-}
+  for (const auto& [variable, value] : host.variables) {
+    if (variable == "OUT_DIR" && value.empty()) continue;
+    if (!gpu.variables.contains(variable) || gpu.variables.at(variable) != value)
+      differing.insert(formatted("\"{}\"", variable));
+  }
+  differing.erase("*");
+  if (differing.empty() && public_names_.empty()) return;
 
-void Differences::add_uses(const Tokens& tokens) {
-  const auto add = [&](std::string_view user, size_t begin, size_t end) {
-    for (size_t at = begin; at < end; ++at) {
-      if (tokens.is_word(at)) names_.add_use(user, tokens[at].name());
-    }
-  };
-  for (const Item& item : named_items(tokens)) add(item.name, item.keyword, item.end);
-  for (const Import& import : named_imports(tokens)) names_.add_use(import.name, import.path.back());
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (!tokens.is(at, "impl") || !(at == 0 || stubs::is_listed(" ; { } unsafe ", tokens[at - 1].text))) continue;
-    // An operator or a loop calls a trait's function without naming it.
-    const Item block = read_item(tokens, at, tokens.size());
-    size_t type = block.of_trait + 1;
-    while (type < block.body && (!tokens.is_word(type) || tokens.is(type + 1, "::"))) ++type;
-    const std::string_view name = tokens[type].name();
-    if (block.of_trait != 0 && name >= "A" && name < "a") add(name, block.body, block.end);
+  Suspects names = public_names_;
+  for (const std::string& it : differing)
+    names.add(it, formatted("`{}`, which the crate {} defines otherwise for the GPU", it, name));
+  const Definitions all = definitions_of(gpus, gpus, gpu.conditions, gpu.conditions);
+  for (const Definition& it : all) {
+    for (const std::string& word : it.handle != "*" ? it.words : Names{}) names.add_use(it.handle, word);
+  }
+  for (const Definition& it : all) {
+    if (const std::string* cause = names.cause_of(it.handle); cause != nullptr && it.is_public)
+      public_names_.add(it.handle, *cause);
   }
 }
 
 std::vector<Doubt> Differences::doubts_in(const Tokens& tokens) const {
   std::vector<Doubt> doubts;
   for (size_t at = 0; at < tokens.size(); ++at) {
-    const std::string* cause = tokens.is_word(at) ? names_.cause_of(tokens[at].name()) : nullptr;
+    const std::string* cause = tokens.is_word(at) ? public_names_.cause_of(tokens[at].name()) : nullptr;
     if (cause == nullptr) continue;
     doubts.push_back({at, formatted("`{}` may depend on {}, where there is no `std`, nor the host's CPU or system. "
-                                    "Pass the host's value to the kernel",
+                                    "Pass the host's value to the kernel, or if this is an item of yours, rename it",
                                     tokens[at].text, *cause)});
   }
   return doubts;

@@ -30,9 +30,9 @@ Features PortableFeatures::of(const fs::path& library) {
   return features;
 }
 
-bool PortableFeatures::exclude_one(std::span<const std::string> crates) {
+bool PortableFeatures::exclude_one(std::span<const std::string> packages) {
   withheld_.clear();
-  return std::ranges::any_of(crates, [&](const std::string& crate) { return for_hosts_.insert(crate).second; });
+  return std::ranges::any_of(packages, [&](const std::string& it) { return for_hosts_.insert(it).second; });
 }
 
 const Features& PortableFeatures::withheld_from(const fs::path& library) {
@@ -49,8 +49,11 @@ const Features& PortableFeatures::withheld_from(const fs::path& library) {
       if (item.starts_with("dep:")) optional.insert(item.substr(4));
     }
   }
+  const auto package_of = [&](const std::string& name) {
+    return manifest.renamed.try_emplace(name, name).first->second;
+  };
   const auto is_excluded = [&](const std::string& name) {
-    return optional.contains(name) && for_hosts_.contains(crate_of(name));
+    return optional.contains(name) && for_hosts_.contains(package_of(name));
   };
   // It is "FEATURE", "dep:NAME", "NAME/FEATURE", or "NAME?/FEATURE", which does not turn on NAME.
   const auto needs_host = [&](const std::string& item) {
@@ -59,7 +62,8 @@ const Features& PortableFeatures::withheld_from(const fs::path& library) {
       return item.starts_with("dep:") ? is_excluded(item.substr(4)) : withheld.contains(item);
     const auto withholds_it = [&](const fs::path& it) { return withheld_from(it).contains(item.substr(slash + 1)); };
     return is_excluded(item.substr(0, slash)) || asks_for_std(item.substr(slash + 1)) ||
-           std::ranges::any_of(libraries_.named(crate_of(item.substr(0, item.find_first_of("?/")))), withholds_it);
+           std::ranges::any_of(libraries_.named(crate_of(package_of(item.substr(0, item.find_first_of("?/"))))),
+                               withholds_it);
   };
   for (size_t count = all.size() + 1; count != withheld.size();) {
     count = withheld.size();

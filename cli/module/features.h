@@ -17,8 +17,8 @@ class PortableFeatures {
 
   HostLibraries::Features of(const std::filesystem::path& library);
 
-  // Takes the first of these crates that is not yet known to be for hosts alone. False if there is none.
-  bool exclude_one(std::span<const std::string> crates);
+  // Takes the first of these packages that is not yet known to be for hosts alone. False if there is none.
+  bool exclude_one(std::span<const std::string> packages);
 
  private:
   const HostLibraries::Features& withheld_from(const std::filesystem::path& library);

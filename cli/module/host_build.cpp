@@ -93,8 +93,7 @@ HostBuild::HostBuild(std::filesystem::path program, const std::vector<std::strin
       makes_code = value.find("link") != std::string::npos || value.find("obj") != std::string::npos;
     if (option.ends_with(".rs") && root.empty()) root = std::filesystem::absolute(option).lexically_normal();
     if (option == "-O" || value.starts_with("opt-level=")) is_optimised = value != "opt-level=0";
-    if (option == "-C" && value.starts_with("debug-assertions"))
-      has_assertions = !stubs::is_listed(" =n =no =off =false ", value.substr(std::min(value.find('='), value.size())));
+    if (option == "-C" && value.starts_with("debug-assertions")) has_assertions = rust::is_switched_on(value);
     const bool names_crate = value.starts_with("metadata=") || value.starts_with("target-");
     if (stubs::is_listed(kOfOutput, option) || (option == "-C" && rust::is_code_option(value) && !names_crate))
       continue;
@@ -121,6 +120,12 @@ Conditions HostBuild::conditions() const {
   if (is_missing(rustc)) return {given_, {}, {}};
   const Conditions::Lines hosts = conditions_of({rustc, target_});
   return {given_, hosts, conditions_of({rustc, {"--target=nvptx64-nvidia-cuda", panic_flag(hosts)}})};
+}
+
+std::string HostBuild::profile() const {
+  std::filesystem::path folder = library_folders.empty() ? "" : *library_folders.begin();
+  while (folder.has_relative_path() && is_missing(folder / "build")) folder = folder.parent_path();
+  return folder.has_relative_path() ? folder.filename().native() : "release";
 }
 
 void HostBuild::run_again(const std::vector<std::string>& more) const {

@@ -23,6 +23,9 @@ struct HostBuild {
   // All that a `cfg` finds true in the host's crate, and on the GPU's target.
   Conditions conditions() const;
 
+  // The name of the folder in which Cargo builds with the host's profile, such as "debug".
+  std::string profile() const;
+
   // What LlvmStage::read_instances gives for the functions that begin with `prefix`. Throws a BuildError with rustc's
   // messages if the crate does not compile.
   LlvmStage::Pairs discover(const LlvmStage& stage, const std::string& prefix) const;

@@ -42,6 +42,8 @@ HostLibraries::Features features_listed(const json& record) {
   return json::parse(record.at("features").get<std::string>()).get<HostLibraries::Features>();
 }
 
+bool is_script(const json& unit) { return unit.at(1).get<std::string>().starts_with("build_script_"); }
+
 // For deps/libNAME-HASH.rlib, it is .fingerprint/PACKAGE-HASH/lib-NAME.json.
 json find_record(const fs::path& library) {
   const LibraryName name(library);
@@ -155,14 +157,33 @@ const std::map<uint64_t, fs::path>& HostLibraries::records() {
   return *records_;
 }
 
+fs::path HostLibraries::record_with(uint64_t fingerprint, std::string_view user) {
+  if (!records().contains(fingerprint)) records_.reset();  // It may be newer than those.
+  const auto found = records().find(fingerprint);
+  if (found == records().end() || read_record(found->second).is_null()) {
+    throw BuildError(formatted(
+        "the kernels use the crate {}, but Cargo's record of what builds it is not whole. Run `cargo clean`", user));
+  }
+  return found->second;
+}
+
+// The record of the script's run is in .fingerprint/PACKAGE-HASH.
+fs::path HostLibraries::out_dir_of(const fs::path& library) {
+  for (const json& unit : record_of(library).value("deps", json::array())) {
+    if (!is_script(unit)) continue;
+    const fs::path run = record_with(unit.back(), LibraryName(library).crate).parent_path();
+    return run.parent_path().parent_path() / "build" / run.filename() / "out";
+  }
+  return {};
+}
+
 // No library's metadata names what its script needs. But its record lists each unit that it needs as [package, name,
 // whether it is public, fingerprint], and all of those ended before it began.
 HostLibraries::Features HostLibraries::features_of_tool(const rust::PackageId& tool, const rust::PackageId& user) {
   std::vector<json> left;
   for (const fs::path& library : builds_of(user)) {
     for (const json& unit : record_of(library).value("deps", json::array())) {
-      if (library.extension() == ".so" || unit.at(1).get<std::string>().starts_with("build_script_"))
-        left.push_back(unit);
+      if (library.extension() == ".so" || is_script(unit)) left.push_back(unit);
     }
   }
   std::set<Features> all;
@@ -170,18 +191,11 @@ HostLibraries::Features HostLibraries::features_of_tool(const rust::PackageId& t
     const uint64_t fingerprint = left.back().back();
     left.pop_back();
     if (!seen.insert(fingerprint).second) continue;
-    if (!records().contains(fingerprint)) records_.reset();
-    const auto found = records().find(fingerprint);
-    const json record = found != records().end() ? read_record(found->second) : json();
-    if (record.is_null()) {
-      throw BuildError(
-          formatted("the kernels use the crate {}, but Cargo's record of what builds it is not whole. "
-                    "Run `cargo clean`",
-                    user.crate));
-    }
+    const fs::path path = record_with(fingerprint, user.crate);
+    const json record = read_record(path);
     std::ranges::copy(record.at("deps"), std::back_inserter(left));
-    if (found->second.stem() != "lib-" + tool.crate) continue;
-    const fs::path unit = found->second.parent_path();
+    if (path.stem() != "lib-" + tool.crate) continue;
+    const fs::path unit = path.parent_path();
     const std::string name = formatted("lib{}{}.rlib", tool.crate, unit.native().substr(unit.native().rfind('-')));
     if (CargoManifest(unit.parent_path().parent_path() / "deps" / name).may_be_of(tool))
       all.insert(features_listed(record));

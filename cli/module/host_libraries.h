@@ -29,12 +29,15 @@ class HostLibraries {
   std::optional<std::filesystem::path> direct(std::string_view dependency) const;
 
   Features features_in(const std::filesystem::path& library) const;
+  // Of its build script. Empty if it has none.
+  std::filesystem::path out_dir_of(const std::filesystem::path& library);
   // Of a package that the build script of `user` needs, or that procedural macro.
   Features features_of_tool(const rust::PackageId& tool, const rust::PackageId& user);
 
  private:
   nlohmann::json record_of(const std::filesystem::path& library) const;
   const std::map<uint64_t, std::filesystem::path>& records();
+  std::filesystem::path record_with(uint64_t fingerprint, std::string_view user);
   bool is_in_use(const std::filesystem::path& library);
 
   const HostBuild& host_;

@@ -21,6 +21,16 @@ CargoManifest::CargoManifest(const std::filesystem::path& library) {
     if (text != nullptr && member.key == "name") name = *text;
     if (text != nullptr && member.key == "version") version = *text;
   }
+  std::vector<Value::Table> tables{std::get<Value::Table>(manifest.data)};
+  for (const Value::Member& target : members_of("target")) tables.push_back(std::get<Value::Table>(target.value.data));
+  for (const Value::Table& table : tables) {
+    const Value* listed = find_key(table, "dependencies");
+    for (const Value::Member& it : listed != nullptr ? std::get<Value::Table>(listed->data) : Value::Table{}) {
+      const auto* keys = std::get_if<Value::Table>(&it.value.data);
+      if (const Value* package = keys != nullptr ? find_key(*keys, "package") : nullptr)
+        renamed[it.key] = std::get<std::string>(package->data);
+    }
+  }
   for (const Value::Member& feature : members_of("features")) {
     std::vector<std::string>& items = features[feature.key];
     for (const Value& item : std::get<Value::List>(feature.value.data))

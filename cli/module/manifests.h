@@ -22,6 +22,7 @@ struct CargoManifest {
   std::string name;
   std::string version;
   std::map<std::string, std::vector<std::string>> features;  // With what each turns on.
+  std::map<std::string, std::string> renamed;  // The packages of the dependencies that it gives other names.
 };
 
 }  // namespace crosswarp::hosting

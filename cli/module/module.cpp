@@ -98,7 +98,7 @@ class ModuleBuild {
     try {
       compiled = build();
     } catch (const BuildError& error) {
-      throw BuildError(demands_.explained(error.what()));
+      throw BuildError(dependencies_.explained(demands_.explained(error.what())));
     }
     if (!HostBuild::is_discovery()) write_file_atomically(remembered, compiled.items);
     return compiled;
@@ -189,6 +189,7 @@ class ModuleBuild {
       if (name != "crosswarp" && !listed.empty() && (host_.externs.contains(name) || may_be_gpus))
         hosted.dependencies.emplace(name, dependencies_.features_of(name));
     }
+    hosted.profile = host_.profile();
     dependencies_.watch(hosted);
     hosted.note_static = [this](rust::ReachedStatic reached) { statics_.push_back(std::move(reached)); };
     for (const OpenKernel& kernel : open)
@@ -221,7 +222,9 @@ class ModuleBuild {
         crate.emplace(source, stage);
         if (!slice.reject_doubted_conditions()) return;
       } catch (const rust::RustcError& error) {
-        if (!dependencies_.do_without_failed() && !slice.reject(error.what())) throw;
+        if (!dependencies_.do_without_failed(error.what()) && !slice.reject(error.what())) throw;
+      } catch (const BuildError& error) {
+        if (!dependencies_.do_without_failed(error.what())) throw;
       }
     }
   }

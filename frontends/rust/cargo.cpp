@@ -257,6 +257,8 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
   const ExclusiveLock lock(work / "lock");
   const fs::path log = source.work / "cargo-log";
   const fs::path target = work / "built";
+  const std::string folder = source.hosted ? source.hosted->profile : "release";
+  const std::string profile = folder == "debug" ? "dev" : folder;
   const Environment ours{{"RUSTC", fs::absolute(toolchain.rustc)},
                          {"RUSTC_WRAPPER", recorder()},
                          {"RUSTC_WORKSPACE_WRAPPER", ""},
@@ -271,9 +273,14 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
   const auto check = [&] {
     fs::remove_all(log);
     make_folders(log);
-    run_cargo(source, cargo, workspace, {"check", "--release", "--lib"});
+    Words words{"check", "--profile=" + profile, "--lib"};
+    // The profiles for tests and benchmarks share these folders, and may differ in this.
+    if (source.hosted)
+      words.push_back(formatted("--config=profile.{}.debug-assertions={}", profile,
+                                source.hosted->has_debug_assertions ? "true" : "false"));
+    run_cargo(source, cargo, workspace, words);
   };
-  const bool is_reused = !is_missing(target / "release/build") && !fs::is_empty(target / "release/build");
+  const bool is_reused = !is_missing(target / folder / "build") && !fs::is_empty(target / folder / "build");
   try {
     check();
   } catch (const BuildError&) {
@@ -281,7 +288,7 @@ std::vector<CrateSource> plan_cargo_build(const SourceFile& source, const Toolch
     fs::remove_all(target);  // What Cargo kept may be damaged.
     check();
   }
-  note_host_sources(target / "release");
+  note_host_sources(target / folder);
   note_growth(work);
 
   std::vector<CrateSource> crates;

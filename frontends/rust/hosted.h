@@ -38,12 +38,7 @@ struct PackageId {
   auto operator<=>(const PackageId&) const = default;
 };
 
-struct BuiltDependency {
-  PackageId package;
-  std::vector<std::filesystem::path> files;
-  std::vector<std::string> flags;
-  std::vector<std::string> added_flags;  // Those of `flags_to_try`, if it compiled with them.
-};
+struct CrateSource;
 
 struct Hosted {
   std::filesystem::path root;             // Of a copy of the crate, without the host's code.
@@ -51,6 +46,8 @@ struct Hosted {
   std::filesystem::path rustc;            // The host's, or empty.
   std::vector<std::string> flags;         // Its edition and its `--cfg`s.
   std::vector<std::string> common_flags;  // For its dependencies too.
+  std::string profile = "release";        // Cargo's, by the name of its folder.
+  bool has_debug_assertions = false;      // Where that does not say otherwise for a package.
   // The crates that the copy names, with the features that the host's build gives them if it has them. Only those
   // are built.
   std::map<std::string, std::optional<std::set<std::string>>> dependencies;
@@ -60,11 +57,12 @@ struct Hosted {
   std::function<std::set<std::string>(const PackageId&)> features_of;
   // The same for a package that the build script of `user` needs, or that procedural macro. None lacks `std`.
   std::function<std::set<std::string>(const PackageId& tool, const PackageId& user)> features_of_tool;
-  // More flags for a dependency, which it goes without if it does not compile with them.
-  std::function<std::vector<std::string>(const PackageId&)> flags_to_try;
-  // Is told of each, after those that it depends on, whenever the crate is compiled.
-  std::function<void(const BuiltDependency&)> note_dependency;
-  // Is given the name of one that does not compile, and then those of all that need it.
+  // A dependency as the host has it, to be tried first. It is compiled as Cargo says if that fails.
+  std::function<std::optional<CrateSource>(const CrateSource&)> as_on_host;
+  // Is told of each, after those that it depends on, whenever the crate is compiled: how, and from which files.
+  std::function<void(const CrateSource&, const std::vector<std::filesystem::path>&, bool is_as_on_host)>
+      note_dependency;
+  // Is given the package of one that does not compile, and then those of all that need it.
   std::function<void(std::vector<std::string>)> note_failure;
   // Is told of each one as its kernel is compiled, by one thread at a time.
   std::function<void(ReachedStatic)> note_static;

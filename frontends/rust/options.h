@@ -27,6 +27,12 @@ inline std::pair<std::string, std::string> take_option(std::span<const std::stri
   return {word, ""};
 }
 
+// For a -C option that is on or off, such as `debug-assertions=no`.
+inline bool is_switched_on(std::string_view option) {
+  return !option.ends_with("=n") && !option.ends_with("=no") && !option.ends_with("=off") &&
+         !option.ends_with("=false");
+}
+
 // Whether a -C option controls only how machine code is made.
 inline bool is_code_option(std::string_view value) {
   constexpr std::array<std::string_view, 16> kPrefixes{

@@ -2,12 +2,12 @@
 
 #include <ranges>
 #include <set>
-#include <utility>
 
 #include "abi/base/environment.h"
 #include "abi/base/limits.h"
 #include "frontends/rust/cache.h"
 #include "frontends/rust/hosted.h"
+#include "frontends/rust/options.h"
 #include "frontends/rust/rustc_cache.h"
 #include "frontends/support/build_cache.h"
 #include "frontends/support/inputs.h"
@@ -86,15 +86,15 @@ std::string shown_from(const fs::path& folder, std::string output) {
   return output.erase(output.find_last_not_of('\n') + 1);
 }
 
-// The name of the crate at `position`, and of each that depends on it, directly or not.
+// The package of the crate at `position`, and of each that depends on it, directly or not.
 std::vector<std::string> with_users(std::span<const CrateSource> crates, size_t position) {
   std::set<size_t> found{position};
-  std::vector<std::string> names{crates[position].name};
+  std::vector<std::string> names{crates[position].package.name};
   while (++position < crates.size()) {
     const auto is_found = [&](const auto& dependency) { return found.contains(dependency.second); };
     if (std::ranges::none_of(crates[position].dependencies, is_found)) continue;
     found.insert(position);
-    names.push_back(crates[position].name);
+    names.push_back(crates[position].package.name);
   }
   return names;
 }
@@ -114,7 +114,15 @@ class Rustc {
     own.folder = hosted->folder;
     own.root = hosted->root;
     own.flags = hosted->flags + Arguments{formatted("--remap-path-prefix={}=", source_.path.native())};
-    for (CrateSource& crate : crates) crate.flags = crate.flags + hosted->common_flags;
+    for (CrateSource& crate : crates) {
+      // A constant may depend on the condition, but the compiler is to add no checks.
+      bool has_assertions = false;
+      for (const std::string& flag : crate.flags) {
+        if (flag.starts_with("-Cdebug-assertions")) has_assertions = is_switched_on(flag);
+      }
+      if (has_assertions) crate.flags.emplace_back("--cfg=debug_assertions");
+      crate.flags = crate.flags + Arguments{"-Cdebug-assertions=off", "-Coverflow-checks=off"} + hosted->common_flags;
+    }
     return crates;
   }
 
@@ -136,7 +144,7 @@ class Rustc {
       const fs::path output = source_.work / formatted("lib{}{}.rlib", crate.name, suffix);
       const Arguments named{"-Cmetadata=" + suffix, "-Cextra-filename=" + suffix};
       try {
-        compile_dependency(crate, common + arguments_for(crate, built) + lines + named, output, key);
+        compile_dependency(crate, built, common + lines + named, output, key);
       } catch (const RustcError&) {
         if (source_.hosted) source_.hosted->note_failure(with_users(crates.first(crates.size() - 1), built.size()));
         throw;
@@ -161,17 +169,20 @@ class Rustc {
     return arguments;
   }
 
-  void compile_dependency(const CrateSource& crate, const Arguments& arguments, const fs::path& output,
-                          const std::vector<std::string>& key) const {
+  void compile_dependency(const CrateSource& crate, const std::vector<fs::path>& built, const Arguments& common,
+                          const fs::path& output, const std::vector<std::string>& key) const {
     const Hosted* hosted = source_.hosted.get();
-    Arguments added = hosted != nullptr ? hosted->flags_to_try(crate.package) : Arguments{};
+    const auto compile_as = [&](const CrateSource& it, bool is_as_on_host) {
+      compile_crate(it, common + arguments_for(it, built), "link", output, key, "");
+      if (hosted != nullptr) hosted->note_dependency(it, sources_of(output), is_as_on_host);
+    };
+    const std::optional<CrateSource> hosts = hosted != nullptr ? hosted->as_on_host(crate) : std::nullopt;
     try {
-      compile_crate(crate, arguments + added, "link", output, key, "");
+      compile_as(hosts.value_or(crate), hosts.has_value());
     } catch (const RustcError&) {
-      if (std::exchange(added, {}).empty()) throw;
-      compile_crate(crate, arguments, "link", output, key, "");
+      if (!hosts) throw;
+      compile_as(crate, false);
     }
-    if (hosted != nullptr) hosted->note_dependency({crate.package, sources_of(output), crate.flags, added});
   }
 
   void compile_crate(const CrateSource& crate, Arguments arguments, std::string_view emitted, const fs::path& output,

@@ -1,5 +1,6 @@
 #include "frontends/rust/workspace_copy.h"
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "frontends/contract/toml.h"
@@ -65,6 +66,12 @@ std::string crate_name(const json& dependency) {
   std::string name = manifest_key(dependency);
   std::ranges::replace(name, '-', '_');
   return name;
+}
+
+bool names_gpu(const json& target) {
+  const std::string text = target.dump();
+  return std::ranges::any_of(std::array{"nvptx", "cuda", "nvidia"},
+                             [&](const char* it) { return text.find(it) != text.npos; });
 }
 
 std::string shown_manifest(const SourceFile& source, const fs::path& folder) {
@@ -300,7 +307,11 @@ class Copier {
           if (const auto& features = source_.hosted->dependencies.at(crate_name(dependency)))
             entry.update({{"features", *features}, {"default-features", false}});
         }
-        const json& target = dependency.at("target");
+        json target = dependency.at("target");
+        // The host's crate has the host's conditions.
+        if (is_wanted && is_hosts(folder) && source_.hosted->dependencies.at(crate_name(dependency)) &&
+            !names_gpu(target))
+          target = nullptr;
         const json kind = is_wanted && is_hosts(folder) ? json() : dependency.at("kind");
         json& table = target.is_null() ? manifest : manifest["target"][target.get<std::string>()];
         json& listed = table[kind.is_null() ? "dependencies" : kind.get<std::string>() + "-dependencies"][key];

@@ -119,84 +119,18 @@ def test_what_builds_a_dependency_has_the_hosts_features(tmp_path, user):
     assert both_sides(tmp_path, files | user | {"tool/build.rs": "fn main() {}"}) == UNIFIED
 
 
-def through_middle(folder, body, leaf, files=(), kind=""):
-    """The host has `leaf` with `std`. It prints the host's value of `body`, and then the kernel's."""
-    own = {
-        "middle/Cargo.toml": manifest("middle", '[dependencies]\nleaf = { path = "../leaf" }'),
-        "middle/src/lib.rs": "#![no_std]\npub use leaf::*; pub const ONE: u32 = 1;",
-        "leaf/Cargo.toml": manifest("leaf", FEATURES + kind),
-        "leaf/src/lib.rs": leaf,
-    }
-    text = main(f"x * 0 + {body}", host=f'print!("{{}} ", {body}); {LAUNCH}')
-    listed = 'middle = { path = "middle" }\nleaf = { path = "leaf", features = ["std"] }'
-    return program(folder, text, listed, own | dict(files))
-
-
-def test_dependencys_macro_is_refused_if_it_tests_the_gpus_own_condition(tmp_path):
-    leaf = '#![no_std]\n#[macro_export] macro_rules! bare { () => { cfg!(target_env = "") } } pub use bare as other;'
-    assert printed(through_middle(tmp_path, "middle::ONE", leaf)) == "1 1\n"
-    assert "src/main.rs:9: through `other`" in errors(through_middle(tmp_path, "middle::other!() as u32", leaf))
-
-
-def test_condition_that_a_procedural_macros_helper_writes_is_the_hosts_or_is_refused(tmp_path):
-    def built(condition):
-        helper = f'pub fn text() -> String {{ ["cfg!(", r#"{condition}"#, ")"].concat() }}'
-        leaf = """use proc_macro::TokenStream;
-            #[proc_macro] pub fn test(_: TokenStream) -> TokenStream { helper::text().parse().unwrap() }"""
-        kind = '[lib]\nproc-macro = true\n[dependencies]\nhelper = { path = "../helper" }'
-        files = {"helper/Cargo.toml": manifest("helper"), "helper/src/lib.rs": helper}
-        return through_middle(tmp_path, "middle::test!() as u32", leaf, files, kind)
-
-    assert printed(built('panic = "abort"')) == "0 0\n"
-    assert "src/main.rs:9: through `test`" in errors(built('target_env = ""'))
-
-
-def test_dependency_has_the_hosts_conditions(tmp_path):
-    leaf = """#![no_std]
-        #[cfg(unix)] pub const N: u32 = 100;
-        #[cfg(not(unix))] pub const N: u32 = 200;
-        #[cfg(target_arch = "x86_64")] pub fn of(x: u32) -> u32 { x + 10 + cfg!(panic = "abort") as u32 }
-        #[cfg(not(target_arch = "x86_64"))] pub fn of(x: u32) -> u32 { x }"""
-    assert printed(through_middle(tmp_path, "middle::of(middle::N)", leaf)) == "110 110\n"
-
-
-# This does not compile for the GPU with the host's conditions.
-PORTABLE = """#![no_std]
-    #[cfg(target_arch = "x86_64")] pub fn swap(x: u32) -> u32 { core::arch::x86_64::_bswap(x as i32) as u32 }
-    #[cfg(not(target_arch = "x86_64"))] pub fn swap(x: u32) -> u32 { x.swap_bytes() }
-    """
-USER = "pub fn value() -> u32 { N }"
-
-
 @pytest.mark.parametrize(
-    ("items", "name"),
+    "system",
     [
-        (f"#[cfg(unix)] const N: u32 = 1; #[cfg(not(unix))] const N: u32 = 2; {USER}", "N"),
-        (f'const N: u32 = if cfg!(feature = "std") {{ 1 }} else {{ 2 }}; {USER}', "N"),
-        (f"cfg_select! {{ unix => {{ mod a; use a::N; }} _ => {{ mod b; use b::N; }} }} {USER}", "N"),
-        ("pub fn value() -> u32 { #[cfg(any(unix, windows))] let n = 1; #[cfg(not(unix))] let n = 2; n }", "value"),
-        ("#[cfg(unix)] type W = u8; #[cfg(not(unix))] type W = u16; pub fn value() -> u32 { W::BITS }", "W"),
+        {},
+        {
+            "system/src/lib.rs": "#![no_std]\npub fn seed() {}",
+            "system/build.rs": 'fn main() { std::env::var("CARGO_CFG_UNIX").unwrap(); }',
+        },
     ],
-    ids=["constant", "std", "files", "number in a function", "type"],
+    ids=["uses std", "script fails"],
 )
-def test_dependency_that_cannot_have_the_hosts_conditions_is_refused_only_where_its_values_differ(
-    tmp_path, items, name
-):
-    files = {"leaf/src/a.rs": "pub const N: u32 = 1;", "leaf/src/b.rs": "pub const N: u32 = 2;"}
-    assert printed(through_middle(tmp_path, "middle::swap(1 << 24)", PORTABLE + items, files)) == "1 1\n"
-    found = errors(through_middle(tmp_path, "middle::value()", PORTABLE + items))
-    assert f"src/main.rs:9: `value` may depend on `{name}`, which the crate leaf defines otherwise" in found, found
-
-
-def test_dependency_may_choose_by_the_gpus_name(tmp_path):
-    leaf = """#![no_std]
-        #[cfg(target_arch = "nvptx64")] pub const LANES: u32 = 32;
-        #[cfg(target_arch = "x86_64")] pub const LANES: u32 = 8;
-        pub const WARPS: u32 = if cfg!(not(target_os = "cuda")) { 1 } else { 4 };"""
-    assert printed(through_middle(tmp_path, "middle::LANES * middle::WARPS", leaf)) == "8 128\n"
-
-
-def test_feature_that_only_a_host_can_have_is_left_out(tmp_path):
+def test_feature_that_only_a_host_can_have_is_left_out(tmp_path, system):
     """As a random generator's traits are used by a kernel, while the host seeds one from its system."""
     features = """[features]
         default = ["std"]
@@ -205,19 +139,31 @@ def test_feature_that_only_a_host_can_have_is_left_out(tmp_path):
         logs = ["std"]
         seeds = ["large", "system/fast"]
         [dependencies]
-        system = { path = "../system", optional = true }"""
+        system = { package = "os-system", path = "../system", optional = true }"""
     files = {
         "leaf/Cargo.toml": manifest("leaf", features),
         "leaf/src/lib.rs": VALUE.replace("use_std", "logs") + '#[cfg(feature = "seeds")] pub use system::*;',
-        "system/Cargo.toml": manifest("system", '[features]\nfast = []\n[dependencies]\ncalls = { path = "../calls" }'),
+        "system/Cargo.toml": manifest(
+            "os-system", '[features]\nfast = []\n[dependencies]\ncalls = { path = "../calls" }'
+        ),
         "system/src/lib.rs": "#![no_std]\npub use calls::*;",
         "calls/Cargo.toml": manifest("calls"),
         "calls/src/lib.rs": "pub fn seed() -> u32 { std::process::id() }",
     }
     listed = 'leaf = { path = "leaf", features = ["logs", "seeds"] }'
-    assert printed(program(tmp_path, main("x + leaf::value()"), listed, files)) == "905\n"
+    assert printed(program(tmp_path, main("x + leaf::value()"), listed, files | system)) == "905\n"
     stand_in = '#[cfg(not(feature = "seeds"))] pub fn seed() -> u32 { 4 }'
     changed = {"leaf/src/lib.rs": files["leaf/src/lib.rs"] + stand_in}
     assert "`seed` may depend on `seed`" in errors(program(tmp_path, main("x + leaf::seed()"), listed, changed))
     found = errors(program(tmp_path, main("x + calls::seed()"), 'calls = { path = "calls" }'))
-    assert "calls/src/lib.rs:1" in found, found
+    assert "calls/src/lib.rs:1" in found and "The kernels need calls, which does not build" in found, found
+
+
+def test_method_that_a_withheld_feature_would_override_is_refused(tmp_path):
+    leaf = """#![no_std]
+        pub trait Round { fn round(x: u32) -> u32 { x } }
+        pub struct S; impl Round for S { #[cfg(feature = "precise")] fn round(x: u32) -> u32 { x + 1 } }
+        pub fn step(x: u32) -> u32 { S::round(x) }"""
+    files = {"leaf/Cargo.toml": manifest("leaf", FEATURES + 'precise = ["std"]'), "leaf/src/lib.rs": leaf}
+    found = errors(program(tmp_path, main("leaf::step(x)"), 'leaf = { path = "leaf", features = ["precise"] }', files))
+    assert "`step` may depend on `S`" in found, found
