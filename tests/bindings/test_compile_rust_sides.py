@@ -143,7 +143,8 @@ def test_gpus_own_condition_is_refused_unless_it_is_written_out(tmp_path, macros
 
 def test_macro_may_test_other_conditions_and_any_where_no_kernel_reaches(tmp_path):
     outside = f"""{WHOLE} macro_rules! bare {{ () => {{ cfg!(target_env = "") }} }} struct Flags; impl Flags {{ \
-        fn get() -> u32 {{ 100 * bare!() as u32 + 10 * is!(panic = "unwind") as u32 + is!(panic = "abort") as u32 }} }} \
+        fn get() -> u32 {{ 100 * bare!() as u32 + 10 * is!(panic = "unwind") as u32 \
+            + is!(panic = "abort") as u32 }} }} \
         fn get() -> u32 {{ is!(target_env = "") as u32 }}"""
     assert printed(program(tmp_path, main("x + Flags::get()", outside, f"get(); {LAUNCH}"))) == "15\n"
     found = errors(program(tmp_path, main("x + Flags::get() + get()", outside)))
