@@ -15,6 +15,9 @@ ASAN = BUILD / "asan"
 TSAN = BUILD / "tsan"
 ASAN_OPTIONS = ["CROSSWARP_SANITIZE=address,undefined"]
 
+# These would take minutes each. The instrumented compiler reads the same PTX as the second, in tests/sanitized.
+WITHOUT_LONG_TESTS = ["--exclude-regex", "Proof.HoldsForEveryCallOfRandomContracts|PtxWriter.EveryBuiltPackage"]
+
 # The part of pytest that runs on the instrumented product too. Tests that make thousands of checked launches would
 # take too long there.
 ASAN_TESTS = [
@@ -70,11 +73,10 @@ def run_instrumented(*arguments: str) -> None:
 
 def check_addresses() -> None:
     build_for_addresses()
-    # Its thousand rounds would take too long there.
-    run_ctest(ASAN, "--exclude-regex", "Proof.HoldsForEveryCallOfRandomContracts")
+    run_ctest(ASAN, *WITHOUT_LONG_TESTS)
     run_instrumented(f"--numprocesses={cores()}", "--dist=loadfile", "--durations=5", "-m", "not slow", *ASAN_TESTS)
 
 
 def check_threads() -> None:
     build_for_threads()
-    run_ctest(TSAN)
+    run_ctest(TSAN, *WITHOUT_LONG_TESTS)

@@ -22,7 +22,8 @@ def run_gtest() -> None:
 
 
 def run_pytest() -> None:
-    run("python", "-m", "pytest", f"--numprocesses={cores()}", "--dist=loadfile", "--durations=10")
+    in_asan_stage = "--ignore=tests/sanitized/test_compiler.py"
+    run("python", "-m", "pytest", f"--numprocesses={cores()}", "--dist=loadfile", "--durations=10", in_asan_stage)
 
 
 def run_lint() -> None:

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kHead = ".version 8.0\n.target sm_80\n.address_size 64\n";
 constexpr size_t kMostBytes = 4096;
+constexpr size_t kMostModuleBytes = size_t{1} << 18;  // Larger ones take long to read, and have few small functions.
 
 void write_seed(const fs::path& folder, std::string_view bytes) {
   fs::create_directories(folder);
@@ -75,7 +76,8 @@ int main(int count, char** arguments) {
     const Callees kernels = kernels_by_name(package.manifest());
     for (const Kernel& kernel : package.manifest().kernels) write_seed(folder / "package", package_of(kernel, kernels));
     for (size_t i = 0; i < package.manifest().images.size(); ++i) {
-      if (package.manifest().images[i].kind == ImageKind::Ptx) write_functions(folder / "ptx", package.image(i));
+      if (package.manifest().images[i].kind != ImageKind::Ptx || package.image(i).size() > kMostModuleBytes) continue;
+      write_functions(folder / "ptx", package.image(i));
     }
   }
 }

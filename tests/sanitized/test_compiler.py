@@ -1,4 +1,4 @@
-"""Real builds in every language, which `./dev test` also runs on the instrumented compiler.
+"""Real builds in every language, which `./dev test` runs on the instrumented compiler.
 
 The checkout's projects have been built already, so the build cache has what nvcc, rustc and Python made of them. The
 time then goes to Crosswarp's own code.
