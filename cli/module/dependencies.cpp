@@ -14,6 +14,7 @@ namespace crosswarp::hosting {
 namespace {
 
 namespace fs = std::filesystem;
+using rust::ScriptOutput;
 
 constexpr std::array<std::string_view, 1> kCondition{"--cfg"};
 

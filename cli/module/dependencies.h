@@ -8,8 +8,8 @@
 
 #include "cli/module/demands.h"
 #include "cli/module/features.h"
-#include "cli/module/script_output.h"
 #include "frontends/rust/cargo.h"
+#include "frontends/rust/script_output.h"
 
 namespace crosswarp::hosting {
 
@@ -35,7 +35,7 @@ class Dependencies {
 
  private:
   void add_macros_of(const rust::PackageId& package);
-  ScriptOutput hosts_script(const rust::CrateSource& crate, const std::filesystem::path& library);
+  rust::ScriptOutput hosts_script(const rust::CrateSource& crate, const std::filesystem::path& library);
   std::optional<rust::CrateSource> as_on_host(const rust::CrateSource& crate);
   void add(const rust::CrateSource& crate, const std::vector<std::filesystem::path>& files, bool is_as_on_host);
 

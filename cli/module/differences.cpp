@@ -132,7 +132,7 @@ void Differences::add_dependency(const std::string& name, const Side& host, cons
   const Files gpus = read_sources(gpu.files);
   // Such a crate may choose whole files by side.
   const bool is_apart = tells_gpu_apart(gpus);
-  const Definitions compared = definitions_of(gpus, is_apart ? hosts : gpus, gpu.conditions, gpu.conditions);
+  Definitions compared = definitions_of(gpus, is_apart ? hosts : gpus, gpu.conditions, gpu.conditions);
   Names differing =
       with_other_values(definitions_of(hosts, is_apart ? gpus : hosts, host.conditions, gpu.conditions), compared);
   if (!withheld.empty()) {
@@ -151,7 +151,7 @@ void Differences::add_dependency(const std::string& name, const Side& host, cons
   Suspects names = public_names_;
   for (const std::string& it : differing)
     names.add(it, formatted("`{}`, which the crate {} defines otherwise for the GPU", it, name));
-  const Definitions all = definitions_of(gpus, gpus, gpu.conditions, gpu.conditions);
+  const Definitions all = is_apart ? definitions_of(gpus, gpus, gpu.conditions, gpu.conditions) : std::move(compared);
   for (const Definition& it : all) {
     for (const std::string& word : it.handle != "*" ? it.words : Names{}) names.add_use(it.handle, word);
   }

@@ -179,26 +179,33 @@ fs::path HostLibraries::out_dir_of(const fs::path& library) {
 
 // No library's metadata names what its script needs. But its record lists each unit that it needs as [package, name,
 // whether it is public, fingerprint], and all of those ended before it began.
-HostLibraries::Features HostLibraries::features_of_tool(const rust::PackageId& tool, const rust::PackageId& user) {
+const std::vector<fs::path>& HostLibraries::tools_of(const rust::PackageId& user) {
+  if (const auto known = tools_.find(user); known != tools_.end()) return known->second;
   std::vector<json> left;
   for (const fs::path& library : builds_of(user)) {
     for (const json& unit : record_of(library).value("deps", json::array())) {
       if (library.extension() == ".so" || is_script(unit)) left.push_back(unit);
     }
   }
-  std::set<Features> all;
+  std::vector<fs::path> paths;
   for (std::set<uint64_t> seen; !left.empty();) {
     const uint64_t fingerprint = left.back().back();
     left.pop_back();
     if (!seen.insert(fingerprint).second) continue;
-    const fs::path path = record_with(fingerprint, user.crate);
-    const json record = read_record(path);
+    const json record = read_record(paths.emplace_back(record_with(fingerprint, user.crate)));
     std::ranges::copy(record.at("deps"), std::back_inserter(left));
+  }
+  return tools_[user] = std::move(paths);
+}
+
+HostLibraries::Features HostLibraries::features_of_tool(const rust::PackageId& tool, const rust::PackageId& user) {
+  std::set<Features> all;
+  for (const fs::path& path : tools_of(user)) {
     if (path.stem() != "lib-" + tool.crate) continue;
     const fs::path unit = path.parent_path();
     const std::string name = formatted("lib{}{}.rlib", tool.crate, unit.native().substr(unit.native().rfind('-')));
     if (CargoManifest(unit.parent_path().parent_path() / "deps" / name).may_be_of(tool))
-      all.insert(features_listed(record));
+      all.insert(features_listed(read_record(path)));
   }
   return the_only(all, tool);
 }

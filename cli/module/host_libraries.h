@@ -38,12 +38,15 @@ class HostLibraries {
   nlohmann::json record_of(const std::filesystem::path& library) const;
   const std::map<uint64_t, std::filesystem::path>& records();
   std::filesystem::path record_with(uint64_t fingerprint, std::string_view user);
+  // The records of all that builds a package: what its script needs, or what it needs if it is a procedural macro.
+  const std::vector<std::filesystem::path>& tools_of(const rust::PackageId& user);
   bool is_in_use(const std::filesystem::path& library);
 
   const HostBuild& host_;
   std::optional<std::vector<std::string>> metadata_;                  // Of the direct dependencies, once it is needed.
   std::optional<std::map<uint64_t, std::filesystem::path>> records_;  // All of Cargo's, by fingerprint.
   std::map<rust::PackageId, std::vector<std::filesystem::path>> builds_;
+  std::map<rust::PackageId, std::vector<std::filesystem::path>> tools_;
 };
 
 // The features that all of the host's builds of a package have, or none if it has none. Throws if they differ.

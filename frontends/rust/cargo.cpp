@@ -10,6 +10,7 @@
 #include "frontends/rust/hosted.h"
 #include "frontends/rust/options.h"
 #include "frontends/rust/rustc_cache.h"
+#include "frontends/rust/script_output.h"
 #include "frontends/rust/workspace_copy.h"
 #include "frontends/support/inputs.h"
 #include "frontends/support/process.h"
@@ -168,21 +169,13 @@ void note_host_sources(const fs::path& built) {
   }
 }
 
-// Notes what a build script says that it reads. Cargo keeps its output beside its OUT_DIR. One that says nothing may
-// read any file of its package.
-void note_script_inputs(const fs::path& out_dir, const fs::path& package) {
-  const fs::path printed = out_dir.parent_path() / "output";
-  std::istringstream lines(is_missing(printed) ? "" : read_file(printed, kMaxSourceBytes));
-  std::vector<fs::path> paths;
-  bool says_any = false;
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("cargo:") || line.find(":rerun-if-") == std::string::npos) continue;
-    says_any = true;
-    if (line.find(":rerun-if-env-changed=") != std::string::npos) note_variable(line.substr(line.find('=') + 1));
-    if (line.find(":rerun-if-changed=") != std::string::npos)
-      paths.push_back(package / line.substr(line.find('=') + 1));
-  }
-  for (const fs::path& path : says_any ? paths : std::vector{package}) {
+// Notes what a build script says that it reads. One that says nothing may read any file of its package.
+void note_script_inputs(const ScriptOutput& script, const fs::path& package) {
+  for (const std::string& variable : script.watched_variables) note_variable(variable);
+  std::vector<fs::path> paths = script.watched_paths;
+  for (fs::path& path : paths) path = package / path;
+  if (paths.empty() && script.watched_variables.empty()) paths.push_back(package);
+  for (const fs::path& path : paths) {
     note_input(path);
     std::error_code is_no_folder;
     for (auto it = fs::recursive_directory_iterator(path, is_no_folder); it != fs::end(it); ++it) {
@@ -225,7 +218,7 @@ CrateSource crate_of(const SourceFile& source, const WorkspaceCopy& workspace, c
                                          : relative.native();
   if (const auto out = crate.environment.find("OUT_DIR"); out != crate.environment.end()) {
     crate.flags.push_back(formatted("--remap-path-prefix={}=/cargo/{}/OUT_DIR", out->second, all.at("CARGO_PKG_NAME")));
-    if (is_own) note_script_inputs(out->second, crate.folder);
+    if (is_own) note_script_inputs(ScriptOutput(out->second), crate.folder);
   }
   return crate;
 }
