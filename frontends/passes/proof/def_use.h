@@ -44,6 +44,8 @@ struct Operation {
 
   size_t position() const { return step - routine->steps.data(); }
   bool is(std::string_view opcode) const { return kind == Kind::kStep && step->opcode == opcode; }
+  // A shift's count or a mask, if it is a literal.
+  std::optional<int64_t> last_constant() const { return inputs.empty() ? std::nullopt : inputs.back().constant; }
   // The inputs that its output is one of, unchanged. Empty if it computes.
   std::span<const Input> copied() const;
 };
@@ -82,9 +84,11 @@ class Values {
 
 // An instruction's type, such as `.s32`.
 struct Type {
-  char family = 0;  // 'b', 's', 'u' or 'f'. 0 if the instruction has none.
+  char family = 0;  // 'b', 's', 'u' or 'f'. 0 if the instruction has none, or a packed one such as `.u16x2`.
   int bits = 0;
   std::string_view name;
+
+  bool is_integer() const { return family != 0 && family != 'f'; }
 };
 
 // These differ for cvt, set and .wide multiplications.

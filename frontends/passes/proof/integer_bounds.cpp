@@ -1,6 +1,7 @@
 #include "frontends/passes/proof/integer_bounds.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "abi/base/dtype.h"
 
@@ -87,7 +88,7 @@ MaybeBound Bounds::sum(const MaybeBound& a, const MaybeBound& b) {
                                      : Bound{program_.step(Op::Add, a->node, b->node), a->extra + b->extra,
                                              a->may_be_negative || b->may_be_negative};
   bound.numbering = std::min(a->numbering, b->numbering);
-  return bound.extra < kMostExtra ? MaybeBound(bound) : std::nullopt;
+  return std::abs(bound.extra) < kMostExtra ? MaybeBound(bound) : std::nullopt;
 }
 
 MaybeBound Bounds::difference(const MaybeBound& a, const MaybeBound& b) {
@@ -247,7 +248,7 @@ MaybeBound Bounds::of_step(const Operation& step) {
 MaybeBound Bounds::of_bits(const Operation& step, const MaybeBound& a, const MaybeBound& b) {
   const std::string_view op = step.step->opcode;
   const Type type = source_type(*step.step);
-  const int64_t count = step.inputs.back().constant.value_or(-1);
+  const int64_t count = step.last_constant().value_or(-1);
   const MaybeBound power = count >= 0 && count < 63 ? MaybeBound(constant(int64_t{1} << count)) : std::nullopt;
   if (op == "or" || op == "xor") return sum(a, b);
   if (op == "shl") return product(a, power);

@@ -12,7 +12,7 @@ constexpr int kMostHops = 4;
 
 bool adds(const Operation& operation) {
   return (operation.is("add") || operation.is("sub")) && operation.inputs.size() == 2 &&
-         result_type(*operation.step).family != 'f';
+         result_type(*operation.step).is_integer();
 }
 
 // As `step /= 2` does.

@@ -134,7 +134,7 @@ class Walk {
   bool expand_counter(const Value& value, const Counter& counter, Demand demand) {
     const Operation& first = *counter.increments.front().operation;
     demand.bits = std::min(demand.bits, result_type(*first.step).bits);
-    if (demand.bits == 64) return false;
+    if (demand.bits >= 64) return false;
     bool stays_narrow = true;
     for (const Counter::Part& increment : counter.increments) {
       visit(increment.input, modular(demand));
@@ -188,7 +188,7 @@ class Walk {
     const std::span<const Input> copied = definition.kind == Kind::kMemory ? definition.inputs : definition.copied();
     for (const Input& input : copied) visit(input, demand);
     const Type result = result_type(*definition.step);
-    if (!copied.empty() || definition.inputs.empty() || result.family == 'f' || result.family == 0 ||
+    if (!copied.empty() || definition.inputs.empty() || !result.is_integer() ||
         source_type(*definition.step).family == 'f') {
       return;
     }
@@ -237,11 +237,12 @@ class Walk {
     const Type type = source_type(*step.step);
     // `x << 32 >> 30` widens the low 32 bits of x, and multiplies them by 4.
     const Operation* shift = definition_of(step.inputs[0]);
-    const int64_t up = shift != nullptr && shift->is("shl") ? shift->inputs.back().constant.value_or(0) : 0;
-    const int64_t down = step.inputs.back().constant.value_or(0);
-    const int64_t kept = type.bits - up;
-    if (step.is("shr") && up > 0 && down > 0 && down <= up && (kept == 32 || (kept == 16 && type.family == 's'))) {
-      return visit(shift->inputs[0], scaled(as_signed(demand, static_cast<int>(kept)), int64_t{1} << (up - down)));
+    const int64_t up = shift != nullptr && shift->is("shl") ? shift->last_constant().value_or(0) : 0;
+    const int64_t down = step.last_constant().value_or(0);
+    if (step.is("shr") && down > 0 && down <= up && up < 64) {
+      const int kept = type.bits - static_cast<int>(up);
+      if (kept == 32 || (kept == 16 && type.family == 's'))
+        return visit(shift->inputs[0], scaled(as_signed(demand, kept), int64_t{1} << (up - down)));
     }
     if (demand.bits != 0 && demand.bits < type.bits) note_index(step, bounds_.of(step), demand);
     const Demand dividend{
@@ -254,7 +255,7 @@ class Walk {
     const Type type = source_type(*step.step);
     const int bits = result_type(*step.step).bits;
     demand = narrowed(demand, bits);
-    const int64_t mask = step.is("and") ? step.inputs.back().constant.value_or(-1) : -1;
+    const int64_t mask = step.is("and") ? step.last_constant().value_or(-1) : -1;
     const bool is_cast =
         mask > INT32_MAX / 2 && std::popcount(static_cast<uint64_t>(mask)) >= 28 && mask < INT64_MAX / 2;
     if (is_cast && demand.bits != 0) {
@@ -270,7 +271,7 @@ class Walk {
 
   Demand operand_demand(const Operation& step, size_t index, Type type, Demand demand) {
     if (step.is("shl")) {
-      const int64_t count = step.inputs.back().constant.value_or(0);
+      const int64_t count = step.last_constant().value_or(0);
       if (index != 0) return modular(demand);
       if (count == 32 && demand.bits == 64 && demand.is_divided) demand.bits = 32;
       return count > 0 && count < 31 ? scaled(demand, int64_t{1} << count) : demand;
@@ -299,10 +300,10 @@ class Walk {
   }
 
   void note_index(const Operation& definition, const MaybeBound& bound, const Demand& demand) {
-    const int64_t capacity = int64_t{1} << (demand.bits - 1);
     const bool is_numbering = bound && bound->numbering != Bound::Numbering::kNone;
     // Compilers use 16 bits for what they know to be small, in ways that a bound does not see.
-    if (demand.bits < 32 && (!is_numbering || demand.bits < 16)) return;
+    if (demand.bits < (is_numbering ? 16 : 32) || demand.bits >= 64) return;
+    const int64_t capacity = int64_t{1} << (demand.bits - 1);
     const int64_t bytes = demand.unit > INT64_MAX / capacity ? INT64_MAX : demand.unit * capacity;
     note({std::max<int64_t>(bytes / item_, 1) - 1, demand.factor, capacity}, definition, bound);
     if (!is_numbering || demand.bits != 32 || definition.outputs.empty()) return;
