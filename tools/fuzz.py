@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,11 +18,13 @@ TARGETS = sorted(path.name.removesuffix("_fuzzer.cpp") for path in SOURCE.glob("
 # It holds the seeds, the findings, what long runs have learnt, and their optimised build.
 FOLDER = BUILD / "fuzz"
 SEEDS = FOLDER / "seeds"
-SHORT_RUNS = 5000
+# Without the last two, the inputs would depend on addresses and on the clock.
+SHORT_RUN = ["-runs=5000", "-timeout=60", "-seed=1", "-use_cmp=0", "-reload=0"]
 
 
 def write_seeds(programs: Path) -> None:
     """From the packages of the ordinary build, and from each [[kernel]] of the checkout."""
+    shutil.rmtree(SEEDS, ignore_errors=True)
     run(programs / "write_seeds", SEEDS, *sorted((BUILD / "packages").glob("*.cwk")))
     (SEEDS / "contract").mkdir(parents=True, exist_ok=True)
     for number, name in enumerate(project_files([], "crosswarp.toml")):
@@ -35,9 +38,12 @@ def run_fuzzer(program: Path, flags: list[str], learnt: Path) -> None:
     target = program.name
     learnt.mkdir(parents=True, exist_ok=True)
     limits = ["-max_len=4096", "-timeout=10", "-malloc_limit_mb=64", f"-artifact_prefix={FOLDER}/{target}-"]
-    inputs = [*SEEDS.glob(target), *SOURCE.glob(f"corpus/{target}")]
-    command: list[str | Path] = [program, *limits, *flags, learnt, *inputs]
-    result = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
+    # Listed, since a folder's order differs between machines.
+    seeds = sorted([*SEEDS.glob(f"{target}/*"), *SOURCE.glob(f"corpus/{target}/*")])
+    listing = SEEDS / f"{target}.txt"
+    listing.write_text(",".join(str(seed.relative_to(ROOT)) for seed in seeds), encoding="utf-8")
+    command: list[str | Path] = [program, *limits, *flags, f"-seed_inputs=@{listing}", learnt]
+    result = subprocess.run(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
     if result.returncode != 0:
         print(*result.stderr.splitlines()[-100:], sep="\n", file=sys.stderr)
     result.check_returncode()
@@ -46,14 +52,14 @@ def run_fuzzer(program: Path, flags: list[str], learnt: Path) -> None:
 
 
 def check() -> None:
-    """A short run from a fixed seed, on the sanitizers' build. That is not optimised, so an input gets longer."""
+    """A short run that can be repeated, on the sanitizers' build. That is not optimised, so an input gets longer."""
     sanitize.build_for_addresses("fuzzers")
     programs = sanitize.ASAN / "fuzz"
     write_seeds(programs)
 
     def run_briefly(target: str) -> None:
         with tempfile.TemporaryDirectory() as learnt:
-            run_fuzzer(programs / target, ["-seed=1", f"-runs={SHORT_RUNS}", "-timeout=60"], Path(learnt))
+            run_fuzzer(programs / target, SHORT_RUN, Path(learnt))
 
     with concurrent.futures.ThreadPoolExecutor(cores()) as pool:
         list(pool.map(run_briefly, TARGETS))
