@@ -63,13 +63,6 @@ void parse_for_cpu(std::string_view text) {
   program.initialise(block.data());
 }
 
-void add_waits_and_uses(std::string_view text) {
-  ptx::Module module = ptx::parse_module(text);
-  const proof::Code code(module);
-  hold_factors(module);
-  find_early_entries(module, {90}, code);
-}
-
 // An input's address, an output's and the input's size, in turn. Only the size fits a small parameter.
 Field field_at(uint32_t offset, uint32_t bytes, size_t count) {
   if (bytes < 8) return {.offset = offset, .dtype = bytes < 4 ? DType::U8 : DType::I32, .source = Source::Value};
@@ -77,10 +70,14 @@ Field field_at(uint32_t offset, uint32_t bytes, size_t count) {
   return {.offset = offset, .dtype = DType::U64, .index = static_cast<uint16_t>(count % 3)};
 }
 
-void prove(std::string_view text) {
+void rewrite_and_prove(std::string_view text) {
+  ptx::Module module = ptx::parse_module(text);
+  const proof::Code code(module);
+  hold_factors(module);
+  find_early_entries(module, {90}, code);
+
   const std::vector<Parameter> parameters{{.name = "x", .mode = Mode::In}, {.name = "y", .mode = Mode::Out}};
   const ptx::Outline outline = ptx::read_outline(text);
-  const proof::Code code(ptx::parse_module(text));
   for (const ptx::Entry& entry : outline.entries()) {
     Variant variant{.arguments = {{.dtype = DType::F32}, {.dtype = DType::F32}},
                     .program = {{0, 0, 0, 0, Op::Size}},
@@ -161,7 +158,6 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   attempt([&] { merge_with_itself(parse_and_tidy(text, relative)); });
   attempt([&] { read_symbols(ptx::parse_module(text)); });
   attempt([&] { parse_for_cpu(text); });
-  attempt([&] { add_waits_and_uses(text); });
-  attempt([&] { prove(text); });
+  attempt([&] { rewrite_and_prove(text); });
   return 0;
 }
